@@ -1,0 +1,1 @@
+"""The engine. Nothing here does I/O: the loop yields requests and a driver fulfils them."""

@@ -1,0 +1,94 @@
+"""Where a turn waits for the user, and what the user may answer."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from .plan import Plan
+
+
+class HITLMode(StrEnum):
+    NONE = "none"
+    PLAN_ONLY = "plan_only"
+    ON_ERROR = "on_error"
+    PLAN_AND_ANSWER = "plan_and_answer"
+    FULL = "full"
+
+
+class GateKind(StrEnum):
+    PROVIDER = "provider"
+    PLAN = "plan"
+    CODE = "code"
+    ERROR = "error"
+    ANSWER = "answer"
+
+
+class Action(StrEnum):
+    APPROVE = "approve"
+    EDIT = "edit"
+    SKIP = "skip"
+    FEEDBACK = "feedback"
+    REJECT = "reject"
+
+
+GATES: dict[HITLMode, set[GateKind]] = {
+    HITLMode.NONE: set(),
+    HITLMode.PLAN_ONLY: {GateKind.PLAN},
+    HITLMode.ON_ERROR: {GateKind.ERROR},
+    HITLMode.PLAN_AND_ANSWER: {GateKind.PLAN, GateKind.ANSWER},
+    HITLMode.FULL: {GateKind.PLAN, GateKind.CODE, GateKind.ERROR, GateKind.ANSWER},
+}
+
+_ACTIONS = {
+    GateKind.PROVIDER: (Action.APPROVE, Action.REJECT),
+    GateKind.PLAN: (Action.APPROVE, Action.EDIT, Action.FEEDBACK, Action.REJECT),
+    GateKind.CODE: (Action.APPROVE, Action.EDIT, Action.SKIP, Action.FEEDBACK, Action.REJECT),
+    GateKind.ERROR: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
+    GateKind.ANSWER: (Action.APPROVE, Action.FEEDBACK, Action.REJECT),
+}
+
+_QUESTIONS = {
+    GateKind.PROVIDER: "Use this provider?",
+    GateKind.PLAN: "Go ahead with this plan?",
+    GateKind.CODE: "Run this code?",
+    GateKind.ERROR: "The step failed. Let the agent repair it?",
+    GateKind.ANSWER: "Accept this answer?",
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    text: str = ""
+    """The edited plan or code, the feedback, or the reason for a rejection."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    kind: GateKind
+    subject: str
+    """What is to be judged: the plan, code, error or answer."""
+    first_code: str = ""
+    """The code that waits behind a plan which the model did not write itself."""
+
+    @property
+    def question(self) -> str:
+        return _QUESTIONS[self.kind]
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return _ACTIONS[self.kind]
+
+    def checked(self, decision: Decision) -> Decision:
+        """The decision as the loop takes it. Raises ValueError if it does not fit this gate."""
+        if decision.action not in self.actions:
+            raise ValueError(f"The {self.kind} gate takes {', '.join(self.actions)}; not {decision.action}.")
+        if decision.action is Action.FEEDBACK and not decision.text.strip():
+            raise ValueError("Write your feedback first.")
+        if decision.action is Action.EDIT:
+            if decision.text.strip() == self.subject.strip():
+                return Decision(Action.APPROVE)
+            if not decision.text.strip():
+                raise ValueError(f"The {self.kind} is empty; write it, or reject it.")
+            if self.kind is GateKind.PLAN:
+                Plan.from_text(decision.text)
+        return decision

@@ -1,0 +1,89 @@
+"""Tells the model about the kernel: only what is new to it, and within a budget of characters."""
+
+import re
+
+from .execution import CellRun, KernelState, Variable
+from .text import clip, fenced, one_line
+
+_MENTION = re.compile(r"(?<![\w@.])@([^\W\d]\w*)")
+
+
+def mentions(prompt: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_MENTION.findall(prompt)))
+
+
+def brief(state: KernelState, known: dict[str, Variable], prompt: str, budget: int) -> str:
+    previews = [f"@{name} is the variable `{name}`:\n{text}" for name, text in state.previews.items()]
+    # A long list leaves some out, so a variable that the request names is repeated.
+    named = _words(prompt) if len(_lines(state.variables, "", budget)) > budget else set()
+    known_in_full = {name: variable for name, variable in known.items() if name.lower() not in named}
+    parts = [
+        _user_cells(state.user_cells, budget // 2),
+        changes(state.variables, known_in_full, prompt, budget),
+        clip("\n".join(previews), budget),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def changes(now: dict[str, Variable], known: dict[str, Variable], prompt: str, budget: int) -> str:
+    changed = {name: variable for name, variable in now.items() if known.get(name) != variable}
+    lines = [f"{'Changed variables' if known else 'Variables'}:", _listing(changed, prompt, budget)] if changed else []
+    if gone := [name for name in known if name not in now]:
+        lines.append(f"No longer defined: {one_line(', '.join(gone), budget // 4)}")
+    return "\n".join(lines)
+
+
+def _words(prompt: str) -> set[str]:
+    return set(re.findall(r"\w+", prompt.lower()))
+
+
+def _lines(variables: dict[str, Variable], prompt: str, budget: int) -> str:
+    return "\n".join(_line(name, variable, prompt, budget) for name, variable in variables.items())
+
+
+def _listing(variables: dict[str, Variable], prompt: str, budget: int) -> str:
+    words = _words(prompt)
+    names = sorted(variables, key=lambda name: (name.lower() not in words, not variables[name].columns))
+    lines: list[str] = []
+    room = budget
+    for name in names:
+        line = _line(name, variables[name], prompt, budget * 2 // 3)
+        if len(line) > room:
+            lines.append(f"- and {len(names) - len(lines)} more: {one_line(', '.join(names[len(lines) :]), 300)}")
+            break
+        lines.append(line)
+        room -= len(line) + 1
+    return "\n".join(lines)
+
+
+def _line(name: str, variable: Variable, prompt: str, budget: int) -> str:
+    line = f"- {name}: {variable.summary}"
+    if not variable.columns:
+        return line
+    columns = [f"{label} ({kind})" for label, kind in variable.columns]
+    if sum(len(column) + 2 for column in columns) <= budget:
+        return f"{line}. Columns: {', '.join(columns)}"
+    words = _words(prompt)
+    order = sorted(range(len(columns)), key=lambda index: not _words(variable.columns[index][0]) <= words)
+    shown = []
+    for index in order:
+        budget -= len(columns[index]) + 2
+        if budget < 0:
+            break
+        shown.append(columns[index])
+    return f"{line}. Columns: {', '.join([*shown, f'and {len(columns) - len(shown):,} more'])}"
+
+
+def _user_cells(cells: tuple[CellRun, ...], budget: int) -> str:
+    shown: list[str] = []
+    room = budget
+    for cell in reversed(cells):
+        text = fenced(clip(cell.code.strip(), budget // 2))
+        if cell.error:
+            text += f"\nIt failed: {one_line(cell.error.splitlines()[-1], 200)}"
+        room -= len(text)
+        if shown and room < 0:
+            shown.append(f"({len(cells) - len(shown)} earlier cells left out)")
+            break
+        shown.append(text)
+    return "\n".join(["The user ran:", *reversed(shown)]) if shown else ""

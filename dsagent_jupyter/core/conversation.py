@@ -1,0 +1,48 @@
+"""The state that lasts from turn to turn."""
+
+import re
+from dataclasses import dataclass, field
+
+from . import prompts
+from .execution import Variable
+from .messages import Message, last_request
+from .plan import Plan
+
+_GO_ON = re.compile(
+    r"(please,? )?(continue|go on|carry on|keep going|resume|try again)"
+    r"( (from )?where you (left off|stopped))?(,? please)?[.!]?",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Conversation:
+    messages: list[Message] = field(default_factory=list)
+    """Only ever appended to, so that prompt caches hit, until compaction rewrites it."""
+    variables: dict[str, Variable] = field(default_factory=dict)
+    """The kernel as the model last heard of it."""
+    plan: Plan | None = None
+    plan_approved: bool = False
+    unfinished: str = ""
+    """The request that the last turn left open."""
+
+    def is_continued_by(self, prompt: str) -> bool:
+        return bool(self.unfinished) and (prompt == self.unfinished or bool(_GO_ON.fullmatch(prompt.strip())))
+
+    def tell(self, note: str) -> None:
+        self.messages.append(Message("user", note=note))
+
+    def withdraw_request(self) -> None:
+        """Drop a request that can never be sent, so that it does not block the next one."""
+        del self.messages[last_request(self.messages) :]
+        self.variables, self.unfinished = {}, ""
+
+    def close_open_calls(self, result: str = prompts.NOT_RUN) -> None:
+        """Providers refuse a history in which a call has no result."""
+        answered = set()
+        for message in reversed(self.messages):
+            if message.role != "tool":
+                open_calls = [call for call in message.calls if call.id not in answered]
+                self.messages += [Message("tool", result, call_id=call.id, failed=True) for call in open_calls]
+                return
+            answered.add(message.call_id)

@@ -1,0 +1,46 @@
+"""Passing a gate: what every gate has in common."""
+
+from . import prompts
+from .approvals import Action, Decision, Gate, GateKind
+from .events import Event, EventType
+from .outcome import Ending, TurnEnded
+from .plan import Plan
+from .requests import AskHuman, Steps
+
+_AWAITING = {
+    GateKind.PROVIDER: EventType.HITL_AWAITING_PROVIDER_APPROVAL,
+    GateKind.PLAN: EventType.HITL_AWAITING_PLAN_APPROVAL,
+    GateKind.CODE: EventType.HITL_AWAITING_CODE_APPROVAL,
+    GateKind.ERROR: EventType.HITL_AWAITING_ERROR_GUIDANCE,
+    GateKind.ANSWER: EventType.HITL_AWAITING_ANSWER_APPROVAL,
+}
+
+
+class Rejected(TurnEnded):
+    def __init__(self, kind: GateKind, reason: str) -> None:
+        what = "repair" if kind is GateKind.ERROR else kind
+        remedy = "choose another with `%agent set model local`" if kind is GateKind.PROVIDER else "ask again to go on"
+        super().__init__(Ending.REJECTED, f"You rejected the {what}{f' ({reason})' if reason else ''}; {remedy}.")
+        self.note = prompts.REJECTED.format(kind=what, reason=reason).strip()
+
+
+def pass_gate(gate: Gate, plan: Plan | None = None, code: str | None = None) -> Steps[Decision]:
+    """The user's decision. A rejection, or nobody to ask, ends the turn instead."""
+    error = gate.subject if gate.kind is GateKind.ERROR else None
+    yield Event(_AWAITING[gate.kind], gate.subject, plan=plan, code=code, error=error, gate=gate)
+    decision: Decision | None = yield AskHuman(gate)
+    if decision is None:
+        raise TurnEnded(
+            Ending.UNATTENDED,
+            f"The {gate.kind} gate needs an answer and there is nobody to ask; run this interactively, "
+            "or set `hitl` to `none`.",
+        )
+    decision = gate.checked(decision)
+    if decision.action is Action.REJECT:
+        if gate.kind is GateKind.PLAN:
+            yield Event(EventType.HITL_PLAN_REJECTED, decision.text, plan=plan)
+        yield Event(EventType.HITL_EXECUTION_ABORTED, decision.text)
+        raise Rejected(gate.kind, decision.text.strip())
+    if decision.action is Action.FEEDBACK:
+        yield Event(EventType.HITL_FEEDBACK_RECEIVED, decision.text)
+    return decision

@@ -1,0 +1,185 @@
+"""The one loop: ask the model, act, and go round until it answers."""
+
+from . import briefing, context, prompts
+from .actions import Actions
+from .approvals import Action, Gate, GateKind
+from .context import Window
+from .conversation import Conversation
+from .events import Event, EventType
+from .execution import KernelState
+from .gates import Rejected, pass_gate
+from .messages import Message, Reply, Usage, estimate_tokens
+from .outcome import Ending, Outcome, TurnEnded, limit_reached
+from .requests import AskModel, ContextOverflow, Observe, Steps
+from .task import Task
+
+MAX_REPEATS = 3
+MAX_SENT_BACK = 2
+
+
+class Turn:
+    def __init__(self, conversation: Conversation, task: Task, window: Window) -> None:
+        self.conversation = conversation
+        self.task = task
+        self.window = window
+        self.actions = Actions(conversation, task, window)
+        self.rounds = 0
+        self.usage = Usage()
+        self._request = task.prompt
+        self._sent_back = 0
+        self._seen: set[object] = set()
+        self._repeats = 0
+
+    def run(self, opening: Steps[None] | None = None) -> Steps[None]:
+        """A whole turn, with exactly one start and one finish event. `opening` comes before anything is sent."""
+        yield Event(EventType.AGENT_STARTED, self.task.prompt)
+        ending, answer, problem = Ending.ANSWERED, "", ""
+        try:
+            yield from opening or ()
+            answer = yield from self._work()
+        except TurnEnded as end:
+            ending, problem = end.ending, str(end)
+            if isinstance(end, Rejected) and self.rounds:
+                self.conversation.tell(end.note)
+        if ending in (Ending.ANSWERED, Ending.REJECTED):
+            self.conversation.unfinished = ""
+        else:
+            yield Event(EventType.AGENT_ERROR, problem, error=problem)
+        outcome = Outcome(ending, answer, problem, self.conversation.plan, self.rounds, self.usage)
+        yield Event(EventType.AGENT_FINISHED, answer or problem, usage=self.usage, outcome=outcome)
+
+    def _work(self) -> Steps[str]:
+        yield from self._add_request()
+        answer = None
+        while answer is None:
+            self._check_limits()
+            self.rounds += 1
+            yield Event(EventType.ROUND_STARTED, f"Round {self.rounds}")
+            answer = yield from self._round()
+            yield Event(EventType.ROUND_FINISHED, f"Round {self.rounds}")
+        return answer
+
+    def _add_request(self) -> Steps[None]:
+        conversation, prompt = self.conversation, self.task.prompt
+        if estimate_tokens(prompt[: self.window.tokens * 10]) > self.window.tokens * context.FULL_AT:
+            raise _too_long(self.window)
+        state: KernelState = yield Observe(briefing.mentions(prompt))
+        notes = [briefing.brief(state, conversation.variables, prompt, self.window.briefing_characters)]
+        if conversation.is_continued_by(prompt):
+            self._request = conversation.unfinished
+            notes.append(prompts.CONTINUE)
+        else:
+            conversation.plan, conversation.plan_approved = None, False
+        notes.append(self.task.instructions)
+        conversation.variables, conversation.unfinished = state.variables, self._request
+        note = "\n\n".join(note for note in notes if note)
+        conversation.messages.append(Message("user", self._request, note, self.task.images))
+        if conversation.plan:
+            yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
+
+    def _check_limits(self) -> None:
+        task = self.task
+        if self._repeats >= MAX_REPEATS:
+            raise limit_reached("because the model repeated itself three times", "give it a hint or use another model")
+        if self.rounds >= task.max_rounds:
+            raise limit_reached(f"at `max_rounds` ({task.max_rounds})", 'ask to "continue", or raise the limit')
+        if task.max_cost is not None and (self.usage.cost or 0) >= task.max_cost:
+            raise limit_reached(f"at `max_cost` (${task.max_cost:g})", 'ask to "continue", or raise the limit')
+
+    def _round(self) -> Steps[str | None]:
+        reply = yield from self._ask_model()
+        messages = self.conversation.messages
+        start = len(messages)
+        if reply.cut_off:
+            self.conversation.tell(prompts.CUT_OFF)
+        else:
+            messages.append(reply.message)
+            if not reply.message.calls:
+                return (yield from self._judge(reply.message.text))
+            yield from self.actions.perform(reply.message.calls)
+        self._notice_repeats(messages[start:])
+        return None
+
+    def _ask_model(self) -> Steps[Reply]:
+        if self.window.is_full(self.conversation.messages):
+            yield from self._compact()
+        yield Event(EventType.LLM_CALL_STARTED)
+        while True:
+            try:
+                reply: Reply = yield self._question()
+                break
+            except ContextOverflow as overflow:
+                self.window.shrink(self.conversation.messages, overflow.window)
+                if not (yield from self._compact()):
+                    self.conversation.withdraw_request()
+                    raise _too_long(self.window) from None
+        self.usage += reply.usage
+        self.window.calibrate(self.conversation.messages, reply.prompt_tokens)
+        if reply.cut_off:
+            yield Event(EventType.TEXT_DISCARDED)
+        words = "" if reply.cut_off else reply.message.text
+        yield Event(EventType.LLM_CALL_FINISHED, words, thinking=reply.thinking, usage=reply.usage)
+        return reply
+
+    def _question(self) -> AskModel:
+        return AskModel(
+            prompts.SYSTEM,
+            tuple(self.conversation.messages),
+            self.actions.tools,
+            may_act=not self.task.ask_only,
+            plan=self.conversation.plan,
+            plan_first=self.actions.awaits_plan,
+            out=self.task.out,
+            variables=self.conversation.variables,
+        )
+
+    def _compact(self) -> Steps[bool]:
+        shortened = context.compact(self.conversation, self.window, self.task.instructions)
+        if shortened:
+            yield Event(EventType.NOTICE, "Older parts of the conversation were shortened to fit the model's window.")
+        return shortened
+
+    def _notice_repeats(self, round_messages: list[Message]) -> None:
+        """A repeat is the same calls with the same results; polling something that changes is not one."""
+        signature = tuple(
+            tuple((call.name, call.arguments) for call in message.calls) or message.text or message.note
+            for message in round_messages
+        )
+        self._repeats = self._repeats + 1 if signature in self._seen else 0
+        self._seen.add(signature)
+        if self._repeats:
+            self.conversation.tell(prompts.REPEATED)
+
+    def _judge(self, answer: str) -> Steps[str | None]:
+        yield from self.actions.settle_plan()
+        if objection := self._objection():
+            for_model, for_user = objection
+            yield Event(EventType.ANSWER_REJECTED, for_user, plan=self.conversation.plan)
+            if self._sent_back == MAX_SENT_BACK:
+                raise TurnEnded(Ending.INCOMPLETE, f'Incomplete: {for_user}; ask to "continue", or rephrase.')
+            self._sent_back += 1
+            self.conversation.tell(for_model)
+            return None
+        if self.task.stops_at(GateKind.ANSWER):
+            decision = yield from pass_gate(Gate(GateKind.ANSWER, answer))
+            if decision.action is Action.FEEDBACK:
+                self.conversation.tell(prompts.FEEDBACK.format(text=decision.text))
+                return None
+        yield Event(EventType.ANSWER_ACCEPTED, answer)
+        return answer
+
+    def _objection(self) -> tuple[str, str] | None:
+        plan, out = self.conversation.plan, self.task.out
+        if plan and plan.pending and not self.task.ask_only:
+            titles = ", ".join(f'"{title}"' for title in plan.pending)
+            return prompts.STEPS_PENDING.format(titles=titles), f"the model answered with {titles} still to do"
+        if out and out not in self.actions.assigned:
+            return prompts.OUT_MISSING.format(name=out), f"the model answered without assigning `{out}`"
+        return None
+
+
+def _too_long(window: Window) -> TurnEnded:
+    return limit_reached(
+        f"because the request does not fit the model's window of {window.tokens:,} tokens",
+        "shorten it, put data in a variable, or use a larger model",
+    )

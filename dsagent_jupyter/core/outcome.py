@@ -1,0 +1,48 @@
+"""How a turn ended."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from .messages import Usage
+from .plan import Plan
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"
+    INCOMPLETE = "incomplete"
+    LIMIT = "limit"
+    FAULT = "fault"
+    INTERRUPTED = "interrupted"
+    REJECTED = "rejected"
+    UNATTENDED = "unattended"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    answer: str
+    problem: str
+    """Why the turn did not finish, and what to do about it."""
+    plan: Plan | None
+    rounds: int
+    usage: Usage
+
+    @property
+    def success(self) -> bool:
+        return self.ending is Ending.ANSWERED
+
+
+class TurnEnded(Exception):
+    """Ends a turn early. Drivers throw it into the loop too."""
+
+    def __init__(self, ending: Ending, problem: str) -> None:
+        super().__init__(problem)
+        self.ending = ending
+
+
+def interrupted() -> TurnEnded:
+    return TurnEnded(Ending.INTERRUPTED, "Stopped; your variables are as the last step left them.")
+
+
+def limit_reached(what: str, remedy: str) -> TurnEnded:
+    return TurnEnded(Ending.LIMIT, f"Stopped {what}; {remedy}.")

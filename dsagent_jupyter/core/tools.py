@@ -1,0 +1,65 @@
+"""The two tools of the model's protocol."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from .messages import ToolCall
+from .plan import Plan, Status
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+RUN_CELL = ToolSpec(
+    "run_cell",
+    "Run one Python cell in the user's kernel and see its output.",
+    _object(code={"type": "string"}),
+)
+UPDATE_PLAN = ToolSpec(
+    "update_plan",
+    "Set the whole plan. Call it again to tick steps off.",
+    _object(
+        steps={
+            "type": "array",
+            "items": _object(title={"type": "string"}, status={"type": "string", "enum": list(get_args(Status))}),
+        }
+    ),
+)
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.arguments or "{}")
+    except ValueError:
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise ValueError("The arguments are not a JSON object.")
+    return arguments
+
+
+def code_of(call: ToolCall) -> str:
+    code = arguments_of(call).get("code")
+    if not isinstance(code, str) or not code.strip():
+        raise ValueError("`code` must be a string of Python code.")
+    return code
+
+
+def plan_of(call: ToolCall) -> Plan:
+    return Plan.from_json(arguments_of(call).get("steps"))
+
+
+def replayable_arguments(call: ToolCall) -> str:
+    """Some servers answer 500 to a history that holds broken JSON."""
+    try:
+        return call.arguments if arguments_of(call) else "{}"
+    except ValueError:
+        return "{}"

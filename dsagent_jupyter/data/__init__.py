@@ -1,0 +1,1 @@
+"""Descriptions of the user's data."""

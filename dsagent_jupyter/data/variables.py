@@ -1,0 +1,83 @@
+"""Describes variables without scanning data, importing a library or calling an unknown object's methods."""
+
+import reprlib
+import sys
+import types
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.execution import Variable
+from ..core.text import clip, one_line
+
+_PLAIN = (bool, int, float, complex, type(None))
+_SIZED = (str, bytes, list, tuple, set, frozenset, dict, range)
+
+
+def describe_all(namespace: Mapping[str, Any]) -> dict[str, Variable]:
+    return {name: describe(value) for name, value in namespace.items()}
+
+
+def describe(value: Any) -> Variable:
+    try:
+        return _describe(value)
+    except Exception:  # A subclass may break any attribute, and one variable must not end the turn.
+        return Variable(type(value).__name__)
+
+
+def preview(value: Any) -> str:
+    """A closer look at a variable that the user pointed at."""
+    if is_a(value, "pandas", "DataFrame"):
+        return clip(value.iloc[:3, :30].to_string(max_colwidth=40), 1500)
+    if is_a(value, "pandas", "Series"):
+        return clip(value.head(5).to_string(), 600)
+    if is_a(value, "numpy", "ndarray"):
+        return clip(sys.modules["numpy"].array2string(value, threshold=20, edgeitems=2), 600)
+    if type(value) in _PLAIN + _SIZED:
+        return clip(_PlainRepr().repr(value), 1500)
+    return describe(value).summary
+
+
+def is_a(value: Any, module: str, name: str) -> bool:
+    kind = getattr(sys.modules.get(module), name, None)
+    return isinstance(kind, type) and issubclass(type(value), kind)
+
+
+def _describe(value: Any) -> Variable:
+    kind = type(value)
+    if kind in _PLAIN or is_a(value, "numpy", "number"):
+        return Variable(f"{kind.__name__} = {one_line(str(value), 40)}")
+    if kind in _SIZED:
+        return Variable(f"{kind.__name__} of length {len(value):,}")
+    if is_a(value, "pandas", "DataFrame"):
+        index = ", ".join(repr(name) for name in value.index.names if name is not None)
+        summary = f"pandas DataFrame, {len(value):,} rows" + (f", indexed by {index}" if index else "")
+        return Variable(summary, _columns(value.columns, value.dtypes))
+    if is_a(value, "polars", "DataFrame"):
+        return Variable(f"Polars DataFrame, {value.height:,} rows", _columns(value.columns, value.dtypes))
+    if is_a(value, "pyarrow", "Table"):
+        return Variable(f"PyArrow Table, {value.num_rows:,} rows", _columns(value.schema.names, value.schema.types))
+    if is_a(value, "pandas", "Series"):
+        return Variable(f"pandas Series of {value.dtype}, {len(value):,} rows")
+    if is_a(value, "numpy", "ndarray"):
+        return Variable(f"NumPy array of {value.dtype}, shape {value.shape}")
+    if issubclass(kind, types.ModuleType):
+        return Variable(f"module {vars(value).get('__name__')}")
+    if kind is types.FunctionType:
+        code = value.__code__
+        return Variable(f"function({', '.join(code.co_varnames[: code.co_argcount])})")
+    package = kind.__module__.partition(".")[0]
+    return Variable(kind.__name__ if package in ("builtins", "__main__") else f"{package} {kind.__name__}")
+
+
+def _columns(labels: Any, kinds: Any) -> tuple[tuple[str, str], ...]:
+    names = {kind: one_line(str(kind), 40) for kind in set(kinds)}
+    return tuple((repr(label)[:200], names[kind]) for label, kind in zip(labels, kinds, strict=True))
+
+
+class _PlainRepr(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxstring, self.maxlist, self.maxdict, self.maxlevel = 1000, 20, 20, 3
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        return repr(x)[:100] if type(x) in (*_PLAIN, range) else f"<{describe(x).summary}>"

@@ -1,0 +1,101 @@
+"""Decides where an interrupt may land.
+
+During a turn, Stop is noted and raised only while we wait or run the user's code, so that the
+conversation is never left half-written. The note also survives code that swallows the exception.
+"""
+
+import _thread
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class _State:
+    stop_requested: bool = False
+    may_raise: bool = False
+    timed_out: bool = False
+    timer_fired: bool = False
+    """The next interrupt is our timer's, not the user's."""
+
+
+state = _State()
+
+
+@contextmanager
+def deferred() -> Iterator[None]:
+    """Hold interrupts back, except inside `allowed`."""
+    was_allowed = state.may_raise
+    state.stop_requested = state.may_raise = False
+    try:
+        with _handling(signal.SIGINT, _on_interrupt):
+            yield
+    finally:
+        state.stop_requested, state.may_raise = False, was_allowed
+
+
+@contextmanager
+def allowed() -> Iterator[None]:
+    state.may_raise = True
+    try:
+        if state.stop_requested:
+            raise KeyboardInterrupt
+        yield
+    finally:
+        state.may_raise = False
+
+
+@contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """Interrupt after `seconds`, and again each second in case the code catches it."""
+    state.timed_out = False
+    with ExitStack() as cleanup:
+        if seconds and hasattr(signal, "setitimer") and _on_main_thread():
+            # Not a timer thread: that never gets the GIL during a runaway regular expression.
+            cleanup.enter_context(_handling(signal.SIGALRM, _on_alarm))
+            cleanup.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+        elif seconds:
+            timer = threading.Timer(seconds, _on_timer)
+            cleanup.callback(timer.cancel)
+            timer.start()
+        yield
+
+
+def _on_interrupt(*_: Any) -> None:
+    if state.timer_fired:
+        state.timer_fired = False
+    else:
+        state.stop_requested = True
+    if state.may_raise:
+        raise KeyboardInterrupt
+
+
+def _on_alarm(*_: Any) -> None:
+    if state.may_raise:
+        state.timed_out = True
+        raise KeyboardInterrupt
+
+
+def _on_timer() -> None:
+    state.timed_out = state.timer_fired = True
+    _thread.interrupt_main()
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+@contextmanager
+def _handling(number: int, handler: Callable[..., None]) -> Iterator[None]:
+    if not _on_main_thread():
+        yield
+        return
+    before = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)

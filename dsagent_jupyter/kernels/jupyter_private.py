@@ -1,0 +1,247 @@
+"""Every use of a private or undocumented part of IPython and ipykernel. Each is detected, not assumed."""
+
+import asyncio
+import queue
+import select
+import sys
+import time
+from collections.abc import Callable, Collection, Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+from .outputs import OutputLog, json_ready
+
+_ABSENT = object()
+
+
+@contextmanager
+def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
+    before = vars(owner).get(name, _ABSENT)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if before is _ABSENT:
+            vars(owner).pop(name, None)
+        else:
+            setattr(owner, name, before)
+
+
+def current_request(shell: Any) -> dict[str, Any]:
+    """The message that started this cell; empty outside a Jupyter kernel."""
+    kernel: Any = getattr(shell, "kernel", None)
+    return kernel.get_parent("shell") if hasattr(kernel, "get_parent") else {}
+
+
+class StepCapture:
+    """Copies all that a nested cell shows into a log, while it still reaches the screen."""
+
+    def __init__(self, shell: Any, log: OutputLog, code: str, inline: bool, on_end: Callable[[], None]) -> None:
+        self.shell = shell
+        self.log = log
+        self._code = code
+        self._inline = inline
+        self._on_end = on_end
+        self._echoing = False
+        self.traceback: list[str] = []
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        shell, publisher, hook = self.shell, self.shell.display_pub, self.shell.displayhook
+        with ExitStack() as stack:
+            streams = {"stdout": sys.stdout, "stderr": sys.stderr}
+            for stream in streams.values():
+                stack.enter_context(patched(stream, "write", stream.write))
+            tapped: dict[str, Callable[[str], Any]] = {}
+
+            def tap_streams(_: Any) -> None:
+                # Only now: IPython 9 wraps `write` as the cell starts, to keep all text in memory.
+                for name, stream in streams.items():
+                    if name not in tapped:
+                        tapped[name] = stream.write
+                        stream.write = self._stream_tap(name, stream.write)  # type: ignore[method-assign]
+
+            for event, callback in (("pre_run_cell", tap_streams), ("post_run_cell", lambda _: _drain(streams))):
+                shell.events.register(event, callback)
+                stack.callback(shell.events.unregister, event, callback)
+            stack.enter_context(patched(publisher, "publish", self._display_tap(publisher.publish)))
+            stack.enter_context(patched(publisher, "clear_output", self._clear_tap(publisher.clear_output)))
+            stack.enter_context(patched(hook, "write_format_data", self._result_tap(hook.write_format_data)))
+            stack.enter_context(patched(hook, "write_output_prompt", self._quietly(hook.write_output_prompt)))
+            stack.enter_context(patched(hook, "finish_displayhook", self._quietly(hook.finish_displayhook)))
+            stack.enter_context(patched(hook, "quiet", lambda: hook.semicolon_at_end_of_expression(self._code + "\n")))
+            stack.enter_context(patched(shell, "showtraceback", self._traceback_tap(shell.showtraceback)))
+            stack.enter_context(patched(shell, "_showtraceback", self._error_tap(shell._showtraceback)))
+            stack.enter_context(_private_event_loop(shell))
+            yield
+
+    def _quietly(self, show: Callable[..., Any]) -> Callable[..., Any]:
+        """A terminal shows rich output by printing it, which must not be logged a second time."""
+
+        def quiet(*arguments: Any, **keywords: Any) -> Any:
+            with patched(self, "_echoing", not hasattr(self.shell, "kernel")):
+                return show(*arguments, **keywords)
+
+        return quiet
+
+    def _stream_tap(self, name: str, write: Callable[[str], Any]) -> Callable[[str], int]:
+        def tap(text: str) -> int:
+            if self._echoing or not isinstance(text, str):
+                write(text)
+            elif shown := self.log.write(name, text):
+                write(shown)
+            return len(text)
+
+        return tap
+
+    def _display_tap(self, publish: Callable[..., None]) -> Callable[..., None]:
+        def tap(data: dict[str, Any], metadata: Any = None, *arguments: Any, **keywords: Any) -> None:
+            display_id = (keywords.get("transient") or {}).get("display_id")
+            if keywords.get("update"):
+                self.log.update(display_id, json_ready(data))
+            else:
+                output = {"output_type": "display_data", "data": json_ready(data), "metadata": metadata or {}}
+                self.log.add(output, display_id)
+            self._quietly(publish)(data, metadata, *arguments, **keywords)
+
+        return tap
+
+    def _clear_tap(self, clear: Callable[..., None]) -> Callable[..., None]:
+        def tap(wait: bool = False) -> None:
+            self.log.clear()
+            if not self._inline:  # Inline, it would wipe the plan and the earlier steps too.
+                self._quietly(clear)(wait)
+
+        return tap
+
+    def _result_tap(self, write: Callable[..., None]) -> Callable[..., None]:
+        def tap(data: dict[str, Any], metadata: Any = None) -> None:
+            output = {"output_type": "execute_result", "data": json_ready(data), "metadata": metadata or {}}
+            self.log.add({**output, "execution_count": self.shell.displayhook.prompt_count})
+            self._quietly(write)(data, metadata)
+
+        return tap
+
+    def _traceback_tap(self, show: Callable[..., None]) -> Callable[..., None]:
+        def tap(*arguments: Any, **keywords: Any) -> None:
+            if keywords.get("running_compiled_code"):
+                self._on_end()
+            # With %pdb on, the debugger would wait for input in the middle of a turn.
+            with patched(self.shell, "_call_pdb", False):
+                self._quietly(show)(*arguments, **keywords)
+
+        return tap
+
+    def _error_tap(self, show: Callable[..., None]) -> Callable[..., None]:
+        def tap(kind: type, error: BaseException, lines: list[str]) -> None:
+            # An `error` message would fail papermill and nbval even when the agent recovers.
+            if not self._inline:
+                show(kind, error, lines)
+            self.traceback = lines
+
+        return tap
+
+
+def _drain(streams: dict[str, Any]) -> None:
+    """What native code writes to a file descriptor comes through a pipe and a thread, and can be late."""
+    pipes = [stream._fid for stream in streams.values() if hasattr(stream, "_fid")]
+    deadline = time.monotonic() + 2
+    while pipes and select.select(pipes, [], [], 0)[0] and time.monotonic() < deadline:
+        time.sleep(0.002)
+    for stream in streams.values():
+        stream.flush()
+
+
+@contextmanager
+def _private_event_loop(shell: Any) -> Iterator[None]:
+    """Top-level `await` needs a loop, and the kernel's is busy running the cell that we are in."""
+    try:
+        kernel_loop = asyncio.get_running_loop()
+    except RuntimeError:
+        yield
+        return
+
+    def run(coroutine: Coroutine[Any, Any, Any]) -> Any:
+        kernel_task, loop = asyncio.current_task(), _step_loop()
+        tasks: Any = asyncio.tasks
+        if kernel_task:
+            tasks._leave_task(kernel_loop, kernel_task)
+        asyncio._set_running_loop(None)
+        task = loop.create_task(coroutine)
+        try:
+            return loop.run_until_complete(task)
+        except KeyboardInterrupt:
+            task.cancel()
+            return loop.run_until_complete(task)
+        finally:
+            asyncio._set_running_loop(kernel_loop)
+            if kernel_task:
+                tasks._enter_task(kernel_loop, kernel_task)
+
+    before, shell.loop_runner = shell.loop_runner, run
+    try:
+        yield
+    finally:
+        shell.loop_runner = before
+
+
+@cache
+def _step_loop() -> asyncio.AbstractEventLoop:
+    return asyncio.new_event_loop()
+
+
+def can_tap_widgets(shell: Any) -> bool:
+    kernel: Any = getattr(shell, "kernel", None)
+    return hasattr(getattr(kernel, "shell_stream", None), "_recv_callback") and hasattr(kernel, "_publish_status")
+
+
+@contextmanager
+def widget_messages(shell: Any, comm_ids: Collection[str]) -> Iterator[Callable[[], bool]]:
+    """Lets these widgets hear from the browser while a cell runs. All other messages wait their turn.
+
+    Yields a function that delivers what has arrived, and says whether there was anything.
+    """
+    import zmq
+
+    kernel, request = shell.kernel, current_request(shell)
+    stream, session = kernel.shell_stream, kernel.session
+    usual = stream._recv_callback
+    has_own_thread = getattr(kernel, "shell_channel_thread", None) is not None
+    arrived: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+
+    def sort(frames: list[Any]) -> Any:
+        try:
+            # Without content this checks the signature but does not use it up.
+            message = session.deserialize(session.feed_identities(frames, copy=False)[1], content=False, copy=False)
+            if message["msg_type"] == "comm_msg":
+                message["content"] = session.unpack(message["content"])
+                if message["content"]["comm_id"] in comm_ids:
+                    return arrived.put(message)
+        except (ValueError, KeyError, TypeError):
+            pass  # The kernel reports a bad message in its own way.
+        return usual(frames)
+
+    def listen(callback: Callable[..., Any]) -> None:
+        if has_own_thread:
+            stream.io_loop.add_callback(stream.on_recv, callback, copy=False)
+        else:
+            stream.on_recv(callback, copy=False)
+
+    def deliver() -> bool:
+        if not has_own_thread:
+            stream.flush(zmq.POLLIN)
+        anything = not arrived.empty()
+        while not arrived.empty():
+            message = arrived.get()
+            kernel.comm_manager.get_comm(message["content"]["comm_id"])._msg_callback(message)
+            # A widget holds its next update back until it sees `idle` for the last.
+            kernel._publish_status("idle", "shell", parent=message)
+            kernel._publish_status("busy", "shell", parent=request)
+        return anything
+
+    listen(sort)
+    try:
+        yield deliver
+    finally:
+        listen(usual)

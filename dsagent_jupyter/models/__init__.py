@@ -1,0 +1,1 @@
+"""Adapters between the loop's requests and the providers' wires."""

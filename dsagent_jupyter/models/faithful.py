@@ -1,0 +1,46 @@
+"""Keeps a small model's answer to what the output says. Left alone it drops signs, invents figures and swaps labels."""
+
+import json
+import re
+
+_NUMBER = re.compile(r"(?:(?<![\w.])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_ROW = re.compile(rf"^(?P<label>[^\W\d].*?):? +(?P<value>{_NUMBER.pattern})$", re.MULTILINE)
+
+
+def grammar(shown: str) -> str:
+    """One line of text whose numbers are those in `shown`, or roundings of them."""
+    allowed = sorted({form for number in _NUMBER.findall(shown) for form in _forms(number)})
+    if not allowed:
+        return "root ::= [^0-9`\\n]+"
+    choices = " | ".join(json.dumps(number) for number in allowed)
+    return f"root ::= word? (number word)* number?\nword ::= [^0-9`\\n]+\nnumber ::= {choices}"
+
+
+def agrees(answer: str, question: str, output: str) -> bool:
+    stated = _NUMBER.findall(answer)
+    shown = {form for number in _NUMBER.findall(output) for form in _forms(number)}
+    if not set(stated) <= shown | set(_NUMBER.findall(question)):
+        return False
+    rows = [(row["label"].strip(), _forms(row["value"])) for row in _ROW.finditer(output)]
+    if len(rows) > 1:
+        return _labels_match(answer, stated, rows)
+    # A figure was computed, so an answer without one has passed it over.
+    return bool(shown & set(stated)) or not _NUMBER.fullmatch(output.strip())
+
+
+def _labels_match(answer: str, stated: list[str], rows: list[tuple[str, set[str]]]) -> bool:
+    """The rows that the answer names must be those whose figures it gives, in the same order."""
+    places = [(re.search(rf"(?<!\w){re.escape(label)}(?!\w)", answer, re.I), forms) for label, forms in rows]
+    named = [forms for _, forms in sorted(((m.start(), forms) for m, forms in places if m), key=lambda row: row[0])]
+    figures = [number for number in stated if any(number in forms for _, forms in rows)]
+    return (
+        bool(named) and len(named) == len(figures) and all(f in forms for f, forms in zip(figures, named, strict=True))
+    )
+
+
+def _forms(number: str) -> set[str]:
+    if "e" in number or "." not in number:
+        return {number}
+    places = len(number.partition(".")[2])
+    roundings = {f"{float(number):.{digits}f}" for digits in range(2, min(places, 5))}
+    return {number, number.removesuffix(".0"), *(rounded for rounded in roundings if float(rounded))}

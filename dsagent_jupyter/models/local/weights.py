@@ -1,0 +1,42 @@
+"""Finds, downloads or converts the GGUF file for a local model. Runs in the server process."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from huggingface_hub import cached_assets_path, hf_hub_download
+from tqdm import tqdm
+
+from .convert import QUANTISATION, SOURCE_FILES, convert
+
+Progress = Callable[[str, float], None]
+
+
+def gguf_file(source: str, progress: Progress) -> Path:
+    """`source` is an absolute path, `owner/repository/file.gguf`, or a SmolLM2 repository."""
+    if Path(source).is_absolute():
+        return Path(source)
+    if source.lower().endswith(".gguf"):
+        owner, repository, file = source.split("/", 2)
+        return _download(f"{owner}/{repository}", file, progress)
+    name = source.split("/")[-1]
+    target = cached_assets_path("dsagent_jupyter", subfolder="gguf") / f"{name}-{QUANTISATION.name}.gguf"
+    with FileLock(target.with_suffix(".lock")):
+        if not target.exists():
+            files = [_download(source, file, progress) for file in SOURCE_FILES]
+            convert(files[-1].parent, target, lambda share: progress(f"Converting {name} (once)", share))
+    return target
+
+
+def _download(repository: str, file: str, progress: Progress) -> Path:
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO(), mininterval=0.25, disable=False)
+
+        def display(self, *_: Any, **__: Any) -> None:
+            if self.total and self.total > 10**7:
+                progress(f"Downloading {repository} ({self.total / 1e9:.1f} GB, once)", self.n / self.total)
+
+    return Path(hf_hub_download(repository, file, tqdm_class=Bar))

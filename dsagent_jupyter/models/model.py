@@ -1,0 +1,122 @@
+"""A model as the runtime sees it: ask, and get a whole reply or one clear error."""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..core.context import PROMPT_AND_TOOLS_TOKENS, Window, size
+from ..core.events import Event, EventType
+from ..core.messages import Message, Reply
+from ..core.requests import AskModel, ContextOverflow
+from . import chat, local, prices, responses, small_model, text_protocol
+from .faults import ImagesRefused, PassingFault, ToolsRefused
+from .providers import Endpoint
+from .transport import Transport
+from .wire import Emit, Parameters
+
+RETRY_PAUSES = (0.5, 1.5, 3.0)
+LONGEST_PAUSE = 60
+UNKNOWN_WINDOW = 32_768
+LARGEST_WINDOW = 200_000
+"""Every round resends the conversation, so we compact long before a million tokens."""
+OLLAMA_WINDOW = 4096
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+class Model:
+    def __init__(self, endpoint: Endpoint, home: Path, sampling: Sampling) -> None:
+        self.endpoint = endpoint
+        self.window = Window(_assumed_window(endpoint))
+        self._home = home
+        self._has_tools = endpoint.provider.name != "local"
+        self._has_vision = endpoint.provider.vision
+        self._transport: Transport | None = None
+        chosen = {"temperature": sampling.temperature, endpoint.provider.cap_parameter: sampling.max_tokens}
+        self._parameters = {name: value for name, value in chosen.items() if value is not None}
+
+    async def ask(self, request: AskModel, emit: Emit) -> Reply:
+        pauses = iter(RETRY_PAUSES)
+        while True:
+            try:
+                return await self._attempt(request, emit)
+            except ToolsRefused:
+                if not self._has_tools:
+                    raise
+                self._has_tools = False
+                emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it writes plain text."))
+            except ImagesRefused:
+                if not (self._has_vision and any(message.images for message in request.messages)):
+                    raise
+                self._has_vision = False
+                emit(Event(EventType.NOTICE, f"{self.endpoint.name} does not take images, so it cannot see plots."))
+            except PassingFault as fault:
+                pause = next(pauses, None)
+                if pause is None or (fault.retry_after or 0) > LONGEST_PAUSE:
+                    raise
+                emit(Event(EventType.TEXT_DISCARDED))
+                emit(Event(EventType.PROGRESS, f"{fault.cause}. Trying again"))
+                await asyncio.sleep(pause if fault.retry_after is None else fault.retry_after)
+
+    async def _attempt(self, request: AskModel, emit: Emit) -> Reply:
+        transport = await self._connect(emit)
+        if not self._has_vision:
+            request = replace(request, messages=tuple(_without_images(message) for message in request.messages))
+
+        async def send(request: AskModel, parameters: Parameters, emit: Emit) -> Reply:
+            wire = responses if self.endpoint.provider.wire == "responses" else chat
+            reply = await wire.exchange(transport, request, {**parameters, **self._parameters}, emit)
+            if not (reply.message.text.strip() or reply.message.calls or reply.cut_off):
+                raise PassingFault(f"{transport.endpoint.host} sent an empty reply")
+            await self._check_nothing_was_cut(transport, request, reply)
+            return self._with_cost(request, reply)
+
+        if self._has_tools:
+            return await send(request, {}, emit)
+        if self.endpoint.provider.name == "local" and self.endpoint.model in local.SMALL_SOURCES:
+            return await small_model.ask(send, request, emit)
+        return await text_protocol.ask(send, request, emit)
+
+    async def _connect(self, emit: Emit) -> Transport:
+        endpoint = self.endpoint
+        if endpoint.provider.name == "local":
+            from .local.launcher import serving
+
+            endpoint = await serving(endpoint, self._home, emit)
+        if self._transport is None or self._transport.endpoint != endpoint:
+            self._transport = Transport(endpoint)
+        return self._transport
+
+    async def _check_nothing_was_cut(self, transport: Transport, request: AskModel, reply: Reply) -> None:
+        """Some servers drop the start of a long prompt and answer as if they had read it."""
+        if self.endpoint.provider.name == "ollama":
+            running = await transport.get(self.endpoint.url.removesuffix("/v1") + "/api/ps")
+            for model in running.get("models") or () if isinstance(running, dict) else ():
+                if model.get("name") in (self.endpoint.model, f"{self.endpoint.model}:latest"):
+                    self.window.tokens = model.get("context_length") or self.window.tokens
+        counted = reply.prompt_tokens
+        if 2000 <= counted < size(request.messages):
+            words = sum(len(re.findall(r"\w+", message.content)) for message in request.messages)
+            if counted < words:  # No tokenizer spends less than a token on a word.
+                raise ContextOverflow(counted)
+
+    def _with_cost(self, request: AskModel, reply: Reply) -> Reply:
+        usage = reply.usage
+        if not usage.total_tokens:
+            sent = size(request.messages) + PROMPT_AND_TOOLS_TOKENS
+            usage = replace(usage, input_tokens=sent, output_tokens=reply.message.tokens, estimated=True)
+        return replace(reply, usage=prices.priced(self.endpoint, usage))
+
+
+def _assumed_window(endpoint: Endpoint) -> int:
+    fixed = {"local": local.WINDOW, "ollama": OLLAMA_WINDOW}.get(endpoint.provider.name)
+    return fixed or min(LARGEST_WINDOW, prices.listed_window(endpoint) or UNKNOWN_WINDOW)
+
+
+def _without_images(message: Message) -> Message:
+    return replace(message, images=()) if message.images else message

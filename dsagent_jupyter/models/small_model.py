@@ -1,0 +1,118 @@
+"""The text protocol for a model too small to keep to it unaided.
+
+The state of the turn decides whether the next reply is code or the answer, and a grammar holds the
+model to that. Code is checked before it is offered; the answer is checked against the output.
+It writes no plans, which only lead it astray: in a plan mode the user approves its code instead.
+"""
+
+import re
+from dataclasses import replace
+
+from ..core import prompts
+from ..core.events import Event, EventType
+from ..core.messages import Message, Reply, Usage, last_request
+from ..core.requests import AskModel
+from ..core.text import fenced
+from ..core.tools import RUN_CELL, code_of
+from ..errors import AgentError
+from . import drafts, faithful
+from .text_protocol import Send, as_text, parse_code, step
+from .wire import Emit
+
+SYSTEM = (
+    "You are a data analyst. The user's variables are already loaded. "
+    "Write short pandas code that uses them and prints the result. Never guess numbers."
+)
+ANSWER_NOW = "Answer from this output, in one sentence."
+DESCRIBE_PLOT = "Say in one sentence what you plotted."
+SKIP_MISSING = "Missing values made that nan. Write the code again with pandas methods, which skip them."
+REPAIR = "That failed. Write the code again, in another way."
+EXAMPLES = (
+    Message(
+        "user",
+        note="Variables:\n- trips: pandas DataFrame, 90 rows. Columns: 'city' (str), 'km' (float64)\n\n"
+        "Which city has the longest trips on average?",
+    ),
+    Message("assistant", "```python\nprint(trips.groupby('city')['km'].mean().sort_values(ascending=False))\n```"),
+    Message("user", note=f"Output:\ncity\nLyon    7.25\nRiga    3.10\n\n{ANSWER_NOW}"),
+    Message("assistant", "Lyon has the longest trips on average, at 7.25 km."),
+)
+TEMPERATURES = (0.0, 0.5, 0.8, 1.0)
+
+_CODE = r'root ::= "```python\n" [^`]+ "```"'
+
+
+async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
+    turn = request.messages[last_request(request.messages) :]
+    plain = replace(request, system=SYSTEM, messages=(*EXAMPLES, *_coached(request.messages)), tools=())
+    if not request.may_act:
+        return await send(plain, {"temperature": 0, "max_tokens": 400, "repeat_penalty": 1.1}, emit)
+    if any(skip in turn[-1].note for skip in (prompts.CODE_SKIPPED, prompts.ERROR_SKIPPED)):
+        return Reply(Message("assistant", "With that step skipped, there is no result to report."), Usage())
+    if (output := _output_to_report(turn)) is not None:
+        return await _answer(send, plain, turn[0].text, output, emit)
+    return await _write_code(send, plain, turn, emit)
+
+
+async def _write_code(send: Send, plain: AskModel, turn: tuple[Message, ...], emit: Emit) -> Reply:
+    runs = {call.id: code_of(call) for message in turn for call in message.calls if call.name == RUN_CELL.name}
+    tried = [runs[m.call_id] for m in turn if m.call_id in runs and m.text != prompts.NOT_RUN]
+    asked = " ".join(message.text or message.note for message in turn if message.role == "user")
+    usage, flaw = Usage(), ""
+    for attempt, temperature in enumerate(TEMPERATURES):
+        parameters = {"temperature": temperature, "seed": len(turn) + attempt, "max_tokens": 500, "grammar": _CODE}
+        reply = await send(plain, parameters, _silent(emit))
+        usage += reply.usage
+        try:
+            code = drafts.finished(parse_code(reply.message.text) or "", plain.variables, asked, plain.out)
+        except drafts.UnsoundError as error:
+            flaw = str(error)
+        else:
+            if code not in tried:
+                return replace(reply, message=step(code, plain), usage=usage, cut_off=False)
+            flaw = "it repeated an earlier attempt"
+        emit(Event(EventType.PROGRESS, f"Writing the code again, as {flaw}"))
+    raise AgentError(f"The small model wrote no usable code ({flaw}); ask more simply, or use a larger model.")
+
+
+async def _answer(send: Send, plain: AskModel, question: str, output: str, emit: Emit) -> Reply:
+    grammar = faithful.grammar(f"{question}\n{output}")
+    reply = await send(plain, {"temperature": 0, "max_tokens": 200, "grammar": grammar}, emit)
+    if not reply.cut_off and faithful.agrees(reply.message.text, question, output):
+        return reply
+    emit(Event(EventType.TEXT_DISCARDED))
+    return replace(reply, message=Message("assistant", f"The result:\n\n{fenced(output, 'text')}"), cut_off=False)
+
+
+def _coached(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Each result ends with what to do next, and a request names variables plainly."""
+    runs = {call.id for message in messages for call in message.calls if call.name == RUN_CELL.name}
+    coached = []
+    for message in messages:
+        if message.call_id in runs and message.text != prompts.NOT_RUN:
+            message = replace(message, note=_what_next(message))
+        elif message.is_request:
+            message = replace(message, text=re.sub(r"(?<![\w@.])@(?=[^\W\d]\w*\b(?!\[))", "", message.text))
+        coached.append(message)
+    return as_text(tuple(coached))
+
+
+def _what_next(result: Message) -> str:
+    if result.failed:
+        return REPAIR
+    if re.fullmatch(r"[^\n]*\bnan\b\W*", result.text):
+        return SKIP_MISSING
+    return DESCRIBE_PLOT if result.text.endswith("[plot shown]") else ANSWER_NOW
+
+
+def _output_to_report(turn: tuple[Message, ...]) -> str | None:
+    """The output of the last step, if it is time to answer from it."""
+    at = max((index for index, message in enumerate(turn) if message.calls), default=None)
+    if at is None or any(message.role == "assistant" for message in turn[at + 1 :]):
+        return None
+    result = turn[at + 1]
+    return None if _what_next(result) in (REPAIR, SKIP_MISSING) else result.text
+
+
+def _silent(emit: Emit) -> Emit:
+    return lambda event: None if event.type is EventType.TEXT_DELTA else emit(event)

@@ -1,0 +1,80 @@
+"""One streamed request through the `openai` SDK, as plain dictionaries."""
+
+import os
+from collections.abc import AsyncGenerator
+from typing import Any
+
+import openai
+
+from . import faults
+from .providers import PROVIDERS, Endpoint
+
+_TIMEOUT = openai.Timeout(600, connect=10)
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        headers = _withheld_headers(endpoint)
+        if endpoint.provider.name == "local":
+            headers["Connection"] = "close"  # Its server drops kept connections without saying so.
+        self.client = openai.AsyncOpenAI(
+            # Without a key of ours the SDK would send OPENAI_API_KEY to this host.
+            api_key=endpoint.key or "none",
+            base_url=endpoint.url,
+            timeout=_TIMEOUT,
+            max_retries=0,
+            default_headers=headers,
+            # A proxy must not see what is meant for this machine.
+            http_client=openai.DefaultAsyncHttpxClient(trust_env=not endpoint.is_loopback),
+        )
+
+    async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
+        """The SDK's typed chunks and accumulators are stricter than real providers, so we read the JSON."""
+        try:
+            stream = await self.client.post(
+                path, body={**body, "stream": True}, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+            )
+            async with stream:
+                kind = stream.response.headers.get("content-type", "")
+                if "html" in kind:
+                    raise faults.PassingFault(
+                        f"{self.endpoint.host} sent a web page, not a model's reply", "check `base_url` and your proxy"
+                    )
+                if kind.startswith("application/json"):
+                    await stream.response.aread()
+                    yield self._checked(stream.response.json())
+                    return
+                async for chunk in stream:
+                    yield self._checked(chunk)
+        except openai.APIStatusError as error:
+            wait = error.response.headers.get("retry-after", "")
+            seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None
+            raise faults.from_body(self.endpoint, error.status_code, error.body, seconds) from None
+        except openai.APIConnectionError as error:
+            raise faults.from_connection(self.endpoint, error) from None
+        except openai.APIError as error:
+            raise faults.from_body(self.endpoint, None, error.body) from None
+        except ValueError:
+            raise faults.PassingFault(f"{self.endpoint.host} sent a reply that is not JSON") from None
+
+    async def get(self, url: str) -> Any:
+        """JSON from a route that a server need not have; None if it does not."""
+        try:
+            return await self.client.get(url, cast_to=object, options={"timeout": 5})
+        except (openai.APIError, ValueError):
+            return None
+
+    def _checked(self, chunk: Any) -> dict[str, Any]:
+        if not isinstance(chunk, dict) or chunk.get("error"):
+            raise faults.from_body(self.endpoint, None, chunk)
+        return chunk
+
+
+def _withheld_headers(endpoint: Endpoint) -> dict[str, Any]:
+    """The SDK fills these from OPENAI_* variables, which are meant for OpenAI alone."""
+    if endpoint.key_variable in PROVIDERS["openai"].key_variables:
+        return {}
+    custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    withheld: dict[str, Any] = {name: openai.Omit() for name in ("OpenAI-Organization", "OpenAI-Project", *custom)}
+    return {**withheld, "Authorization": f"Bearer {endpoint.key}" if endpoint.key else openai.Omit()}

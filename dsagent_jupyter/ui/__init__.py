@@ -1,0 +1,1 @@
+"""The interfaces. Each is a view of the engine's events."""

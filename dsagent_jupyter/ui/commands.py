@@ -1,0 +1,110 @@
+"""The subcommands of `%agent`."""
+
+import getpass
+import inspect
+from collections.abc import Callable
+from contextlib import closing
+from difflib import get_close_matches
+
+from ..core import prompts
+from ..core.events import Event, EventType
+from ..core.secrets import redact
+from ..core.task import Task
+from ..core.text import clip, counted, fenced
+from ..errors import AgentError
+from ..models.providers import OWN_KEY, PROVIDERS
+from ..runtime import credentials, doctor, settings
+from ..runtime.session import endpoint_of, introduction
+from . import frontend, looks
+from .inline import InlineView
+from .notebook_agent import NotebookAgent
+
+LOGINS = {name: provider.key_variables[0] for name, provider in PROVIDERS.items() if provider.key_variables}
+LOGINS["base_url"] = OWN_KEY
+
+
+def status(agent: NotebookAgent) -> None:
+    session = agent.session
+    chosen = session.settings()
+    try:
+        print(introduction(endpoint_of(chosen)))
+    except AgentError as problem:
+        print(problem)
+    requests = sum(message.is_request for message in session.conversation.messages)
+    print(f"This conversation: {counted(requests, 'request')} · {looks.usage_text(session.usage)}\n")
+    for name in settings.PARSERS:
+        source = f"  ({chosen.sources[name]})" if name in chosen.sources else ""
+        print(f"{name:<13}{_shown(getattr(chosen, name))}{source}")
+
+
+def set_(agent: NotebookAgent, key: str, value: str) -> None:
+    parsed = settings.parse(key, value)
+    agent.session.chosen[key] = value
+    print(f"{key} is {_shown(parsed)} until this kernel stops.")
+
+
+def login(agent: NotebookAgent, provider: str = "") -> None:
+    if not frontend.detect(agent.shell).attended:
+        raise AgentError("Nobody is here to type a key; set the provider's variable, such as OPENAI_API_KEY.")
+    provider = provider or input(f"Provider ({', '.join(LOGINS)}): ").strip().lower()
+    if provider not in LOGINS:
+        raise AgentError(f"`%agent login` takes one of {', '.join(LOGINS)}, and then asks for the key unseen.")
+    key = getpass.getpass(f"Key for {provider} (empty to forget it): ").strip()
+    credentials.save_key(LOGINS[provider], key)
+    if not key:
+        print(f"No key for {provider} is stored.")
+        return
+    credentials.confirm(provider)
+    print(f"The key is stored in {settings.home()}, readable by you alone. `%agent doctor` tries it.")
+
+
+def doctor_(agent: NotebookAgent) -> None:
+    where = frontend.detect(agent.shell)
+    with closing(InlineView(where)) as view:
+
+        def show_progress(event: Event) -> None:
+            if event.type is EventType.PROGRESS:
+                view.handle(event)
+
+        for finding in doctor.examine(agent.session, show_progress):
+            print(finding, flush=True)
+    gates = "buttons" if where.widgets else "typed answers" if where.attended else "nobody to ask, so gates end a turn"
+    print(doctor.Finding("Approvals", gates))
+
+
+def fix(agent: NotebookAgent) -> None:
+    failure = agent.kernel.last_failure
+    if failure is None:
+        print("Your last cell did not fail, so there is nothing to fix.")
+        return
+    agent.ask(Task(prompts.FIX.format(code=fenced(clip(failure.code, 6000)), error=failure.error)))
+    agent.kernel.last_failure = None
+
+
+def new(agent: NotebookAgent) -> None:
+    agent.session.start_over()
+    print("This is a new conversation. Your variables are untouched.")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    command.__name__.rstrip("_"): command for command in (status, set_, login, doctor_, fix, new)
+}
+
+
+def run(agent: NotebookAgent, name: str, arguments: list[str]) -> None:
+    if name not in COMMANDS:
+        close = get_close_matches(name, COMMANDS, n=1)
+        remedy = f"did you mean `{close[0]}`?" if close else "to ask a question, start a cell with `%%agent`."
+        raise AgentError(f"`%agent` has no command `{name}`; {remedy}")
+    signature = inspect.signature(COMMANDS[name])
+    try:
+        signature.bind(agent, *arguments)
+    except TypeError:
+        parameters = list(signature.parameters.values())[1:]
+        usage = [p.name.upper() if p.default is p.empty else f"[{p.name.upper()}]" for p in parameters]
+        raise AgentError(f"Write this as `{' '.join(['%agent', name, *usage])}`.") from None
+    COMMANDS[name](agent, *arguments)
+
+
+def _shown(value: object) -> str:
+    return "none" if value is None else redact(str(value), ())

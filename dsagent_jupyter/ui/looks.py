@@ -1,0 +1,75 @@
+"""How plans, notes and usage look, as HTML and as plain text."""
+
+from ..core.approvals import Action, Decision, Gate, GateKind
+from ..core.messages import Usage
+from ..core.plan import Plan
+from ..core.text import counted, fenced
+from .markdown import inline_html, safe_markdown
+
+Bundle = dict[str, str]
+
+_QUIET = "color: var(--jp-ui-font-color2, gray); font-size: 0.9em"
+_SIGNS = {"pending": "○", "done": "✓", "skipped": "–"}  # noqa: RUF001
+_STEP_STYLES = {"pending": "", "done": "", "skipped": "text-decoration: line-through"}
+_VERDICTS = {
+    Action.APPROVE: "approved",
+    Action.EDIT: "edited and approved",
+    Action.SKIP: "skipped",
+    Action.REJECT: "rejected",
+}
+
+
+def words(text: str) -> Bundle:
+    return {"text/markdown": safe_markdown(text), "text/plain": text}
+
+
+def code(source: str) -> Bundle:
+    return {"text/markdown": fenced(source), "text/plain": "\n".join(f">>> {line}" for line in source.splitlines())}
+
+
+def note(text: str) -> Bundle:
+    return {"text/html": f'<div style="{_QUIET}">{inline_html(text)}</div>', "text/plain": text}
+
+
+def progress(text: str, share_done: float | None) -> Bundle:
+    if share_done is None:
+        return note(f"{text}…")
+    bar = f'<progress value="{share_done:.3f}" max="1" style="vertical-align: middle"></progress>'
+    return {
+        "text/html": f'<div style="{_QUIET}">{inline_html(text)} {bar} {share_done:.0%}</div>',
+        "text/plain": f"{text} [{'#' * int(share_done * 20):<20}] {share_done:.0%}",
+    }
+
+
+def plan(checklist: Plan) -> Bundle:
+    settled = len(checklist.steps) - len(checklist.pending)
+    rows = "".join(
+        f'<div style="{_STEP_STYLES[step.status]}"><span role="img" aria-label="{step.status}" '
+        f'style="display: inline-block; width: 1.4em">{_SIGNS[step.status]}</span>{inline_html(step.title)}</div>'
+        for step in checklist.steps
+    )
+    heading = f'<b>Plan</b> <span style="{_QUIET}">{settled} of {len(checklist.steps)}</span>'
+    frame = "border-left: 3px solid var(--jp-brand-color1, steelblue); padding: 2px 10px; line-height: 1.6"
+    return {"text/html": f'<div style="{frame}">{heading}{rows}</div>', "text/plain": f"Plan:\n{checklist.raw_text}"}
+
+
+def usage_text(usage: Usage) -> str:
+    tokens = f"{'about ' if usage.estimated else ''}{counted(usage.input_tokens, 'token')} in"
+    if usage.cached_tokens:
+        tokens += f" ({usage.cached_tokens:,} cached)"
+    if usage.cost is None:
+        cost = "cost unknown"
+    elif usage.cost == 0:
+        cost = "no cost"
+    else:
+        cost = "under $0.0001" if usage.cost < 0.0001 else f"${usage.cost:.{2 if usage.cost >= 1 else 4}f}"
+    return f"{tokens}, {usage.output_tokens:,} out · {cost}"
+
+
+def verdict(gate: Gate, decision: Decision | None) -> str:
+    subject = "Repair" if gate.kind is GateKind.ERROR else gate.kind.capitalize()
+    if decision is None:
+        return f"{subject} not approved."
+    if decision.action is Action.FEEDBACK:
+        return f"Your feedback: {decision.text}"
+    return f"{subject} {_VERDICTS[decision.action]}."

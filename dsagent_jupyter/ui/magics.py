@@ -1,0 +1,98 @@
+"""`%%agent` and `%agent`. The engine is imported on first use, so that loading is quick."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.completer import SimpleCompletion, context_matcher
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+
+from ..kernels.live import LiveKernel
+
+if TYPE_CHECKING:
+    from .notebook_agent import NotebookAgent
+
+HELP = """\
+Ask in a cell. The agent writes code, runs it on your variables, and answers.
+
+    %%agent
+    Which region grew fastest in @sales?
+
+Flags for one request:
+    --model M      provider/model, or local
+    --hitl MODE    what to approve: none, plan_only, on_error, plan_and_answer, full
+    --ask          explain only, run nothing
+    --out VAR      leave the result in this variable
+
+Commands:
+    %agent status            the model, the settings and the cost so far
+    %agent set KEY VALUE     change a setting for this kernel
+    %agent login [PROVIDER]  store a key, outside the notebook
+    %agent doctor            check the installation and the model
+    %agent fix               repair your last cell, if it failed
+    %agent new               start a new conversation"""
+
+
+@magics_class
+class AgentMagics(Magics):
+    shell: Any
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self._kernel = LiveKernel(shell)
+        shell.Completer.custom_matchers.append(self._complete)
+        shell.input_transformers_cleanup.append(_help_if_bare)
+
+    def close(self) -> None:
+        self._kernel.close()
+        self.shell.Completer.custom_matchers.remove(self._complete)
+        self.shell.input_transformers_cleanup.remove(_help_if_bare)
+        for kind in ("line", "cell"):
+            del self.shell.magics_manager.magics[kind]["agent"]
+
+    @cached_property
+    def notebook_agent(self) -> "NotebookAgent":
+        from .notebook_agent import NotebookAgent
+
+        return NotebookAgent(self.shell, self._kernel)
+
+    @no_var_expand
+    @line_cell_magic
+    def agent(self, line: str, cell: str | None = None) -> None:
+        from ..core.task import Task
+        from . import arguments, commands
+
+        if cell is None:
+            words = arguments.split(line)
+            if not words or words[0] in ("help", "--help", "-h"):
+                print(HELP)
+            else:
+                commands.run(self.notebook_agent, words[0], words[1:])
+            return
+        flags = arguments.parse_flags(line)
+        if flags.help or not cell.strip():
+            print(HELP)
+        else:
+            task = Task(cell.strip(), ask_only=flags.ask, out=flags.out)
+            self.notebook_agent.ask(task, model=flags.model, hitl=flags.hitl)
+
+    agent.__doc__ = HELP
+
+    @context_matcher(identifier="dsagent_jupyter", priority=100)  # type: ignore[untyped-decorator]
+    def _complete(self, context: Any) -> Any:
+        lines = context.full_text.split("\n")[: context.cursor_line]
+        before_cursor = "\n".join([*lines, context.text_until_cursor])
+        if "%agent" in before_cursor:
+            from .completion import complete
+
+            if found := complete(before_cursor, self._kernel.variables()):
+                fragment, options = found
+                # IPython replaces its own token, which may be shorter or longer than our fragment.
+                start = len(fragment) - len(context.token)
+                texts = [option[start:] if start >= 0 else context.token[:-start] + option for option in options]
+                return {"completions": [SimpleCompletion(text) for text in texts], "suppress": True}
+        return {"completions": []}
+
+
+def _help_if_bare(lines: list[str]) -> list[str]:
+    """IPython refuses a cell magic without a body before we could explain it."""
+    return [*lines, "\n"] if len(lines) == 1 and lines[0].split()[:1] == ["%%agent"] else lines
