@@ -40,7 +40,8 @@ class Actions:
 
     def perform(self, calls: tuple[ToolCall, ...]) -> Steps[None]:
         if self.awaits_plan:
-            calls = tuple(sorted(calls, key=lambda call: call.name != UPDATE_PLAN.name))
+            first_plan = next((call for call in calls if call.name == UPDATE_PLAN.name), None)
+            calls = tuple(sorted(calls, key=lambda call: call is not first_plan))
         try:
             for call in calls:
                 if not (yield from self._perform_one(call)):

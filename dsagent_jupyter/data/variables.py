@@ -26,6 +26,13 @@ def describe(value: Any) -> Variable:
 
 def preview(value: Any) -> str:
     """A closer look at a variable that the user pointed at."""
+    try:
+        return _preview(value)
+    except Exception:
+        return describe(value).summary
+
+
+def _preview(value: Any) -> str:
     if is_a(value, "pandas", "DataFrame"):
         return clip(value.iloc[:3, :30].to_string(max_colwidth=40), 1500)
     if is_a(value, "pandas", "Series"):

@@ -73,6 +73,7 @@ class StepCapture:
             stack.enter_context(patched(hook, "quiet", lambda: hook.semicolon_at_end_of_expression(self._code + "\n")))
             stack.enter_context(patched(shell, "showtraceback", self._traceback_tap(shell.showtraceback)))
             stack.enter_context(patched(shell, "_showtraceback", self._error_tap(shell._showtraceback)))
+            stack.enter_context(patched(shell, "ask_exit", sys.exit))  # Or `exit()` would end the user's kernel.
             stack.enter_context(_private_event_loop(shell))
             yield
 

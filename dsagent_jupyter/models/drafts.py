@@ -11,7 +11,7 @@ USUAL_IMPORTS = {
     "plt": "import matplotlib.pyplot as plt",
     "stats": "from scipy import stats",
 }
-_ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite|sort)", re.I)
+_ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite)", re.I)
 
 
 class UnsoundError(ValueError):
@@ -24,26 +24,25 @@ def finished(code: str, variables: dict[str, Variable], request: str, out: str |
         statements = ast.parse(code).body
     except SyntaxError:
         raise UnsoundError("it was not valid Python") from None
-    tables = {name for name, variable in variables.items() if variable.columns}
-    kept = []
-    for statement in statements:
-        if tables and _makes_up_data(statement, request):
-            if not _stored_names(statement) <= tables:
-                raise UnsoundError("it made up data")
-        elif _overwrites(statement, tables - {out}) and not _ASKS_FOR_CHANGE.search(request):
-            raise UnsoundError("it would have overwritten your table")
-        else:
-            kept.append(statement)
-    if not kept:
+    tables = {name: variable for name, variable in variables.items() if variable.columns}
+    made_up = [statement for statement in statements if tables and _makes_up_data(statement, request)]
+    if any(not _stored_names(statement) <= set(tables) for statement in made_up):
+        raise UnsoundError("it made up data")
+    module = ast.Module([statement for statement in statements if statement not in made_up], [])
+    if not module.body:
         raise UnsoundError("it was empty")
-    lines = [ast.get_source_segment(code, statement) or "" for statement in kept]
-    module = ast.Module(kept, [])
+    if not _ASKS_FOR_CHANGE.search(request):
+        for name, table in tables.items():
+            if name != out and _overwrites(module, name, table):
+                _work_on_copy(module, name, variables)
     defined = _stored_names(module) | set(variables)
-    used = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
-    imports = [line for name, line in USUAL_IMPORTS.items() if name in used - defined]
-    return "\n".join(
-        [*imports, *lines[:-1], _shown(kept[-1], lines[-1], None if out in _stored_names(module) else out)]
-    )
+    imports = [line for name, line in USUAL_IMPORTS.items() if name in _names(module) - defined]
+    *lines, last = (ast.unparse(statement) for statement in module.body)
+    return "\n".join([*imports, *lines, _shown(module.body[-1], last, None if out in _stored_names(module) else out)])
+
+
+def _names(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _stored_names(tree: ast.AST) -> set[str]:
@@ -60,11 +59,28 @@ def _makes_up_data(statement: ast.stmt, request: str) -> bool:
     return function.endswith("DataFrame") and not any(isinstance(node, ast.Name) for node in ast.walk(source))
 
 
-def _overwrites(statement: ast.stmt, tables: set[str | None]) -> bool:
-    for node in ast.walk(statement):
+def _overwrites(module: ast.Module, name: str, table: Variable) -> bool:
+    """Adding a column loses nothing; every other change does."""
+    labels = {label for label, _ in table.columns}
+    for node in ast.walk(module):
         if isinstance(node, ast.Call) and any(keyword.arg == "inplace" for keyword in node.keywords):
-            return any(isinstance(part, ast.Name) and part.id in tables for part in ast.walk(node.func))
-    return bool(_stored_names(statement) & tables)
+            if name in _names(node.func):
+                return True
+        elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            key = node.slice if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name) else None
+            if name in _names(node.value) and not (isinstance(key, ast.Constant) and repr(key.value) not in labels):
+                return True
+    return name in _stored_names(module)
+
+
+def _work_on_copy(module: ast.Module, name: str, variables: dict[str, Variable]) -> None:
+    copy = f"{name}_copy"
+    while copy in variables:
+        copy += "_"
+    for node in ast.walk(module):
+        if isinstance(node, ast.Name) and node.id == name:
+            node.id = copy
+    module.body[:0] = ast.parse(f"{copy} = {name}.copy()").body
 
 
 def _shown(last: ast.stmt, line: str, out: str | None) -> str:

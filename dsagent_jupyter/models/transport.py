@@ -15,25 +15,31 @@ _TIMEOUT = openai.Timeout(600, connect=10)
 class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        headers = _withheld_headers(endpoint)
+        self._headers = _withheld_headers(endpoint)
         if endpoint.provider.name == "local":
-            headers["Connection"] = "close"  # Its server drops kept connections without saying so.
+            self._headers["Connection"] = "close"  # Its server drops kept connections without saying so.
         self.client = openai.AsyncOpenAI(
             # Without a key of ours the SDK would send OPENAI_API_KEY to this host.
             api_key=endpoint.key or "none",
             base_url=endpoint.url,
             timeout=_TIMEOUT,
             max_retries=0,
-            default_headers=headers,
             # A proxy must not see what is meant for this machine.
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=not endpoint.is_loopback),
+            http_client=openai.DefaultAsyncHttpxClient(
+                mounts={f"all://{endpoint.host}": None} if endpoint.is_loopback else None
+            ),
         )
 
     async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
         """The SDK's typed chunks and accumulators are stricter than real providers, so we read the JSON."""
         try:
             stream = await self.client.post(
-                path, body={**body, "stream": True}, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+                path,
+                body={**body, "stream": True},
+                cast_to=object,
+                options={"headers": self._headers},
+                stream=True,
+                stream_cls=openai.AsyncStream[object],
             )
             async with stream:
                 kind = stream.response.headers.get("content-type", "")
@@ -61,7 +67,7 @@ class Transport:
     async def get(self, url: str) -> Any:
         """JSON from a route that a server need not have; None if it does not."""
         try:
-            return await self.client.get(url, cast_to=object, options={"timeout": 5})
+            return await self.client.get(url, cast_to=object, options={"timeout": 5, "headers": self._headers})
         except (openai.APIError, ValueError):
             return None
 
@@ -76,5 +82,6 @@ def _withheld_headers(endpoint: Endpoint) -> dict[str, Any]:
     if endpoint.key_variable in PROVIDERS["openai"].key_variables:
         return {}
     custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
-    withheld: dict[str, Any] = {name: openai.Omit() for name in ("OpenAI-Organization", "OpenAI-Project", *custom)}
+    names = ("OpenAI-Organization", "OpenAI-Project", *custom)
+    withheld: dict[str, Any] = {name: openai.Omit() for name in names if name.lower() != "authorization"}
     return {**withheld, "Authorization": f"Bearer {endpoint.key}" if endpoint.key else openai.Omit()}

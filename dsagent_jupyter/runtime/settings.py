@@ -80,6 +80,8 @@ def parse(name: str, value: Any, source: str = "") -> Any:
         remedy = f"did you mean `{close[0]}`?" if close else f"the settings are {', '.join(PARSERS)}."
         raise AgentError(f"There is no setting `{name}`{where}; {remedy}")
     try:
+        if isinstance(value, list | dict | bool):
+            raise ValueError("one text or number")
         return PARSERS[name](str(value).strip())
     except ValueError as wanted:
         raise AgentError(f"`{name}`{where} cannot be `{value}`; it takes {wanted}.") from None

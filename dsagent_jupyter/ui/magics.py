@@ -40,12 +40,12 @@ class AgentMagics(Magics):
         super().__init__(shell)
         self._kernel = LiveKernel(shell)
         shell.Completer.custom_matchers.append(self._complete)
-        shell.input_transformers_cleanup.append(_help_if_bare)
+        shell.input_transformers_post.append(_help_if_bare)
 
     def close(self) -> None:
         self._kernel.close()
         self.shell.Completer.custom_matchers.remove(self._complete)
-        self.shell.input_transformers_cleanup.remove(_help_if_bare)
+        self.shell.input_transformers_post.remove(_help_if_bare)
         for kind in ("line", "cell"):
             del self.shell.magics_manager.magics[kind]["agent"]
 
@@ -95,4 +95,5 @@ class AgentMagics(Magics):
 
 def _help_if_bare(lines: list[str]) -> list[str]:
     """IPython refuses a cell magic without a body before we could explain it."""
-    return [*lines, "\n"] if len(lines) == 1 and lines[0].split()[:1] == ["%%agent"] else lines
+    is_bare = len(lines) == 1 and lines[0].startswith("get_ipython().run_cell_magic('agent',")
+    return [lines[0].replace(", '')\n", ", ' ')\n")] if is_bare else lines

@@ -1,0 +1,93 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+from IPython.core.interactiveshell import InteractiveShell
+
+from dsagent_jupyter.models import model as model_module
+from dsagent_jupyter.models.providers import PROVIDERS
+
+from .support.harness import Harness
+from .support.kernels import PYTHONS, Kernel, install_kernelspecs
+from .support.scripted import ScriptedModel
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_machine(tmp_path_factory):
+    """No test can see this machine's keys, settings or notebooks, so none can reach a real provider."""
+    folder = tmp_path_factory.mktemp("machine")
+    theirs = [name for p in PROVIDERS.values() for name in (*p.key_variables, p.url_variable)]
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name in theirs or name.startswith(("DSAGENT_", "OPENAI_"))]:
+            patch.delenv(name)
+        for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"):
+            patch.setenv(name, str(folder / name))
+        install_kernelspecs(folder / "JUPYTER_DATA_DIR")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("DSAGENT_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(model_module, "RETRY_PAUSES", (0, 0, 0))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def server():
+    server = ScriptedModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def model(server, monkeypatch):
+    """The scripted server, set as the model."""
+    monkeypatch.setenv("DSAGENT_MODEL", "scripted")
+    monkeypatch.setenv("DSAGENT_BASE_URL", server.url)
+    return server
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    shell = InteractiveShell.instance()
+    yield shell
+    shell.history_manager.end_session()
+    InteractiveShell.clear_instance()
+
+
+@pytest.fixture
+def agent(shell):
+    return Harness(shell)
+
+
+@pytest.fixture
+def start_kernel(model, tmp_path):
+    kernels = []
+
+    def start(name="latest"):
+        kernels.append(Kernel(name, tmp_path))
+        assert kernels[-1].run("%load_ext dsagent_jupyter").ok
+        return kernels[-1]
+
+    yield start
+    for kernel in kernels:
+        kernel.close()
+
+
+@pytest.fixture
+def kernel(start_kernel):
+    return start_kernel()
+
+
+@pytest.fixture(params=PYTHONS)
+def each_kernel(request, start_kernel):
+    return start_kernel(request.param)

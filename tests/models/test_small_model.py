@@ -1,0 +1,63 @@
+import pytest
+
+from dsagent_jupyter.core.execution import Variable
+from dsagent_jupyter.models import drafts, faithful
+
+SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}
+COUNTS = "island\nBiscoe   168\nDream    124\nName: species, dtype: int64"
+
+
+def outcome(code, request="What is the mean?", out=None):
+    import pandas as pd
+
+    namespace = {"sales": pd.DataFrame({"units": [1.0, None, 3.0]})}
+    exec(drafts.finished(code, SALES, request, out), namespace)
+    return namespace
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "sales = pd.read_csv('data.csv')",
+        "sales = pd.DataFrame({'units': [10, 20]})",
+        "sales = sales.dropna()",
+        "sales.dropna(inplace=True)",
+        "sales['units'] = sales['units'].fillna(2)",
+        "sales.loc[1, 'units'] = 2",
+    ],
+)
+def test_a_question_leaves_the_users_table_alone(opening, capsys):
+    namespace = outcome(f"{opening}\nmean = np.mean(sales['units'])")
+    assert capsys.readouterr().out == "2.0\n"
+    assert namespace["sales"]["units"].isna().tolist() == [False, True, False]
+
+
+def test_a_change_that_was_asked_for_is_made():
+    assert len(outcome("sales = sales.dropna()", "Drop the empty rows.")["sales"]) == 2
+    assert "twice" in outcome("sales['twice'] = sales['units'] * 2", "Add a column.")["sales"]
+
+
+def test_the_result_is_left_in_the_variable_asked_for():
+    assert outcome("print('Mean:', sales['units'].mean())", out="result")["result"] == 2
+
+
+@pytest.mark.parametrize("code", ["df = pd.read_csv('data.csv')\nprint(df)", "print(", "# nothing"])
+def test_unsound_code_is_refused(code):
+    with pytest.raises(drafts.UnsoundError):
+        outcome(code)
+
+
+@pytest.mark.parametrize(
+    ("answer", "output", "agrees"),
+    [
+        ("The correlation is -0.87.", "-0.868", True),
+        ("The correlation is 0.868.", "-0.868", False),
+        ("The count is [species_count].", "29", False),
+        ("The mean is 2.00.", "nan", False),
+        ("Biscoe and Dream have 168 and 124, respectively.", COUNTS, True),
+        ("Dream and Biscoe have 168 and 124, respectively.", COUNTS, False),
+        ("There are 168 Adelie and 124 Gentoo.", COUNTS, False),
+    ],
+)
+def test_an_answer_must_agree_with_the_output(answer, output, agrees):
+    assert faithful.agrees(answer, "How many?", output) is agrees

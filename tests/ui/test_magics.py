@@ -1,0 +1,144 @@
+import stat
+import sys
+
+import nbformat
+import papermill
+import pexpect
+import pytest
+
+from ..support.kernels import child_environment
+from ..support.scripted import failure, plan, run, say
+
+
+def test_loading_imports_nothing_heavy(kernel):
+    heavy = "{'openai', 'pydantic', 'ipywidgets', 'nbformat', 'pandas', 'numpy', 'PIL'}"
+    assert kernel.run(f"import sys; print({heavy} & set(sys.modules))").text.strip() == "set()"
+
+
+def test_help(kernel, model):
+    for code in ("%agent", "%agent help", "%%agent", "%%agent\n  \n", "%%agent --help\nx"):
+        cell = kernel.run(code)
+        assert cell.ok and "--hitl MODE" in cell.text
+    assert "--hitl MODE" in kernel.run("%agent?").reply["payload"][0]["data"]["text/plain"]
+    assert not model.requests
+
+
+def test_mistakes_get_one_sentence_and_error_status(kernel, model):
+    model.script(failure(401, "no"))
+    for code, remedy in {
+        "%%agent --modle x\nHi": "did you mean `--model`?",
+        "%%agent --model\nHi": "expected one argument",
+        "%%agent --hitl often\nHi": "plan_only",
+        "%%agent --out 2x\nHi": "--out result",
+        "%%agent --ask --out x\nHi": "drop one",
+        "%%agent what is this": "lines below",
+        "%%agent what's this\nHi": "unclosed quote",
+        "%agent stats": "did you mean `status`?",
+        "%agent how many rows?x": "%%agent",
+        "%agent set model": "%agent set KEY VALUE",
+        "%agent set max_rounds -1": "whole number",
+        "%agent set base_url localhost:80": "http://",
+        "%agent set api_key abc": "%agent login",
+        "%agent login openai": "OPENAI_API_KEY",
+        "%%agent\nHi": "DSAGENT_API_KEY",
+    }.items():
+        cell = kernel.run(code)
+        (sentence,) = cell.of_type("error")[0]["traceback"]
+        assert not cell.ok and remedy in sentence and "\n" not in sentence, code
+
+
+def test_set_status_new_and_doctor(kernel, model):
+    model.script(say("One."), say("Two."), say("OK"), failure(404, "no such model"))
+    kernel.run("%agent set model other\nx = 5")
+    assert "other answers. Your requests" in kernel.run("%%agent\nFirst.").text
+    status = kernel.run("%agent status").text
+    assert "1 request · 100 tokens in" in status and "other  (%agent set)" in status
+    kernel.run("%agent new")
+    kernel.run("%%agent --model flagged\nSecond.")
+    assert model.requests[1].body["model"] == "flagged"
+    assert "First." not in model.requests[1].text and "x: int = 5" in model.requests[1].text
+    assert "PROBLEM" not in kernel.run("%agent doctor").text
+    assert "PROBLEM Model: 127.0.0.1" in kernel.run("%agent doctor").text
+
+
+def test_login_keeps_the_key_in_a_private_file(kernel, model, home):
+    cell = kernel.run("%agent login base_url", answers=["typed-key-123"])
+    assert kernel.prompts[0]["password"] and "typed-key-123" not in cell.text
+    assert stat.S_IMODE((home / "credentials.json").stat().st_mode) == 0o600
+    model.script(say("Hi."))
+    kernel.run("%%agent\nHi.")
+    assert model.requests[0].headers["authorization"] == "Bearer typed-key-123"
+
+
+def test_fix_repairs_the_last_failed_cell_even_from_before_loading(each_kernel, model):
+    assert "nothing to fix" in each_kernel.run("%agent fix").text
+    each_kernel.run("%unload_ext dsagent_jupyter")
+    assert not each_kernel.run("%agent").ok
+    each_kernel.run("half = 1 / 0")
+    each_kernel.run("%load_ext dsagent_jupyter")
+    model.script(run("half = 1 / 2"), say("Fixed."))
+    assert each_kernel.run("%agent fix").ok
+    assert "This cell failed" in model.requests[0].last and "ZeroDivisionError" in model.requests[0].last
+    assert each_kernel.run("half").text == "0.5"
+
+
+def test_tab_completion(each_kernel):
+    each_kernel.run("sales = 1")
+    for typed, completed in {
+        "%agent st": ["%agent status"],
+        "%agent set max_r": ["%agent set max_rounds"],
+        "%agent set hitl f": ["%agent set hitl full"],
+        "%%agent --h": ["%%agent --help", "%%agent --hitl"],
+        "%%agent --model deepseek/d": ["%%agent --model deepseek/deepseek-v4-pro"],
+        "%%agent\nSum @sa": ["%%agent\nSum @sales"],
+    }.items():
+        assert sorted(each_kernel.complete(typed)) == completed
+
+
+@pytest.mark.parametrize("cell_id", [None, "vscode-notebook-cell:/a.ipynb#1"])
+def test_gates_use_input_where_widgets_cannot_work(kernel, model, cell_id):
+    model.script(plan("A", done=1) + run("x = 1"), run("x = 2"), say("Done."))
+    answers = ["", "a different plan", "y", "f use two", "edit", "x = 3", "x += 1", ".", "a"]
+    assert kernel.run("%%agent --hitl full\nGo.", answers, cell_id).ok
+    assert len(kernel.prompts) == len(answers)
+    assert "use two" in model.requests[1].last
+    assert kernel.run("x").text == "4"
+
+
+def test_terminal_ipython(model, tmp_path):
+    model.script(plan("Add") + run("print('sum', 20 + 22); 6 * 9") + plan("Add", done=1), say("Forty-two."))
+    command = ["-m", "IPython", "--simple-prompt", "--no-banner", "--ext", "dsagent_jupyter"]
+    terminal = pexpect.spawn(
+        sys.executable, command, cwd=tmp_path, env=child_environment(), encoding="utf-8", timeout=60
+    )
+    try:
+        terminal.expect_exact("In [1]")
+        terminal.send("%%agent --hitl plan_only\nAdd.\n\n\n")
+        terminal.expect_exact("[a]pprove")
+        terminal.sendline("a")
+        for shown in ("sum 42", "54", "1. [x] Add", "Forty-two.", "In [2]"):
+            terminal.expect_exact(shown)
+    finally:
+        terminal.close(force=True)
+    assert "sum 42\n54" in [message["content"] for message in model.requests[1].messages]
+
+
+def run_headless(tmp_path, *sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in ("%load_ext dsagent_jupyter", *sources)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "in.ipynb")
+    options = {"kernel_name": "latest", "language": "python", "progress_bar": False}
+    return papermill.execute_notebook(tmp_path / "in.ipynb", tmp_path / "out.ipynb", **options)
+
+
+def test_papermill_passes_a_repaired_error_and_saves_plan_and_answer_without_widgets(model, tmp_path):
+    model.script(plan("Halve") + run("1 / 0"), run("half = 1 / 2") + plan("Halve", done=1), say("A half."))
+    notebook = run_headless(tmp_path, "%%agent --out half\nHalve.", "assert half == 0.5")
+    nbformat.validate(notebook)
+    saved = (tmp_path / "out.ipynb").read_text()
+    assert "1. [x] Halve" in saved and "A half." in saved and "widget-view" not in saved
+
+
+def test_papermill_stops_at_a_gate_instead_of_hanging(model, tmp_path):
+    model.script(run("1"))
+    with pytest.raises(papermill.PapermillExecutionError, match="nobody to ask"):
+        run_headless(tmp_path, "%%agent --hitl plan_only\nGo.")
