@@ -6,9 +6,9 @@ __version__ = "0.1.0"
 
 
 def load_ipython_extension(shell: Any) -> None:
-    from .ui.magics import AgentMagics
+    from .ui.magics import install
 
-    shell.register_magics(AgentMagics(shell))
+    install(shell)
 
 
 def unload_ipython_extension(shell: Any) -> None:

@@ -1,6 +1,7 @@
 """Carries out the model's calls, each behind its gates."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import briefing, prompts
@@ -11,14 +12,16 @@ from .events import Event, EventType
 from .execution import ExecutionResult
 from .gates import pass_gate
 from .messages import Message, ToolCall
+from .notebook_tools import NotebookTools
 from .outcome import interrupted, limit_reached
 from .plan import Plan, PlanStep
 from .requests import RunCode, Steps
 from .task import Task
 from .text import clip, fenced, one_line
-from .tools import RUN_CELL, UPDATE_PLAN, code_of, plan_of
+from .tools import EDIT_CELL, READ_CELLS, RUN_CELL, UPDATE_PLAN, ToolResult, ToolSpec, code_of, plan_of, texts_of
 
 MAX_TIMEOUTS = 2
+Handler = tuple[Callable[[ToolCall], Any], Callable[[ToolCall, Any], Steps[bool]]]
 
 
 class Actions:
@@ -28,7 +31,18 @@ class Actions:
         self.conversation = conversation
         self.task = task
         self.window = window
-        self.tools = (RUN_CELL, UPDATE_PLAN)
+        self.notebook = NotebookTools(conversation, window.output_characters) if task.has_notebook else None
+        self.tools: tuple[ToolSpec, ...] = (RUN_CELL, UPDATE_PLAN)
+        self._handlers: dict[str, Handler] = {
+            RUN_CELL.name: (code_of, self._run_cell),
+            UPDATE_PLAN.name: (plan_of, self._update_plan),
+        }
+        if self.notebook:
+            for tool, use in ((READ_CELLS, self.notebook.read), (EDIT_CELL, self.notebook.edit)):
+                self.tools += (tool,)
+                self._handlers[tool.name] = (partial(texts_of, tool), partial(self._use, use))
+        if task.ask_only:
+            self._handlers.clear()
         self.assigned: set[str] = set()
         self._plan_is_ours = False
         self._timeouts = 0
@@ -59,15 +73,11 @@ class Actions:
             yield from self._show_plan(self.conversation.plan.completed())
 
     def _perform_one(self, call: ToolCall) -> Steps[bool]:
-        handlers: dict[str, tuple[Callable[[ToolCall], Any], Callable[[ToolCall, Any], Steps[bool]]]] = {
-            RUN_CELL.name: (code_of, self._run_cell),
-            UPDATE_PLAN.name: (plan_of, self._update_plan),
-        }
-        if self.task.ask_only:
-            return self._refuse(call, prompts.NOT_RUN_ASK_ONLY)
-        if call.name not in handlers:
-            return self._refuse(call, prompts.UNKNOWN_TOOL.format(name=call.name, known=", ".join(handlers)))
-        parse, handle = handlers[call.name]
+        if call.name not in self._handlers:
+            if self.task.ask_only:
+                return self._refuse(call, prompts.NOT_RUN_ASK_ONLY)
+            return self._refuse(call, prompts.UNKNOWN_TOOL.format(name=call.name, known=", ".join(self._handlers)))
+        parse, handle = self._handlers[call.name]
         try:
             argument = parse(call)
         except ValueError as mistake:
@@ -77,6 +87,13 @@ class Actions:
     def _refuse(self, call: ToolCall, why: str) -> bool:
         self.conversation.messages.append(Message("tool", why, call_id=call.id, failed=True))
         return False
+
+    def _use(self, tool: Callable[..., Steps[ToolResult]], call: ToolCall, arguments: list[Any]) -> Steps[bool]:
+        result = yield from tool(*arguments)
+        self.conversation.messages.append(Message("tool", result.text, call_id=call.id, failed=result.failed))
+        if result.decision:
+            self._pass_on(result.decision.action, result.decision.text, prompts.CODE_SKIPPED)
+        return not result.failed
 
     def _update_plan(self, call: ToolCall, plan: Plan) -> Steps[bool]:
         before = self.conversation.plan
@@ -151,7 +168,8 @@ class Actions:
         known_tables = {name: variable for name, variable in known.items() if name in tables}
         notes = [briefing.changes(tables, known_tables, self.task.prompt, self.window.briefing_characters // 2)]
         if not result.success:
-            notes.append(prompts.TIMED_OUT if result.stopped_by == "timeout" else prompts.PARTLY_RAN)
+            notes.append(result.aftermath or prompts.ROLLED_BACK)
+            notes.append(prompts.TIMED_OUT if result.stopped_by == "timeout" else "")
         else:
             self.assigned.update(result.assigned)
         self.conversation.variables = result.variables

@@ -20,6 +20,7 @@ class GateKind(StrEnum):
     CODE = "code"
     ERROR = "error"
     ANSWER = "answer"
+    CHANGE = "change"
 
 
 class Action(StrEnum):
@@ -43,6 +44,7 @@ _ACTIONS = {
     GateKind.PLAN: (Action.APPROVE, Action.EDIT, Action.FEEDBACK, Action.REJECT),
     GateKind.CODE: (Action.APPROVE, Action.EDIT, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.ERROR: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
+    GateKind.CHANGE: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.ANSWER: (Action.APPROVE, Action.FEEDBACK, Action.REJECT),
 }
 
@@ -51,6 +53,7 @@ _QUESTIONS = {
     GateKind.PLAN: "Go ahead with this plan?",
     GateKind.CODE: "Run this code?",
     GateKind.ERROR: "The step failed. Let the agent repair it?",
+    GateKind.CHANGE: "Change your cell like this?",
     GateKind.ANSWER: "Accept this answer?",
 }
 
@@ -66,9 +69,11 @@ class Decision:
 class Gate:
     kind: GateKind
     subject: str
-    """What is to be judged: the plan, code, error or answer."""
+    """What is to be judged: the plan, code, error, answer or diff."""
     first_code: str = ""
     """The code that waits behind a plan which the model did not write itself."""
+    cell: str = ""
+    """The cell that a change is for."""
 
     @property
     def question(self) -> str:

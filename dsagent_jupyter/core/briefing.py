@@ -3,6 +3,7 @@
 import re
 
 from .execution import CellRun, KernelState, Variable
+from .notebook import NotebookCell, references
 from .text import clip, fenced, one_line
 
 _MENTION = re.compile(r"(?<![\w@.])@([^\W\d]\w*)")
@@ -12,13 +13,15 @@ def mentions(prompt: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_MENTION.findall(prompt)))
 
 
-def brief(state: KernelState, known: dict[str, Variable], prompt: str, budget: int) -> str:
+def brief(
+    state: KernelState, known: dict[str, Variable], cells: tuple[NotebookCell, ...], prompt: str, budget: int
+) -> str:
     previews = [f"@{name} is the variable `{name}`:\n{text}" for name, text in state.previews.items()]
     # A long list leaves some out, so a variable that the request names is repeated.
     named = _words(prompt) if len(_lines(state.variables, "", budget)) > budget else set()
     known_in_full = {name: variable for name, variable in known.items() if name.lower() not in named}
     parts = [
-        _user_cells(state.user_cells, budget // 2),
+        _user_cells(state.user_cells, cells, budget // 2),
         changes(state.variables, known_in_full, prompt, budget),
         clip("\n".join(previews), budget),
     ]
@@ -74,11 +77,13 @@ def _line(name: str, variable: Variable, prompt: str, budget: int) -> str:
     return f"{line}. Columns: {', '.join([*shown, f'and {len(columns) - len(shown):,} more'])}"
 
 
-def _user_cells(cells: tuple[CellRun, ...], budget: int) -> str:
+def _user_cells(cells: tuple[CellRun, ...], on_screen: tuple[NotebookCell, ...], budget: int) -> str:
+    names = references(on_screen)
+    named = {cell.source.strip(): f"cell {names[cell.id]}" for cell in on_screen}
     shown: list[str] = []
     room = budget
     for cell in reversed(cells):
-        text = fenced(clip(cell.code.strip(), budget // 2))
+        text = named.get(cell.code.strip()) or fenced(clip(cell.code.strip(), budget // 2))
         if cell.error:
             text += f"\nIt failed: {one_line(cell.error.splitlines()[-1], 200)}"
         room -= len(text)

@@ -64,6 +64,7 @@ def compact(conversation: Conversation, window: Window, instructions: str) -> bo
     if size(shorter) >= size(messages):
         return False
     conversation.messages = shorter
+    conversation.cells = None
     window.uncounted = PROMPT_AND_TOOLS_TOKENS
     return True
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from . import prompts
 from .execution import Variable
 from .messages import Message, last_request
+from .notebook import SeenCell, seen
 from .plan import Plan
 
 _GO_ON = re.compile(
@@ -25,6 +26,14 @@ class Conversation:
     plan_approved: bool = False
     unfinished: str = ""
     """The request that the last turn left open."""
+    cells: dict[str, SeenCell] | None = None
+    """The notebook as the model last heard of it; None before it has."""
+
+    def expect_cell(self, cell_id: str, source: str | None) -> None:
+        """The agent itself wrote this cell, or removed it, so that is no news to the model."""
+        if self.cells is not None:
+            others = {known: cell for known, cell in self.cells.items() if known != cell_id}
+            self.cells = others if source is None else {**others, cell_id: seen(source, placed=False)}
 
     def is_continued_by(self, prompt: str) -> bool:
         return bool(self.unfinished) and (prompt == self.unfinished or bool(_GO_ON.fullmatch(prompt.strip())))

@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from .approvals import Gate
 from .execution import ExecutionResult
 from .messages import Usage
+from .notebook import CellChange
 from .outcome import Outcome
 from .plan import Plan
 
@@ -30,12 +31,15 @@ class EventType(StrEnum):
     HITL_AWAITING_CODE_APPROVAL = auto()
     HITL_AWAITING_ERROR_GUIDANCE = auto()
     HITL_AWAITING_ANSWER_APPROVAL = auto()
+    HITL_AWAITING_CHANGE_APPROVAL = auto()
     HITL_PLAN_APPROVED = auto()
     HITL_PLAN_MODIFIED = auto()
     HITL_PLAN_REJECTED = auto()
     HITL_FEEDBACK_RECEIVED = auto()
     HITL_EXECUTION_ABORTED = auto()
 
+    CELL_CHANGED = auto()
+    """The notebook has confirmed a change to one of the user's cells."""
     TEXT_DELTA = auto()
     """The next piece of the model's words."""
     TEXT_DISCARDED = auto()
@@ -58,4 +62,5 @@ class Event:
     usage: Usage | None = None
     thinking: str = ""
     share_done: float | None = None
+    change: CellChange | None = None
     outcome: Outcome | None = None

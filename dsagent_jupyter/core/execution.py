@@ -40,7 +40,31 @@ class ExecutionResult:
     execution_count: int | None = None
     assigned: tuple[str, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)
+    remains: tuple[str, ...] = ()
+    """A step that fails is rolled back, except for these. One that is stopped is not rolled back."""
+
+    @property
+    def aftermath(self) -> str:
+        """What a step that did not succeed has left behind; empty if nothing."""
+        if self.stopped_by:
+            return "What it had done remains."
+        return (
+            f"It was rolled back, except: {'; '.join(self.remains[:8])}{' and more' * (len(self.remains) > 8)}."
+            if self.remains
+            else ""
+        )
 
     @property
     def success(self) -> bool:
         return not self.error
+
+
+@dataclass(frozen=True)
+class Undone:
+    restored: tuple[str, ...]
+    remains: tuple[str, ...]
+
+    def __str__(self) -> str:
+        names = ", ".join(f"`{name}`" for name in self.restored)
+        text = f"Undone: {names} went back." if names else "Undone; no variable had to go back."
+        return f"{text} Not undone: {'; '.join(self.remains)}." if self.remains else text

@@ -64,7 +64,9 @@ class Turn:
         if estimate_tokens(prompt[: self.window.tokens * 10]) > self.window.tokens * context.FULL_AT:
             raise _too_long(self.window)
         state: KernelState = yield Observe(briefing.mentions(prompt))
-        notes = [briefing.brief(state, conversation.variables, prompt, self.window.briefing_characters)]
+        notes = [(yield from self._notebook_news())]
+        cells = self.actions.notebook.cells if self.actions.notebook else ()
+        notes.append(briefing.brief(state, conversation.variables, cells, prompt, self.window.briefing_characters))
         if conversation.is_continued_by(prompt):
             self._request = conversation.unfinished
             notes.append(prompts.CONTINUE)
@@ -76,6 +78,11 @@ class Turn:
         conversation.messages.append(Message("user", self._request, note, self.task.images))
         if conversation.plan:
             yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
+
+    def _notebook_news(self) -> Steps[str]:
+        if self.actions.notebook is None:
+            return ""
+        return (yield from self.actions.notebook.catch_up(self.window.briefing_characters // 2))
 
     def _check_limits(self) -> None:
         task = self.task
@@ -98,6 +105,8 @@ class Turn:
                 return (yield from self._judge(reply.message.text))
             yield from self.actions.perform(reply.message.calls)
         self._notice_repeats(messages[start:])
+        if news := (yield from self._notebook_news()):
+            self.conversation.tell(news)
         return None
 
     def _ask_model(self) -> Steps[Reply]:

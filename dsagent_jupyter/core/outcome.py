@@ -41,7 +41,10 @@ class TurnEnded(Exception):
 
 
 def interrupted() -> TurnEnded:
-    return TurnEnded(Ending.INTERRUPTED, "Stopped; your variables are as the last step left them.")
+    return TurnEnded(
+        Ending.INTERRUPTED,
+        "Stopped; your variables are as the last step left them, and `%agent undo` takes the turn back.",
+    )
 
 
 def limit_reached(what: str, remedy: str) -> TurnEnded:

@@ -8,6 +8,7 @@ from .approvals import Gate
 from .events import Event
 from .execution import Variable
 from .messages import Message
+from .notebook import CellChange
 from .plan import Plan
 from .tools import ToolSpec
 
@@ -48,12 +49,31 @@ class AskHuman:
     gate: Gate
 
 
+@dataclass(frozen=True)
+class ListCells:
+    """The notebook's cells as they are on screen, or None if the browser does not answer."""
+
+
+@dataclass(frozen=True)
+class ReadCells:
+    """Those of these cells that still exist, with their outputs."""
+
+    ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EditCell:
+    """True if it was applied, False if the cell no longer reads as before, None if the browser does not answer."""
+
+    change: CellChange
+
+
 class ContextOverflow(Exception):
     def __init__(self, window: int | None = None) -> None:
         super().__init__("The conversation does not fit the model's window.")
         self.window = window
 
 
-Request = AskModel | RunCode | Observe | AskHuman
+Request = AskModel | RunCode | Observe | AskHuman | ListCells | ReadCells | EditCell
 T = TypeVar("T")
 Steps = Generator[Event | Request, Any, T]

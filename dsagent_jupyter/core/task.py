@@ -15,6 +15,9 @@ class Task:
     out: str | None = None
     max_rounds: int = 30
     max_cost: float | None = None
+    has_notebook: bool = False
+    note: str = ""
+    """Something more that the model should know about this request."""
 
     def stops_at(self, kind: GateKind) -> bool:
         return kind in GATES[self.hitl]
@@ -22,10 +25,9 @@ class Task:
     @property
     def instructions(self) -> str:
         """Sent with the request: in the system prompt they would spoil the cache."""
-        if self.ask_only:
-            return prompts.ASK_ONLY
         lines = [
-            prompts.PLAN_FIRST if self.stops_at(GateKind.PLAN) else "",
+            self.note,
+            prompts.ASK_ONLY if self.ask_only else prompts.PLAN_FIRST if self.stops_at(GateKind.PLAN) else "",
             prompts.OUT.format(name=self.out) if self.out else "",
         ]
         return "\n".join(line for line in lines if line)

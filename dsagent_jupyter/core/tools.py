@@ -1,9 +1,10 @@
-"""The two tools of the model's protocol."""
+"""The tools of the model's protocol."""
 
 import json
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from .approvals import Decision
 from .messages import ToolCall
 from .plan import Plan, Status
 
@@ -13,6 +14,14 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    failed: bool = False
+    decision: Decision | None = None
+    """What the user said instead of approving."""
 
 
 def _object(**properties: Any) -> dict[str, Any]:
@@ -36,6 +45,19 @@ UPDATE_PLAN = ToolSpec(
 )
 
 
+READ_CELLS = ToolSpec(
+    "read_cells",
+    "Read notebook cells in full, with their outputs. `find` is a cell id, or text to look for.",
+    _object(find={"type": "string"}),
+)
+EDIT_CELL = ToolSpec(
+    "edit_cell",
+    "Propose replacing the text `old` with `new` in an existing cell; use it to fix the user's cells. "
+    "The user accepts or declines. The cell is not run.",
+    _object(cell={"type": "string"}, old={"type": "string"}, new={"type": "string"}),
+)
+
+
 def arguments_of(call: ToolCall) -> dict[str, Any]:
     try:
         arguments = json.loads(call.arguments or "{}")
@@ -51,6 +73,14 @@ def code_of(call: ToolCall) -> str:
     if not isinstance(code, str) or not code.strip():
         raise ValueError("`code` must be a string of Python code.")
     return code
+
+
+def texts_of(tool: ToolSpec, call: ToolCall) -> list[str]:
+    """The arguments of a tool that takes only strings, in order."""
+    arguments, names = arguments_of(call), tool.parameters["required"]
+    if not all(isinstance(arguments.get(name), str) for name in names):
+        raise ValueError(f"`{tool.name}` takes the strings {', '.join(names)}.")
+    return [arguments[name] for name in names]
 
 
 def plan_of(call: ToolCall) -> Plan:

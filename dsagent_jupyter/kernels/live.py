@@ -2,105 +2,111 @@
 
 import ast
 import sys
-from collections import deque
 from contextlib import suppress
 from typing import Any, Literal
 
-from ..core.execution import CellRun, ExecutionResult, KernelState
+from ..core.execution import ExecutionResult, KernelState, Undone
 from ..data.variables import describe_all, preview
-from . import interrupts
-from .jupyter_private import StepCapture
+from . import effects, interrupts, jupyter_private
+from .checkpoint import Checkpoint
 from .outputs import OutputLog
-from .tracebacks import error_line, short_traceback
-
-REMEMBERED_CELLS = 50
+from .tracebacks import short_traceback
+from .undo import TurnChanges
+from .user_cells import UserCells
 
 
 class LiveKernel:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
-        self.last_failure: CellRun | None = None
-        """The user's most recent cell, if it failed."""
-        self._in_step = False
-        self._user_cells: deque[CellRun] = deque(maxlen=REMEMBERED_CELLS)
-        self._recall_history()
+        self.user_cells = UserCells(shell)
+        self.in_step = False
+        self._changes = TurnChanges()
         shell.events.register("post_run_cell", self._after_cell)
 
     def close(self) -> None:
         self.shell.events.unregister("post_run_cell", self._after_cell)
 
     def variables(self) -> dict[str, Any]:
-        hidden = self.shell.user_ns_hidden
-        return {
-            name: value
-            for name, value in list(self.shell.user_ns.items())
-            if not name.startswith("_") and not (name in hidden and hidden[name] is value)
-        }
+        return {name: value for name, value in self._bindings().items() if not name.startswith("_")}
 
     def observe(self, previews: tuple[str, ...]) -> KernelState:
-        variables, cells = self.variables(), tuple(self._user_cells)
-        self._user_cells.clear()
+        variables = self.variables()
         shown = {name: preview(variables[name]) for name in previews if name in variables}
-        return KernelState(describe_all(variables), shown, cells)
+        return KernelState(describe_all(variables), shown, self.user_cells.take())
 
-    def run(self, code: str, timeout: float | None) -> ExecutionResult:
+    def begin_turn(self) -> None:
+        self._changes = TurnChanges()
+
+    def undo(self) -> Undone:
+        changes, self._changes = self._changes, TurnChanges()
+        restored, remains = changes.take_back(self.shell.user_ns, self._bindings())
+        return Undone(tuple(name for name in restored if not name.startswith("_")), tuple(remains))
+
+    def run(self, code: str, timeout: float | None, cell: dict[str, Any] | None = None) -> ExecutionResult:
+        """With `cell`, the message that a notebook cell listens to, the step shows there and gets its own count."""
+        python = self._as_python(code)
+        checkpoint = Checkpoint(self.shell.user_ns, self._bindings(), code)
         log = OutputLog()
-        capture = StepCapture(self.shell, log, code, inline=True, on_end=_hold_interrupts)
-        error: BaseException | None
-        self._in_step = True
-        try:
-            with capture.active(), interrupts.time_limit(timeout), interrupts.allowed():
-                result = self.shell.run_cell(code)
-            error = result.error_before_exec or result.error_in_exec
-        except KeyboardInterrupt as interrupt:
-            error = interrupt
-        finally:
-            self._in_step = False
-        sys.stdout.write(log.release_tail())
+        with jupyter_private.showing_in(self.shell, cell):
+            count = self.shell.execution_count if cell else None
+            with effects.recording() as seen:
+                error, started = self._execute(code, timeout, log, is_cell=cell is not None)
+            sys.stdout.write(log.release_tail())
         stopped_by = _stopped_by(error)
-        if stopped_by == "timeout":
-            problem = f"TimeoutError: the step was stopped after {timeout:g} seconds."
-        elif stopped_by == "user":
-            problem = "KeyboardInterrupt: the user stopped this step. What it had done remains."
-        else:
-            problem = "" if error is None else short_traceback(error)
+        remains = [*seen, *effects.unseen_effects(python)] if started else []
+        if error is None or stopped_by:
+            self._changes.add_step(checkpoint, self._bindings(), remains)
+        elif started:
+            remains += checkpoint.restore(self._bindings())
+            self._changes.add_effects(remains)
+        problem = _problem(error, stopped_by, timeout)
         return ExecutionResult(
             log.text(),
             problem,
             stopped_by,
             log.images(),
             tuple(log.outputs),
-            assigned=_assigned_names(self.shell.transform_cell(code)) if error is None else (),
+            count,
+            assigned=() if problem else _assigned_names(python),
             variables=describe_all(self.variables()),
+            remains=tuple(remains) if problem else (),
         )
 
+    def _execute(
+        self, code: str, timeout: float | None, log: OutputLog, is_cell: bool
+    ) -> tuple[BaseException | None, bool]:
+        """The error, if any, and whether any of the code ran."""
+        capture = jupyter_private.StepCapture(self.shell, log, code, inline=not is_cell, on_end=_hold_interrupts)
+        self.in_step = True
+        try:
+            with capture.active(), interrupts.time_limit(timeout), interrupts.allowed():
+                result = self.shell.run_cell(code, store_history=is_cell)
+        except KeyboardInterrupt as interrupt:
+            return interrupt, True
+        finally:
+            self.in_step = False
+        if result.error_before_exec is not None:
+            return result.error_before_exec, False
+        return result.error_in_exec, True
+
+    def _as_python(self, code: str) -> str:
+        try:
+            return str(self.shell.input_transformer_manager.transform_cell(code))
+        except Exception:  # Running it will report the same error properly.
+            return ""
+
+    def _bindings(self) -> dict[str, Any]:
+        hidden = self.shell.user_ns_hidden
+        return {
+            name: value
+            for name, value in list(self.shell.user_ns.items())
+            if not (name in hidden and hidden[name] is value) and not jupyter_private.is_history_name(name)
+        }
+
     def _after_cell(self, result: Any) -> None:
-        if result is None or self._in_step or not result.info.store_history:
-            return
-        error = result.error_before_exec or result.error_in_exec
-        self._note(result.info.raw_cell, "" if error is None else short_traceback(error))
-
-    def _recall_history(self) -> None:
-        """The cells from before we were loaded, and the error that the last of them may have ended in."""
-        cells = self.shell.history_manager.input_hist_raw[1:-1][-REMEMBERED_CELLS:]
-        for code in cells[:-1]:
-            self._note(code, "")
-        if cells and (last := self.shell.last_execution_result):
-            error = last.error_before_exec or last.error_in_exec
-            self._note(cells[-1], "" if error is None else error_line(error))
-
-    def _note(self, code: str, error: str) -> None:
-        if code.lstrip().startswith("%%agent"):
-            return
-        lines = [line for line in code.splitlines() if not _is_for_the_agent(line)]
-        if any(line.strip() for line in lines):
-            cell = CellRun("\n".join(lines), error)
-            self._user_cells.append(cell)
-            self.last_failure = cell if error else None
-
-
-def _is_for_the_agent(line: str) -> bool:
-    return line.startswith("%agent") or (line.startswith("%") and line.rstrip().endswith("_ext dsagent_jupyter"))
+        if result is not None and not self.in_step and result.info.store_history:
+            self.user_cells.note(result)
+            self._changes.release(self._bindings())
 
 
 def _hold_interrupts() -> None:
@@ -113,6 +119,14 @@ def _stopped_by(error: BaseException | None) -> Literal["user", "timeout"] | Non
     if interrupts.state.timed_out:
         return "timeout"
     return "user" if isinstance(error, KeyboardInterrupt) else None
+
+
+def _problem(error: BaseException | None, stopped_by: str | None, timeout: float | None) -> str:
+    if stopped_by == "timeout":
+        return f"TimeoutError: the step was stopped after {timeout:g} seconds."
+    if stopped_by == "user":
+        return "KeyboardInterrupt: the user stopped this step."
+    return "" if error is None else short_traceback(error)
 
 
 def _assigned_names(code: str) -> tuple[str, ...]:

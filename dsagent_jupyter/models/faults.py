@@ -25,7 +25,7 @@ class PassingFault(AgentError):
     """Worth another try."""
 
     def __init__(self, cause: str, remedy: str = "", retry_after: float | None = None) -> None:
-        super().__init__(f"{cause}; {remedy or 'wait a moment, then run the cell again to continue'}.")
+        super().__init__(f"{cause}; {remedy or 'wait a moment, then ask to continue'}.")
         self.cause = cause
         self.retry_after = retry_after
 
@@ -80,7 +80,7 @@ def from_connection(endpoint: Endpoint, error: BaseException) -> AgentError:
     if "ProxyError" in chain:
         return AgentError(f"Your proxy refused the connection to {host}; check HTTPS_PROXY and NO_PROXY.")
     if "ReadTimeout" in chain:
-        return AgentError(f"{host} sent nothing for ten minutes; run the cell again to continue.")
+        return AgentError(f"{host} sent nothing for ten minutes; ask to continue.")
     if "ConnectError" not in chain and "ConnectTimeout" not in chain:
         return PassingFault(f"The connection to {host} broke off")
     if endpoint.is_loopback:

@@ -42,6 +42,8 @@ class Model:
 
     async def ask(self, request: AskModel, emit: Emit) -> Reply:
         pauses = iter(RETRY_PAUSES)
+        if not self._has_vision and request.messages[-1].is_request and request.messages[-1].images:
+            emit(Event(EventType.NOTICE, f"{self.endpoint.name} does not take images, so it gets only your words."))
         while True:
             try:
                 return await self._attempt(request, emit)

@@ -6,10 +6,22 @@ from typing import Any, Protocol
 
 from ..core.approvals import Decision, Gate
 from ..core.events import Event
-from ..core.execution import ExecutionResult, KernelState
+from ..core.execution import ExecutionResult, KernelState, Undone
 from ..core.messages import Reply
+from ..core.notebook import CellChange, NotebookCell
 from ..core.outcome import Ending, TurnEnded, interrupted
-from ..core.requests import AskHuman, AskModel, ContextOverflow, Observe, Request, RunCode, Steps
+from ..core.requests import (
+    AskHuman,
+    AskModel,
+    ContextOverflow,
+    EditCell,
+    ListCells,
+    Observe,
+    ReadCells,
+    Request,
+    RunCode,
+    Steps,
+)
 from ..errors import AgentError
 from ..kernels import interrupts
 
@@ -18,6 +30,22 @@ class Kernel(Protocol):
     def observe(self, previews: tuple[str, ...]) -> KernelState: ...
 
     def run(self, code: str, timeout: float | None) -> ExecutionResult: ...
+
+    def begin_turn(self) -> None: ...
+
+    def undo(self) -> Undone: ...
+
+
+class Notebook(Protocol):
+    """The notebook on screen. Steps run through it, so that each becomes a cell."""
+
+    def run(self, code: str, timeout: float | None) -> ExecutionResult: ...
+
+    def cells(self) -> tuple[NotebookCell, ...] | None: ...
+
+    def read(self, ids: tuple[str, ...]) -> tuple[NotebookCell, ...]: ...
+
+    def edit(self, change: CellChange) -> bool | None: ...
 
 
 Human = Callable[[Gate], Decision | None]
@@ -29,6 +57,7 @@ class Driver:
     kernel: Kernel
     human: Human | None
     timeout: float | None
+    notebook: Notebook | None = None
 
     def drive(self, steps: Steps[None]) -> Iterator[Event]:
         answer: Any = None
@@ -61,8 +90,14 @@ class Driver:
             case AskModel():
                 return (yield from self.ask_model(request))
             case RunCode(code):
-                return self.kernel.run(code, self.timeout)
+                return (self.notebook or self.kernel).run(code, self.timeout)
             case Observe(previews):
                 return self.kernel.observe(previews)
             case AskHuman(gate):
                 return self.human(gate) if self.human else None
+            case ListCells() if self.notebook:
+                return self.notebook.cells()
+            case ReadCells(ids) if self.notebook:
+                return self.notebook.read(ids)
+            case EditCell(change) if self.notebook:
+                return self.notebook.edit(change)

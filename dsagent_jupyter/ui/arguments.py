@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from ..errors import AgentError
 
-FLAGS = ("--model", "--hitl", "--ask", "--out", "--help")
+FLAGS = ("--model", "--hitl", "--ask", "--out", "--again", "--help")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,7 +29,8 @@ def parse_flags(line: str) -> argparse.Namespace:
     parser = _Parser(prog="%%agent", add_help=False, allow_abbrev=False)
     for flag in ("--model", "--hitl", "--out"):
         parser.add_argument(flag)
-    parser.add_argument("--ask", action="store_true")
+    for flag in ("--ask", "--again"):
+        parser.add_argument(flag, action="store_true")
     parser.add_argument("--help", "-h", action="store_true")
     flags, unknown = parser.parse_known_args(split(line))
     if unknown and not unknown[0].startswith("-"):

@@ -2,6 +2,7 @@
 
 import getpass
 import inspect
+import time
 from collections.abc import Callable
 from contextlib import closing
 from difflib import get_close_matches
@@ -10,7 +11,7 @@ from ..core import prompts
 from ..core.events import Event, EventType
 from ..core.secrets import redact
 from ..core.task import Task
-from ..core.text import clip, counted, fenced
+from ..core.text import clip, counted, fenced, one_line
 from ..errors import AgentError
 from ..models.providers import OWN_KEY, PROVIDERS
 from ..runtime import credentials, doctor, settings
@@ -18,6 +19,7 @@ from ..runtime.session import endpoint_of, introduction
 from . import frontend, looks
 from .inline import InlineView
 from .notebook_agent import NotebookAgent
+from .notebook_link import RequestCell
 
 LOGINS = {name: provider.key_variables[0] for name, provider in PROVIDERS.items() if provider.key_variables}
 LOGINS["base_url"] = OWN_KEY
@@ -30,7 +32,7 @@ def status(agent: NotebookAgent) -> None:
         print(introduction(endpoint_of(chosen)))
     except AgentError as problem:
         print(problem)
-    requests = sum(message.is_request for message in session.conversation.messages)
+    requests = sum(entry.kind == "request" for entry in session.transcript.entries)
     print(f"This conversation: {counted(requests, 'request')} · {looks.usage_text(session.usage)}\n")
     for name in settings.PARSERS:
         source = f"  ({chosen.sources[name]})" if name in chosen.sources else ""
@@ -39,7 +41,8 @@ def status(agent: NotebookAgent) -> None:
 
 def set_(agent: NotebookAgent, key: str, value: str) -> None:
     parsed = settings.parse(key, value)
-    agent.session.chosen[key] = value
+    agent.chosen[key] = value
+    agent.refresh_panels()
     print(f"{key} is {_shown(parsed)} until this kernel stops.")
 
 
@@ -51,6 +54,7 @@ def login(agent: NotebookAgent, provider: str = "") -> None:
         raise AgentError(f"`%agent login` takes one of {', '.join(LOGINS)}, and then asks for the key unseen.")
     key = getpass.getpass(f"Key for {provider} (empty to forget it): ").strip()
     credentials.save_key(LOGINS[provider], key)
+    agent.refresh_panels()
     if not key:
         print(f"No key for {provider} is stored.")
         return
@@ -73,21 +77,47 @@ def doctor_(agent: NotebookAgent) -> None:
 
 
 def fix(agent: NotebookAgent) -> None:
-    failure = agent.kernel.last_failure
+    failure = agent.kernel.user_cells.last_failure
     if failure is None:
         print("Your last cell did not fail, so there is nothing to fix.")
         return
-    agent.ask(Task(prompts.FIX.format(code=fenced(clip(failure.code, 6000)), error=failure.error)))
-    agent.kernel.last_failure = None
+    prompt = prompts.FIX.format(code=fenced(clip(failure.code, 6000)), error=fenced(failure.error, "text"))
+    agent.ask(Task(prompt), RequestCell(frontend.cell_id(agent.shell), "code", "%agent fix"))
+    agent.kernel.user_cells.last_failure = None
 
 
 def new(agent: NotebookAgent) -> None:
     agent.session.start_over()
+    agent.forget_last_turn()
     print("This is a new conversation. Your variables are untouched.")
 
 
+def undo(agent: NotebookAgent) -> None:
+    print(agent.undo())
+
+
+def sessions(agent: NotebookAgent) -> None:
+    record = agent.session.record
+    summaries = agent.session.store.recent(record.place)
+    for summary in summaries:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
+        where = f"  ({summary.path})" if summary.path else ""
+        print(f"{'*' if summary.id == record.id else ' '} {summary.id}  {when}  {summary.title}{where}")
+    print("Go on with one through `%agent resume ID`." if summaries else "No conversation is stored for this folder.")
+
+
+def resume(agent: NotebookAgent, id: str = "") -> None:
+    agent.session.resume(id or None)
+    agent.forget_last_turn()
+    entries = agent.session.transcript.entries
+    print(f"Resumed: {one_line(entries[0].text, 80) if entries else 'an empty conversation'}")
+    if missing := [name for name in agent.session.conversation.variables if name not in agent.kernel.variables()]:
+        print(f"This kernel lacks its variables {one_line(', '.join(missing), 300)}; run the cells that made them.")
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
-    command.__name__.rstrip("_"): command for command in (status, set_, login, doctor_, fix, new)
+    command.__name__.rstrip("_"): command
+    for command in (status, set_, login, doctor_, fix, undo, new, sessions, resume)
 }
 
 

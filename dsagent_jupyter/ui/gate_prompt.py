@@ -15,7 +15,7 @@ _SYNONYMS = {"y": "a", "yes": "a", "n": "r", "no": "r"}
 
 def ask(gate: Gate) -> Decision | None:
     # The plan, the error and the answer are on screen already.
-    if gate.kind in (GateKind.CODE, GateKind.PROVIDER):
+    if gate.kind in (GateKind.CODE, GateKind.PROVIDER, GateKind.CHANGE):
         print(gate.subject)
     if gate.first_code:
         print(f"It starts with:\n{gate.first_code}")

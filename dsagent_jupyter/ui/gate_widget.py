@@ -2,6 +2,7 @@
 
 import html
 import time
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
@@ -44,14 +45,16 @@ class GateWidget:
             layout={"border": "1px solid var(--jp-border-color1, gray)", "padding": "6px 10px"},
         )
 
-    def ask(self, shell: Any, slot: Slot) -> Decision:
+        self.box.add_class("dsagent-gate-widget")
+
+    def ask(self, shell: Any, slot: Slot, decided_elsewhere: Callable[[], Decision | None]) -> Decision:
         decision = None
         inputs = {widget.model_id for widget in (self._editor, self._feedback, *self._buttons.values())}
         try:
             with jupyter_private.widget_messages(shell, inputs) as deliver:
                 slot.show_widget(self.box, f"{self.gate.question} {NO_WIDGETS}")
                 last_heard = 0.0
-                while decision is None:
+                while (decision := decision or decided_elsewhere()) is None:
                     if deliver():
                         last_heard = time.monotonic()
                     if self._clicked and time.monotonic() - last_heard > SETTLE_SECONDS:
@@ -72,6 +75,8 @@ class GateWidget:
             body.append(self._editor)
         if gate.kind is GateKind.PROVIDER:
             body.append(widgets.HTML(inline_html(gate.subject)))
+        if gate.kind is GateKind.CHANGE:
+            body.append(widgets.HTML(looks.diff_html(gate.subject)))
         if gate.first_code:
             code = html.escape(gate.first_code)
             body.append(widgets.HTML(f'It starts with:<pre style="line-height: 1.4; margin: 0">{code}</pre>'))

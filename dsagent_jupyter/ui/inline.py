@@ -34,8 +34,10 @@ class Slot:
 
 
 class InlineView:
-    def __init__(self, frontend: Frontend) -> None:
+    def __init__(self, frontend: Frontend, shows_steps: bool = True) -> None:
+        """Without `shows_steps`, code and answer become cells of their own, and words only pass through here."""
         self.frontend = frontend
+        self._shows_steps = shows_steps
         self._passing: Slot | None = None
         """Holds a status or streamed words, until something lasting takes its place."""
         self._streamed = ""
@@ -60,16 +62,24 @@ class InlineView:
                 self._show_progress(event)
             case EventType.TEXT_DELTA:
                 self._stream(event.message)
+            case EventType.LLM_CALL_FINISHED if not self._shows_steps:
+                self._show_passing(looks.words(event.message))
+            case EventType.HITL_AWAITING_ANSWER_APPROVAL if not self._shows_steps:
+                self._words = self.take_slot()
+            case EventType.ANSWER_ACCEPTED if self._words and not self._shows_steps:
+                self._words.show({"text/plain": ""})
             case EventType.LLM_CALL_FINISHED if event.message.strip():
                 self._words = self._show(looks.words(event.message))
             case EventType.NOTICE:
                 self._show(looks.note(event.message))
             case EventType.PLAN_UPDATED if event.plan:
                 self._show_plan(event.plan)
-            case EventType.CODE_EXECUTING if event.code:
+            case EventType.CODE_EXECUTING if event.code and self._shows_steps:
                 self._show(looks.code(event.code))
-            case EventType.CODE_FAILED:
+            case EventType.CODE_FAILED if self._shows_steps:
                 print(event.error, file=sys.stderr, flush=True)
+                if event.result:
+                    self._show(looks.note(event.result.aftermath or "It was rolled back."))
             case EventType.ANSWER_REJECTED:
                 self._withdraw_answer(event.message)
             case EventType.AGENT_FINISHED if event.outcome and event.outcome.rounds:

@@ -1,5 +1,7 @@
 """How plans, notes and usage look, as HTML and as plain text."""
 
+import html
+
 from ..core.approvals import Action, Decision, Gate, GateKind
 from ..core.messages import Usage
 from ..core.plan import Plan
@@ -51,6 +53,14 @@ def plan(checklist: Plan) -> Bundle:
     heading = f'<b>Plan</b> <span style="{_QUIET}">{settled} of {len(checklist.steps)}</span>'
     frame = "border-left: 3px solid var(--jp-brand-color1, steelblue); padding: 2px 10px; line-height: 1.6"
     return {"text/html": f'<div style="{frame}">{heading}{rows}</div>', "text/plain": f"Plan:\n{checklist.raw_text}"}
+
+
+def diff_html(diff: str) -> str:
+    tints = {"+": "rgba(46, 160, 67, 0.2)", "-": "rgba(248, 81, 73, 0.2)"}
+    lines = (
+        f'<div style="background: {tints.get(line[:1], "none")}">{html.escape(line)}</div>' for line in diff.split("\n")
+    )
+    return f'<pre style="line-height: 1.4; margin: 0">{"".join(lines)}</pre>'
 
 
 def usage_text(usage: Usage) -> str:

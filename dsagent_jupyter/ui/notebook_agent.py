@@ -1,53 +1,207 @@
-"""The agent of one IPython shell: it runs turns and shows them."""
+"""The agent of one IPython shell. It keeps a conversation per notebook, runs turns and shows them."""
 
-from contextlib import closing
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from ..core import prompts
 from ..core.approvals import Decision, Gate
+from ..core.execution import Undone
 from ..core.outcome import Outcome
 from ..core.task import Task
 from ..errors import AgentError
-from ..kernels import interrupts
+from ..kernels import interrupts, jupyter_private
 from ..kernels.live import LiveKernel
 from ..runtime.session import Session
-from . import frontend, gate_prompt
+from ..store.database import StoreError
+from . import frontend, gate_prompt, marks
+from .bridge import Bridge, Caller, caller_of_cell, sent_at
 from .inline import InlineView
+from .notebook_link import NotebookLink, RequestCell
+from .panel_view import PanelView
+from .replay import replay
+
+
+@dataclass
+class Desk:
+    """One notebook's conversation, and its panel if it has the lab extension."""
+
+    session: Session
+    panel: PanelView | None
+    link: NotebookLink | None = None
+    """Of its latest turn."""
 
 
 class NotebookAgent:
     def __init__(self, shell: Any, kernel: LiveKernel) -> None:
         self.shell = shell
         self.kernel = kernel
-        self.session = Session(kernel)
-        self._busy = False
+        self.bridge = Bridge(shell)
+        self.chosen: dict[str, Any] = {}
+        self.busy_with: dict[str, Any] | None = None
+        """The message that started the running turn."""
+        self._desks: dict[str, Desk] = {}
+        self._undoable: tuple[Desk, str] | None = None
+        """The desk that ran the kernel's last turn, and the cell that asked for it."""
+        self._overtaken: dict[str, tuple[str, str]] = {}
+        """Cells whose queued runs are void: the tab that queued them, and until when."""
+        self._lock = threading.Lock()
 
-    def ask(self, task: Task, **flags: Any) -> None:
-        if self._busy:
-            raise AgentError("The agent cannot be asked from inside one of its own steps; use plain Python.")
-        self._busy = True
-        try:
-            with interrupts.deferred():
-                outcome = self._run(task, flags)
-        finally:
-            self._busy = False
+    @property
+    def session(self) -> Session:
+        return self.desk(caller_of_cell(self.shell)).session
+
+    def desk(self, caller: Caller | None) -> Desk:
+        key = caller.place.jupyter_session if caller else ""
+        with self._lock:
+            if key not in self._desks:
+                session = Session(self.kernel, caller.place if caller else None, self.chosen)
+                self._desks[key] = Desk(session, PanelView(self.bridge, session) if caller else None)
+            desk = self._desks[key]
+        if caller:
+            desk.session.record.place = caller.place
+        return desk
+
+    def refresh_panels(self) -> None:
+        for desk in list(self._desks.values()):
+            if desk.panel:
+                desk.panel.can_undo = self._can_undo(desk)
+                desk.panel.send_all()
+
+    def is_void(self, request: dict[str, Any]) -> bool:
+        """Run All queues a turn's old cells before the changed request has had its chance to replace them."""
+        client, until = self._overtaken.get((request.get("metadata") or {}).get("cellId", ""), ("", ""))
+        return bool(client) and request["header"]["session"] == client and sent_at(request) < until
+
+    def ask_from_cell(self, task: Task, mark: str | None, again: bool, **flags: Any) -> None:
+        """A `%%agent` cell: ask the model only if this is not the record of an earlier turn."""
+        caller, fingerprint = caller_of_cell(self.shell), marks.fingerprint(task)
+        cell_id = frontend.cell_id(self.shell)
+        again = again or bool(caller and caller.fields.get("again"))
+        if mark == fingerprint and not again:
+            print("Its cells follow below. To ask anew, change the request or add --again.")
+        elif caller:
+            code = jupyter_private.current_request(self.shell)["content"]["code"]
+            self.ask(task, RequestCell(cell_id, "code", code, mark=fingerprint), **flags)
+        else:
+            key = cell_id and hashlib.sha256(f"{os.getcwd()} {cell_id} {fingerprint}".encode()).hexdigest()
+            if again or not key or not self._replay(key):
+                self.ask(task, key=key or None, **flags)
+
+    def ask(self, task: Task, request: RequestCell | None = None, key: str | None = None, **flags: Any) -> None:
+        outcome = self.run_turn(task, request, key, flags, shows_inline=True)
         if not outcome.success:
             raise AgentError(outcome.problem)
 
-    def _run(self, task: Task, flags: dict[str, Any]) -> Outcome:
-        settings = self.session.settings(**flags)
-        view = InlineView(frontend.detect(self.shell, settings.approve_with))
-        human = partial(self._decide, view) if view.frontend.attended else None
-        with closing(view):
-            for event in self.session.turn(task, settings, human):
-                view.handle(event)
+    def run_turn(
+        self, task: Task, request: RequestCell | None, key: str | None, flags: dict[str, Any], shows_inline: bool
+    ) -> Outcome:
+        caller = caller_of_cell(self.shell)
+        desk = self.desk(caller)
+        with self._working(), ExitStack() as cleanup:
+            settings = desk.session.settings(**flags)
+            where = frontend.detect(self.shell, settings.approve_with)
+            views: list[Any] = []
+            inline = link = None
+            if desk.panel:
+                desk.panel.start()
+                cleanup.callback(lambda panel: panel.finish(self._can_undo(desk)), desk.panel)
+                views.append(desk.panel)
+            desk.session.usable_model(settings)
+            cell_id = request.id if request else frontend.cell_id(self.shell)
+            task = self._make_way(desk, task, cell_id, bool(caller and caller.fields.get("replaces")))
+            if shows_inline:
+                inline = cleanup.enter_context(closing(InlineView(where, shows_steps=caller is None)))
+                views.append(inline)
+            if caller:
+                desk.link = link = NotebookLink(self.bridge, self.kernel, desk.session, caller, request)
+                cleanup.enter_context(jupyter_private.own_counts(self.shell))
+                cleanup.callback(self._close_link, link)
+                views.append(link)
+            self._undoable = (desk, cell_id)
+            human = partial(self._decide, inline, desk.panel) if where.attended else None
+            for event in desk.session.turn(task, settings, human, link, key=key, cell=request and request.id):
+                for view in views:
+                    view.handle(event)
         assert event.outcome
         return event.outcome
 
-    def _decide(self, view: InlineView, gate: Gate) -> Decision | None:
-        if not view.frontend.widgets:
-            view.clear_status()
-            return gate_prompt.ask(gate)
-        from .gate_widget import GateWidget
+    def undo(self) -> Undone:
+        caller = caller_of_cell(self.shell)
+        desk = self.desk(caller)
+        if not self._can_undo(desk):
+            raise AgentError("There is nothing to undo; only the last turn that this kernel ran can be taken back.")
+        with self._working():
+            self._undoable = None
+            if desk.link and caller:
+                desk.link.take_back(caller.client)
+            undone = desk.session.undo()
+        self.refresh_panels()
+        return undone
 
-        return GateWidget(gate).ask(self.shell, view.take_slot())
+    def forget_last_turn(self) -> None:
+        self._undoable = None
+        self.refresh_panels()
+
+    def _can_undo(self, desk: Desk) -> bool:
+        return self._undoable is not None and self._undoable[0] is desk
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        if self.busy_with is not None:
+            raise AgentError("The agent cannot be asked from inside one of its own steps; use plain Python.")
+        self.busy_with = jupyter_private.current_request(self.shell)
+        try:
+            with interrupts.deferred():
+                yield
+        finally:
+            self.busy_with = None
+
+    def _make_way(self, desk: Desk, task: Task, cell_id: str, replaces_cells: bool) -> Task:
+        """A cell that asks anew starts from where it started before, so that no change is made twice."""
+        is_continuing = not replaces_cells and desk.session.conversation.is_continued_by(task.prompt)
+        if cell_id and self._undoable == (desk, cell_id) and not is_continuing:
+            desk.session.undo("replaced")
+        return replace(task, note=prompts.ASKED_AGAIN) if replaces_cells else task
+
+    def _close_link(self, link: NotebookLink) -> None:
+        link.close()
+        if link.request and link.began_at:
+            void = [*link.caller.fields.get("replaces", ()), *([link.request.id] if link.request.mark else [])]
+            self._overtaken.update(dict.fromkeys(void, (link.caller.client, link.began_at)))
+
+    def _replay(self, key: str) -> bool:
+        turn = []
+        with suppress(StoreError):
+            turn = self.session.store.turn_with_key(key)
+        if not any(entry.kind == "answer" for entry in turn):
+            return False
+        with self._working(), closing(InlineView(frontend.detect(self.shell))) as view:
+            self._undoable = None
+            self.kernel.begin_turn()
+            replay(turn, self.kernel, view, self.session.settings().timeout)
+        return True
+
+    def _decide(self, inline: InlineView | None, panel: PanelView | None, gate: Gate) -> Decision | None:
+        """Ask in the cell and in the panel at once; the first answer settles both."""
+        if inline and not inline.frontend.widgets:
+            inline.clear_status()
+            return gate_prompt.ask(gate)
+        with ExitStack() as cleanup:
+            if panel:
+                panel.show_gate(gate)
+                cleanup.callback(panel.show_gate, None)
+            if inline:
+                from .gate_widget import GateWidget
+
+                return GateWidget(gate).ask(self.shell, inline.take_slot(), lambda: panel.decision if panel else None)
+            while panel and panel.decision is None:
+                with interrupts.allowed():
+                    time.sleep(0.02)
+            return panel.decision if panel else None

@@ -48,7 +48,7 @@ def lab(tmp_path_factory, shared_model, server_options):
 @pytest.fixture
 def page(browser, lab, tmp_path):
     context = browser.new_context(viewport={"width": 1400, "height": 1000})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(30_000)
     page = context.new_page()
     yield page
     page.screenshot(path=tmp_path / "end.png")

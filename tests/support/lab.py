@@ -18,7 +18,7 @@ OVERRIDES = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/docmanager-extension:plugin": {"autosave": False},
 }
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=25_000)
 
 
 class Server:
@@ -82,10 +82,15 @@ def _write(path, values):
 class Notebook:
     """A notebook on screen. It is read through the document model, and used through real clicks and commands."""
 
-    def __init__(self, page, server, name, route=None):
+    def __init__(self, page, server, name, route=None, wait_idle=True):
         self.page, self.server, self.name = page, server, name
         page.goto(f"{server.url}/{route or f'lab/workspaces/{secrets.token_hex(4)}/tree'}/{name}?token={server.token}")
         self.wait_for_kernel()
+        if wait_idle:
+            self.wait_idle()
+
+    def restart(self):
+        self.evaluate("panel.sessionContext.restartKernel()")
         self.wait_idle()
 
     def wait_for_kernel(self):
@@ -154,3 +159,31 @@ class Notebook:
     def save(self):
         self.evaluate("panel.context.save()")
         return nbformat.read(self.server.root / self.name, 4)
+
+
+class Panel:
+    def __init__(self, notebook):
+        self.page = notebook.page
+        self.root = self.page.locator("#dsagent-panel")
+        self.input = self.page.get_by_role("textbox", name="Ask the agent")
+        notebook.command("dsagent:open-panel")
+
+    def send(self, text):
+        self.input.fill(text)
+        self.input.press("Enter")
+
+    def ask(self, text):
+        expect(self.root.get_by_label("Model")).to_be_visible()
+        turns = self.root.locator(".dsagent-request").count()
+        self.send(text)
+        expect(self.root.locator(".dsagent-request")).to_have_count(turns + 1)
+        self.wait_done()
+
+    def wait_done(self):
+        expect(self.root.locator(".dsagent-activity, .dsagent-gate")).to_have_count(0)
+
+    def button(self, name):
+        return self.root.get_by_role("button", name=name, exact=True)
+
+    def text(self, text):
+        return self.root.get_by_text(text)

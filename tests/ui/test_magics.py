@@ -78,7 +78,7 @@ def test_fix_repairs_the_last_failed_cell_even_from_before_loading(each_kernel, 
     each_kernel.run("%load_ext dsagent_jupyter")
     model.script(run("half = 1 / 2"), say("Fixed."))
     assert each_kernel.run("%agent fix").ok
-    assert "This cell failed" in model.requests[0].last and "ZeroDivisionError" in model.requests[0].last
+    assert "Fix this cell" in model.requests[0].last and "ZeroDivisionError" in model.requests[0].last
     assert each_kernel.run("half").text == "0.5"
 
 

@@ -1,37 +1,16 @@
-"""Every use of a private or undocumented part of IPython and ipykernel. Each is detected, not assumed."""
+"""Running a cell inside a cell, and seeing what it shows."""
 
 import asyncio
-import queue
 import select
 import sys
 import time
-from collections.abc import Callable, Collection, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-from .outputs import OutputLog, json_ready
-
-_ABSENT = object()
-
-
-@contextmanager
-def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
-    before = vars(owner).get(name, _ABSENT)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        if before is _ABSENT:
-            vars(owner).pop(name, None)
-        else:
-            setattr(owner, name, before)
-
-
-def current_request(shell: Any) -> dict[str, Any]:
-    """The message that started this cell; empty outside a Jupyter kernel."""
-    kernel: Any = getattr(shell, "kernel", None)
-    return kernel.get_parent("shell") if hasattr(kernel, "get_parent") else {}
+from ..outputs import OutputLog, json_ready
+from .shell import patched
 
 
 class StepCapture:
@@ -44,7 +23,6 @@ class StepCapture:
         self._inline = inline
         self._on_end = on_end
         self._echoing = False
-        self.traceback: list[str] = []
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -139,7 +117,7 @@ class StepCapture:
             # An `error` message would fail papermill and nbval even when the agent recovers.
             if not self._inline:
                 show(kind, error, lines)
-            self.traceback = lines
+                self.log.add({"output_type": "error", "ename": kind.__name__, "evalue": "", "traceback": lines})
 
         return tap
 
@@ -190,59 +168,3 @@ def _private_event_loop(shell: Any) -> Iterator[None]:
 @cache
 def _step_loop() -> asyncio.AbstractEventLoop:
     return asyncio.new_event_loop()
-
-
-def can_tap_widgets(shell: Any) -> bool:
-    kernel: Any = getattr(shell, "kernel", None)
-    return hasattr(getattr(kernel, "shell_stream", None), "_recv_callback") and hasattr(kernel, "_publish_status")
-
-
-@contextmanager
-def widget_messages(shell: Any, comm_ids: Collection[str]) -> Iterator[Callable[[], bool]]:
-    """Lets these widgets hear from the browser while a cell runs. All other messages wait their turn.
-
-    Yields a function that delivers what has arrived, and says whether there was anything.
-    """
-    import zmq
-
-    kernel, request = shell.kernel, current_request(shell)
-    stream, session = kernel.shell_stream, kernel.session
-    usual = stream._recv_callback
-    has_own_thread = getattr(kernel, "shell_channel_thread", None) is not None
-    arrived: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-
-    def sort(frames: list[Any]) -> Any:
-        try:
-            # Without content this checks the signature but does not use it up.
-            message = session.deserialize(session.feed_identities(frames, copy=False)[1], content=False, copy=False)
-            if message["msg_type"] == "comm_msg":
-                message["content"] = session.unpack(message["content"])
-                if message["content"]["comm_id"] in comm_ids:
-                    return arrived.put(message)
-        except (ValueError, KeyError, TypeError):
-            pass  # The kernel reports a bad message in its own way.
-        return usual(frames)
-
-    def listen(callback: Callable[..., Any]) -> None:
-        if has_own_thread:
-            stream.io_loop.add_callback(stream.on_recv, callback, copy=False)
-        else:
-            stream.on_recv(callback, copy=False)
-
-    def deliver() -> bool:
-        if not has_own_thread:
-            stream.flush(zmq.POLLIN)
-        anything = not arrived.empty()
-        while not arrived.empty():
-            message = arrived.get()
-            kernel.comm_manager.get_comm(message["content"]["comm_id"])._msg_callback(message)
-            # A widget holds its next update back until it sees `idle` for the last.
-            kernel._publish_status("idle", "shell", parent=message)
-            kernel._publish_status("busy", "shell", parent=request)
-        return anything
-
-    listen(sort)
-    try:
-        yield deliver
-    finally:
-        listen(usual)

@@ -1,0 +1,96 @@
+"""The conversation as people see it: events folded into a list of entries. It is never compacted."""
+
+import uuid
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from .events import Event, EventType
+from .text import clip
+
+Kind = Literal["request", "words", "note", "plan", "step", "change", "answer", "end"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: Kind
+    text: str = ""
+    """The request, words, code, diff or problem."""
+    status: str = ""
+    """A step: running, ok, failed or stopped. An end: how the turn ended. A request: undone or replaced."""
+    details: dict[str, Any] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    """Also the id of its cell in the notebook, if it gets one."""
+
+
+@dataclass
+class Transcript:
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def turn_start(self) -> int:
+        return next((n for n in reversed(range(len(self.entries))) if self.entries[n].kind == "request"), 0)
+
+    @property
+    def last_turn(self) -> list[Entry]:
+        return self.entries[self.turn_start :]
+
+    def revise(self, entry: Entry, **changes: Any) -> None:
+        position = next(n for n in reversed(range(len(self.entries))) if self.entries[n].id == entry.id)
+        self.entries[position] = replace(entry, **changes)
+
+    def apply(self, event: Event) -> None:
+        entries = self.entries
+        match event.type:
+            case EventType.LLM_CALL_FINISHED if event.message.strip():
+                entries.append(Entry("words", event.message))
+            case EventType.NOTICE:
+                entries.append(Entry("note", event.message))
+            case EventType.HITL_FEEDBACK_RECEIVED:
+                entries.append(Entry("note", f"Your feedback: {event.message}"))
+            case EventType.PLAN_UPDATED if event.plan:
+                self._set_plan({"steps": [asdict(step) for step in event.plan.steps]})
+            case EventType.CODE_EXECUTING if event.code:
+                entries.append(Entry("step", event.code, "running"))
+            case EventType.CODE_SUCCESS | EventType.CODE_FAILED if result := event.result:
+                status = "ok" if result.success else "stopped" if result.stopped_by else "failed"
+                details: dict[str, Any] = {
+                    "output": clip(result.output, 4000),
+                    "error": result.error,
+                    "aftermath": result.aftermath,
+                    "count": result.execution_count,
+                    "outputs": list(result.outputs),
+                }
+                self.revise(self._last("step"), status=status, details=details)
+            case EventType.CELL_CHANGED if event.change:
+                entries.append(Entry("change", event.change.diff, details=asdict(event.change)))
+            case EventType.ANSWER_REJECTED:
+                self.revise(self._last("words"), kind="note", text=f"Sent back: {event.message}.")
+            case EventType.ANSWER_ACCEPTED:
+                self.revise(self._last("words"), kind="answer")
+            case EventType.AGENT_FINISHED if outcome := event.outcome:
+                details = {"rounds": outcome.rounds, "usage": asdict(outcome.usage)}
+                entries.append(Entry("end", outcome.problem, outcome.ending, details))
+
+    def close_broken_turn(self, why: str) -> bool:
+        """End a turn that never got its finish event. False if there was none."""
+        if not self.entries or any(entry.kind == "end" for entry in self.last_turn):
+            return False
+        for entry in self.last_turn:
+            if entry.status == "running":
+                self.revise(entry, status="stopped")
+        self.entries.append(Entry("end", why, "interrupted"))
+        return True
+
+    def _last(self, kind: Kind) -> Entry:
+        return next(entry for entry in reversed(self.entries) if entry.kind == kind)
+
+    def _set_plan(self, details: dict[str, Any]) -> None:
+        if any(entry.kind == "plan" for entry in self.last_turn):
+            self.revise(self._last("plan"), details=details)
+        else:
+            self.entries.append(Entry("plan", details=details))
+
+
+def changed_positions(before: list[Any], now: list[Any]) -> list[int]:
+    """Entries and messages are never mutated, so one that is the same object is unchanged."""
+    return [n for n, item in enumerate(now) if n >= len(before) or before[n] is not item]

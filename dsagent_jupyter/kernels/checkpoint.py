@@ -1,0 +1,124 @@
+"""The kernel's variables before a step: every binding, and the contents of all that the step can reach."""
+
+import enum
+import re
+import types
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from . import snapshots
+from .snapshots import Frame, Snapshot
+
+COPY_LIMIT = 256 * 2**20
+OBJECT_LIMIT = 50_000
+
+_ATOMS = {bool, int, float, complex, str, bytes, range, slice, type(None)}
+_CODE = (types.ModuleType, types.BuiltinFunctionType, enum.Enum)
+_VALUE_PACKAGES = {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "zoneinfo", "typing"}
+_VALUE_PACKAGES |= {"pandas", "numpy", "polars", "pyarrow"}
+_REACHES_ANYTHING = {"globals", "locals", "vars", "eval", "exec", "get_ipython", "Out", "_", "__", "___"}
+
+
+def words_in(code: str) -> set[str]:
+    """More than the names: `df.query("a > @limit")` reaches a variable from inside a string."""
+    return set(re.findall(r"[^\W\d]\w*", code))
+
+
+class Checkpoint:
+    def __init__(self, namespace: dict[str, Any], variables: dict[str, Any], code: str) -> None:
+        self.bindings = variables
+        self.snapshots: list[tuple[str, Snapshot]] = [("", saved) for saved in snapshots.global_randomness()]
+        """Each with the variable that led to it."""
+        self.unsaved: dict[str, str] = {}
+        """Variables that could not be saved whole, and why."""
+        self._namespace = namespace
+        self._room = COPY_LIMIT
+        self._seen: set[int] = set()
+        self._reached: set[str] = set()
+        self._reach(words_in(code))
+
+    def restore(self, variables: dict[str, Any]) -> list[str]:
+        """Go back from `variables` to the checkpoint. Returns what may not have gone back."""
+        for name in variables.keys() - self.bindings.keys():
+            del self._namespace[name]
+        self._namespace.update(self.bindings)
+        for name, saved in self.snapshots:
+            try:
+                if not saved.is_current():
+                    saved.restore()
+            except Exception as error:
+                self.unsaved[name] = f"restoring it raised {type(error).__name__}"
+        return [f"`{name}` may have changed ({why})" for name, why in self.unsaved.items()]
+
+    def _reach(self, words: set[str]) -> None:
+        names = self.bindings.keys() if words & _REACHES_ANYTHING - self.bindings.keys() else words
+        for name in sorted(names & self.bindings.keys() - self._reached):
+            if name not in self._reached:
+                self._reached.add(name)
+                try:
+                    self._save(name, self.bindings[name])
+                except Exception as error:
+                    self.unsaved[name] = f"saving it raised {type(error).__name__}"
+
+    def _save(self, name: str, value: Any) -> None:
+        pending = [value]
+        while pending:
+            value = pending.pop()
+            if type(value) in _ATOMS or id(value) in self._seen:
+                continue
+            if len(self._seen) > OBJECT_LIMIT:
+                self.unsaved[name] = "it holds too many objects to save"
+                return
+            self._seen.add(id(value))
+            inside = self._save_one(name, value)
+            if not set(map(type, inside)) <= _ATOMS:
+                pending += inside
+
+    def _save_one(self, name: str, value: Any) -> Collection[Any]:
+        kind = type(value)
+        if issubclass(kind, tuple | frozenset):
+            return list(value)
+        if kind is types.MethodType or (kind is types.BuiltinMethodType and value.__self__ is not None):
+            return [value.__self__, getattr(value, "__func__", None)]
+        if kind is types.FunctionType:
+            return self._used_by(value)
+        if issubclass(kind, type):
+            members = vars(value).items() if value.__module__ == "__main__" else ()
+            return [member for label, member in members if callable(member) or not label.startswith("_")]
+        saver = snapshots.kind_for(value)
+        if saver is None:
+            is_value = kind.__module__.partition(".")[0] in _VALUE_PACKAGES and not hasattr(kind, "__setitem__")
+            if not (is_value or issubclass(kind, _CODE) or kind.__name__.endswith("Index")):
+                self.unsaved.setdefault(name, f"a {kind.__name__} cannot be restored")
+            return ()
+        cost = saver.cost(value)
+        if cost > self._room:
+            self.unsaved[name] = "it is too large to copy"
+            return ()
+        self._room -= cost
+        saved = saver(value)
+        self.snapshots.append((name, saved))
+        if isinstance(saved, Frame) and _holds_containers(value):
+            self.unsaved.setdefault(name, "lists or dicts inside its cells cannot be restored")
+        return [*saved.contents(), kind] if kind.__module__ == "__main__" else saved.contents()
+
+    def _used_by(self, function: types.FunctionType) -> list[Any]:
+        if function.__globals__ is not self._namespace:
+            return []
+        self._reach(set(_global_names(function.__code__)))
+        return [*(cell.cell_contents for cell in function.__closure__ or ()), *(function.__defaults__ or ())]
+
+
+def _global_names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _global_names(constant)
+
+
+def _holds_containers(frame: Any) -> bool:
+    """Judged from the first rows; a scan of all would cost more than most steps."""
+    kinds: Iterable[Any] = frame.dtypes if frame.ndim == 2 else [frame.dtype]
+    if not any(kind == "object" for kind in set(kinds)):
+        return False
+    return any(isinstance(cell, list | dict | set) for cell in frame.iloc[:20].to_numpy().flat)

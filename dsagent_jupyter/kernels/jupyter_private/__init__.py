@@ -1,0 +1,20 @@
+"""Every use of a private or undocumented part of IPython and ipykernel. Each is detected, not assumed."""
+
+from .capture import StepCapture
+from .cells import own_counts, showing_in, unheard_message
+from .channel import broadcast, listen
+from .shell import current_request, is_history_name
+from .widgets import can_tap_widgets, widget_messages
+
+__all__ = [
+    "StepCapture",
+    "broadcast",
+    "can_tap_widgets",
+    "current_request",
+    "is_history_name",
+    "listen",
+    "own_counts",
+    "showing_in",
+    "unheard_message",
+    "widget_messages",
+]

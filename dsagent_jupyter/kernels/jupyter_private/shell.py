@@ -1,0 +1,32 @@
+"""Small facts about the shell, and a way to change one for a while."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_HISTORY_NAME = re.compile(r"_{1,3}|_i{1,3}|_i?\d+")
+_ABSENT = object()
+
+
+@contextmanager
+def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
+    before = vars(owner).get(name, _ABSENT)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if before is _ABSENT:
+            vars(owner).pop(name, None)
+        else:
+            setattr(owner, name, before)
+
+
+def current_request(shell: Any) -> dict[str, Any]:
+    """The message that started this cell; empty outside a Jupyter kernel."""
+    kernel: Any = getattr(shell, "kernel", None)
+    return kernel.get_parent("shell") if hasattr(kernel, "get_parent") else {}
+
+
+def is_history_name(name: str) -> bool:
+    return name.startswith("_") and bool(_HISTORY_NAME.fullmatch(name))

@@ -1,0 +1,200 @@
+"""Saves and finds conversations. Each save writes only what has changed."""
+
+import json
+import os
+import sqlite3
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core import prompts
+from ..core.conversation import Conversation
+from ..core.execution import Variable
+from ..core.messages import Message, ToolCall
+from ..core.notebook import SeenCell
+from ..core.plan import Plan
+from ..core.text import one_line
+from ..core.transcript import Entry, Transcript, changed_positions
+from .database import transaction
+
+_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells")
+_OPAQUE = ("images", "image/png", "image/jpeg", "encrypted_content")
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:10]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a conversation happens. Without the lab extension only the folder is known."""
+
+    notebook: str = ""
+    path: str = ""
+    jupyter_session: str = ""
+    folder: str = field(default_factory=os.getcwd)
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    title: str
+    path: str
+    updated: float
+
+
+@dataclass
+class Record:
+    place: Place = field(default_factory=Place)
+    conversation: Conversation = field(default_factory=Conversation)
+    transcript: Transcript = field(default_factory=Transcript)
+    id: str = field(default_factory=_new_id)
+    revision: int = 0
+    saved: dict[str, list[Any]] = field(default_factory=dict)
+
+    def branch(self) -> None:
+        """Go on as a copy, and leave what is stored under the old id as it is."""
+        self.id, self.revision, self.saved = _new_id(), 0, {}
+
+
+class ConversationStore:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    def save(self, record: Record, redact: Callable[[str], str]) -> None:
+        conversation, entries = record.conversation, record.transcript.entries
+        lists: dict[str, list[Any]] = {
+            "messages": list(conversation.messages),
+            "entries": list(entries),
+            "state": [getattr(conversation, name) for name in _STATE],
+        }
+        with transaction(self.home, write=True) as database:
+            row = database.execute("SELECT revision FROM conversations WHERE id = ?", (record.id,)).fetchone()
+            if (row[0] if row else 0) != record.revision:
+                record.branch()  # Another kernel has continued it; neither may overwrite the other.
+            title = one_line(redact(entries[0].text), 80) if entries else ""
+            place = record.place
+            database.execute(
+                "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    record.id,
+                    record.revision + 1,
+                    time.time(),
+                    title,
+                    place.folder,
+                    place.notebook,
+                    place.path,
+                    place.jupyter_session,
+                ),
+            )
+            for name, items in lists.items():
+                saved = record.saved.get(name, [])
+                for position in changed_positions(saved, items):
+                    item = items[position]
+                    key = item.details.get("key") if isinstance(item, Entry) else None
+                    body = json.dumps(_plain(item, redact))
+                    database.execute(
+                        "REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, name, position, key, body)
+                    )
+                if len(items) < len(saved):
+                    database.execute(
+                        "DELETE FROM items WHERE conversation = ? AND list = ? AND position >= ?",
+                        (record.id, name, len(items)),
+                    )
+        record.revision, record.saved = record.revision + 1, lists
+
+    def load(self, conversation_id: str) -> Record | None:
+        with transaction(self.home) as database:
+            row = database.execute("SELECT * FROM conversations WHERE id = ?", (conversation_id,)).fetchone()
+            return _record(database, row) if row else None
+
+    def for_place(self, place: Place) -> Record | None:
+        """A Jupyter session outlasts renames and restarts; the notebook's own id outlasts the server."""
+        with transaction(self.home) as database:
+            row = database.execute(
+                """SELECT * FROM conversations WHERE jupyter_session = :jupyter_session OR notebook = :notebook
+                ORDER BY jupyter_session = :jupyter_session DESC, path = :path DESC, updated DESC LIMIT 1""",
+                asdict(place),
+            ).fetchone()
+            if row is None:
+                return None
+            record = _record(database, row)
+        if row["jupyter_session"] != place.jupyter_session and row["path"] != place.path:
+            record.branch()  # Renamed while closed, or a copy whose original must keep its own conversation.
+        record.place = place
+        return record
+
+    def recent(self, place: Place, limit: int = 30) -> list[Summary]:
+        """This notebook's and this folder's conversations, newest first."""
+        with transaction(self.home) as database:
+            rows = database.execute(
+                """SELECT id, title, path, updated FROM conversations
+                WHERE title != '' AND (folder = ? OR (notebook = ? AND notebook != ''))
+                ORDER BY updated DESC LIMIT ?""",
+                (place.folder, place.notebook, limit),
+            )
+            return [Summary(*row) for row in rows]
+
+    def turn_with_key(self, key: str) -> list[Entry]:
+        """The entries of the latest turn that was asked under this key."""
+        with transaction(self.home) as database:
+            start = database.execute(
+                """SELECT conversation, position FROM items JOIN conversations ON id = conversation
+                WHERE key = ? ORDER BY updated DESC, position DESC LIMIT 1""",
+                (key,),
+            ).fetchone()
+            turn: list[Entry] = []
+            for body in _bodies(database, start[0], "entries", start[1]) if start else ():
+                if turn and body["kind"] == "request":
+                    break
+                turn.append(Entry(**body))
+            return turn
+
+
+def _plain(value: Any, redact: Callable[[str], str], name: str = "") -> Any:
+    if name in _OPAQUE or value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, dict):
+        return {key: _plain(item, redact, key) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, redact) for item in value]
+    if is_dataclass(value):
+        return {part.name: _plain(getattr(value, part.name), redact, part.name) for part in fields(value)}
+    return redact(str(value))
+
+
+def _bodies(database: sqlite3.Connection, conversation: str, name: str, start: int = 0) -> Any:
+    rows = database.execute(
+        "SELECT body FROM items WHERE conversation = ? AND list = ? AND position >= ? ORDER BY position",
+        (conversation, name, start),
+    )
+    return (json.loads(body) for (body,) in rows)
+
+
+def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
+    messages = [
+        Message(**{**body, "images": tuple(body["images"]), "calls": tuple(ToolCall(**c) for c in body["calls"])})
+        for body in _bodies(database, row["id"], "messages")
+    ]
+    entries = [Entry(**body) for body in _bodies(database, row["id"], "entries")]
+    variables, plan, approved, unfinished, cells = _bodies(database, row["id"], "state")
+    conversation = Conversation(
+        list(messages),
+        {name: Variable(v["summary"], tuple(map(tuple, v["columns"]))) for name, v in variables.items()},
+        plan and Plan.from_json(plan["steps"]),
+        approved,
+        unfinished,
+        None if cells is None else {cell_id: SeenCell(*cell) for cell_id, cell in cells.items()},
+    )
+    transcript = Transcript(list(entries))
+    if transcript.close_broken_turn("The kernel stopped during this turn; ask to continue."):
+        conversation.close_open_calls(prompts.KERNEL_DIED)
+    place = Place(row["notebook"], row["path"], row["jupyter_session"], row["folder"])
+    return Record(
+        place, conversation, transcript, row["id"], row["revision"], {"messages": messages, "entries": entries}
+    )

@@ -1,0 +1,99 @@
+"""What the side panel asks of the kernel."""
+
+import threading
+import uuid
+from dataclasses import asdict
+from typing import Any
+
+from ..core import prompts
+from ..core.task import Task
+from ..core.text import as_shown, clip, fenced
+from ..data.variables import describe
+from ..errors import AgentError
+from ..kernels.outputs import MAX_IMAGES, scaled_image
+from ..runtime import settings
+from .bridge import PROTOCOL, Caller, Message, caller_of_cell
+from .markdown import safe_markdown
+from .notebook_agent import NotebookAgent
+from .notebook_link import RequestCell
+
+
+def serve_request(agent: NotebookAgent) -> None:
+    """On the main thread, in order with the user's cells: all that runs code or changes the conversation."""
+    caller = caller_of_cell(agent.shell)
+    if caller is None:
+        raise AgentError(
+            f"The kernel's dsagent-jupyter (protocol {PROTOCOL}) does not match the lab extension; "
+            "install the same version in both environments, then restart the kernel."
+        )
+    fields, session = caller.fields, agent.desk(caller).session
+    match fields["op"]:
+        case "ask":
+            _ask(agent, fields)
+        case "undo":
+            agent.undo()
+        case "new":
+            session.start_over()
+            agent.forget_last_turn()
+        case "resume":
+            session.resume(fields["id"])
+            agent.forget_last_turn()
+        case _:
+            agent.refresh_panels()
+
+
+def serve_control(agent: NotebookAgent, message: Message) -> None:
+    """On the control thread, so also in the middle of a turn."""
+    caller = Caller.of(message, message["content"])
+    if caller is None:
+        return
+    desk, fields = agent.desk(caller), caller.fields
+    assert desk.panel
+    answer: Any = None
+    problem = ""
+    try:
+        match fields["op"]:
+            case "attach":
+                desk.panel.send_all()
+                if desk.link:  # It waits for a reply, which only this thread can deliver.
+                    threading.Thread(target=desk.link.offer_to, args=(caller.client,), daemon=True).start()
+            case "renamed" if desk.session.record.revision and agent.busy_with is None:
+                desk.session.save()
+            case "decide":
+                desk.panel.decide(fields["gate"], fields["action"], fields["text"])
+            case "set":
+                settings.parse(fields["name"], fields["value"])
+                agent.chosen[fields["name"]] = fields["value"]
+                agent.refresh_panels()
+            case "variables":
+                answer = [
+                    {"name": name, "summary": describe(v).summary} for name, v in agent.kernel.variables().items()
+                ]
+            case "conversations":
+                recent = desk.session.store.recent(caller.place)
+                answer = [{**asdict(summary), "current": summary.id == desk.session.record.id} for summary in recent]
+    except AgentError as error:
+        problem = str(error)
+    agent.bridge.tell("answer", to=caller.client, call=fields["call"], answer=answer, problem=problem)
+
+
+def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:
+    prompt = heading = fields.get("prompt", "").strip()
+    if about := fields.get("about"):
+        code, output = fenced(clip(about["source"], 6000)), as_shown(about["output"])
+        output = fenced(clip(output, 1500), "text") if output else ""
+        if fields["ask_only"]:
+            prompt = prompts.EXPLAIN.format(code=code, output=output).strip()
+        else:
+            prompt, heading = prompts.FIX.format(code=code, error=output), "Fix the cell above."
+    pasted = [scaled_image(uri.partition(",")[2]) for uri in fields.get("images", ())]
+    images = tuple(image for image in pasted if image)
+    if len(images) < len(pasted) or len(images) > MAX_IMAGES:
+        raise AgentError(f"An image could not be used; paste up to {MAX_IMAGES} PNG or JPEG images.")
+    request = None
+    if not fields["ask_only"]:
+        source = "\n".join(f"> {line}".rstrip() for line in safe_markdown(heading).splitlines())
+        request = RequestCell(
+            fields.get("cell") or str(uuid.uuid4()), "markdown", source, about and about["id"], prompt=prompt
+        )
+    agent.run_turn(Task(prompt, images, ask_only=fields["ask_only"]), request, None, {}, shows_inline=False)

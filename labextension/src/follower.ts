@@ -1,0 +1,42 @@
+import type { Notebook } from '@jupyterlab/notebook';
+
+const USER_TAKES_OVER = ['wheel', 'touchmove', 'pointerdown', 'keydown'];
+
+/** Scrolls a notebook along with the agent until the user scrolls or types. It never moves the focus. */
+export class Follower {
+  private isFollowing = true;
+
+  constructor(private notebook: Notebook) {
+    for (const type of USER_TAKES_OVER) {
+      notebook.node.addEventListener(type, event => this.onUserInput(event), {
+        capture: true,
+        passive: true
+      });
+    }
+  }
+
+  resume(): void {
+    this.isFollowing = true;
+  }
+
+  follow(id: string): void {
+    // A moment later, when the cell and its output have their height.
+    setTimeout(() => this.isFollowing && this.show(id), 60);
+  }
+
+  show(id: string): void {
+    const index = this.notebook.isDisposed
+      ? -1
+      : this.notebook.widgets.findIndex(cell => cell.model.id === id);
+    if (index >= 0 && this.notebook.isVisible) {
+      this.notebook.scrollToItem(index, 'auto').catch(() => undefined);
+    }
+  }
+
+  private onUserInput(event: Event): void {
+    const answersGate = event.type !== 'wheel' && (event.target as Element).closest('.dsagent-gate-widget');
+    if (!answersGate) {
+      this.isFollowing = false;
+    }
+  }
+}

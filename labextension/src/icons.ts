@@ -1,0 +1,20 @@
+import { LabIcon } from '@jupyterlab/ui-components';
+
+function icon(name: string, path: string): LabIcon {
+  const shape = `<path class="jp-icon3" fill="#616161" fill-rule="evenodd" d="${path}"/>`;
+  const svgstr = `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24">${shape}</svg>`;
+  return new LabIcon({ name: `dsagent:${name}`, svgstr });
+}
+
+export const agentIcon = icon(
+  'agent',
+  'M4 3h16a2 2 0 0 1 2 2v11a2 2 0 0 1-2 2H9l-5 4v-4a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM6.5 11v4h2.5v-4zM10.75 6v9h2.5V6zM15 8.5V15h2.5V8.5z'
+);
+export const explainIcon = icon(
+  'explain',
+  'M4 3h16a2 2 0 0 1 2 2v11a2 2 0 0 1-2 2H9l-5 4v-4a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2zM11 6v2h2V6zM11 9.5V15h2V9.5z'
+);
+export const pastIcon = icon(
+  'past',
+  'M12 2a10 10 0 1 0 0 20 10 10 0 0 0 0-20zM12 4a8 8 0 1 1 0 16 8 8 0 0 1 0-16zM11 7v6l4.5 2.7 1-1.7-3.5-2.1V7z'
+);

@@ -1,0 +1,53 @@
+import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
+import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
+
+import { addCommands } from './commands';
+import { decorate } from './decorations';
+import { AgentModel } from './model';
+import { AgentPanel } from './panel/widget';
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: 'dsagent-jupyter:plugin',
+  description: 'The side panel and real cells of the data-science agent.',
+  autoStart: true,
+  requires: [INotebookTracker, IRenderMimeRegistry],
+  optional: [ICommandPalette, ILayoutRestorer],
+  activate: (
+    app,
+    tracker: INotebookTracker,
+    rendermime: IRenderMimeRegistry,
+    palette: ICommandPalette | null,
+    restorer: ILayoutRestorer | null
+  ) => {
+    const panel = new AgentPanel(rendermime, app.commands);
+    // Several views of one notebook share its context, and so one model.
+    const models = new WeakMap<NotebookPanel['context'], AgentModel>();
+    const modelOf = ({ context }: NotebookPanel) => {
+      const model = models.get(context) ?? new AgentModel(context);
+      models.set(context, model);
+      return model;
+    };
+
+    tracker.widgetAdded.connect((_, view) => {
+      const model = modelOf(view);
+      model.sync.addView(view);
+      decorate(view, (offer, cell) => {
+        if (offer === 'Fix' && !panel.isVisible) {
+          app.shell.activateById(panel.id);
+        }
+        void (offer === 'Fix' ? model.askAbout(cell.model, 'fix') : model.regenerate(cell.model.id));
+      });
+    });
+    tracker.currentChanged.connect((_, view) => (panel.model = view && modelOf(view)));
+
+    app.shell.add(panel, 'right', { rank: 50 });
+    restorer?.add(panel, panel.id);
+    for (const command of addCommands(app, tracker, panel)) {
+      palette?.addItem({ command, category: 'Agent', args: { isPalette: true } });
+    }
+  }
+};
+
+export default plugin;

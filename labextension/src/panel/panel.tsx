@@ -1,0 +1,148 @@
+import { addIcon, type LabIcon } from '@jupyterlab/ui-components';
+import React, { useEffect, useRef, useState } from 'react';
+
+import { pastIcon } from '../icons';
+import type { AgentModel } from '../model';
+import { Composer } from './composer';
+import { EntryView } from './entries';
+import { GateView } from './gate';
+import { Markdown, Sentence } from './markdown';
+import { PastConversations } from './past';
+import { type Commands, obstacle, Welcome } from './states';
+
+export function Panel(props: {
+  model: AgentModel;
+  commands: Commands;
+  takeFocus: () => boolean;
+}): React.JSX.Element {
+  const { model } = props;
+  const [showsPast, setShowsPast] = useState(false);
+  const blocked = obstacle(model, props.commands);
+  const canSwitch = model.link === 'ready' && !model.isBusy;
+  const startNew = () => {
+    setShowsPast(false);
+    void model.execute({ op: 'new' });
+  };
+  return (
+    <>
+      <header className="dsagent-header">
+        <h2>Agent</h2>
+        <span title={model.context.path}>{model.context.path.split('/').pop()}</span>
+        <IconButton
+          icon={pastIcon}
+          label="Past conversations"
+          disabled={!canSwitch}
+          onClick={() => setShowsPast(!showsPast)}
+        />
+        <IconButton icon={addIcon} label="New conversation" disabled={!canSwitch} onClick={startNew} />
+      </header>
+      {blocked ??
+        (showsPast && canSwitch ? (
+          <PastConversations model={model} onClose={() => setShowsPast(false)} />
+        ) : (
+          <Log model={model} />
+        ))}
+      {!blocked && <Composer model={model} takeFocus={props.takeFocus} />}
+    </>
+  );
+}
+
+function IconButton(props: { icon: LabIcon; label: string; disabled: boolean; onClick: () => void }) {
+  return (
+    <button
+      className="dsagent-icon-button"
+      title={props.label}
+      aria-label={props.label}
+      disabled={props.disabled}
+      onClick={props.onClick}
+    >
+      <props.icon.react tag="span" />
+    </button>
+  );
+}
+
+function Log({ model }: { model: AgentModel }): React.JSX.Element {
+  const { entries, live } = model;
+  const scroller = useStickToBottom(model.isWaiting);
+  const lastRequest = entries.findLast(entry => entry.kind === 'request');
+  const problem = model.problem || (entries.length ? model.setup?.problem : '');
+  return (
+    <div
+      className="dsagent-log"
+      ref={scroller}
+      role="log"
+      aria-label="Conversation"
+      aria-busy={model.isBusy && !live?.gate}
+      tabIndex={0}
+    >
+      <div>
+        {!entries.length && !model.isBusy && <Welcome model={model} />}
+        {entries.map(entry => (
+          <EntryView key={entry.id} entry={entry} model={model} />
+        ))}
+        {live?.streamed && <Markdown text={live.streamed} />}
+        {live?.gate ? (
+          <GateView key={live.gate.id} gate={live.gate} model={model} />
+        ) : (
+          model.isBusy && <Activity model={model} />
+        )}
+        {!model.isBusy && lastRequest?.cell && !lastRequest.status && (
+          <div className="dsagent-row">
+            {live?.can_undo && (
+              <button
+                className="dsagent-quiet-button"
+                title="Take back this turn's variables and cells"
+                onClick={() => void model.execute({ op: 'undo' })}
+              >
+                Undo
+              </button>
+            )}
+            <button
+              className="dsagent-quiet-button"
+              onClick={() => void model.regenerate(lastRequest.cell ?? '')}
+            >
+              Regenerate
+            </button>
+          </div>
+        )}
+        {problem && problem !== (entries.length ? '' : model.setup?.problem) && (
+          <p className="dsagent-problem" role="alert">
+            <Sentence text={problem} />
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Activity({ model }: { model: AgentModel }): React.JSX.Element {
+  const { text, share } = model.live?.activity ?? { text: 'Waiting for the kernel' };
+  return (
+    <div className="dsagent-activity" role="status">
+      <span className="dsagent-sign" data-status="running" />
+      {text}…{typeof share === 'number' && <progress value={share} />}
+    </div>
+  );
+}
+
+/** Keeps the end in view as the content grows, unless the user has scrolled up. */
+function useStickToBottom(hasJustSent: boolean): React.RefObject<HTMLDivElement> {
+  const scroller = useRef<HTMLDivElement>(null);
+  const sticks = useRef(true);
+  useEffect(() => {
+    sticks.current ||= hasJustSent;
+  }, [hasJustSent]);
+  useEffect(() => {
+    const node = scroller.current!;
+    let lastTop = 0;
+    node.onscroll = () => {
+      const isAtEnd = node.scrollHeight - node.scrollTop - node.clientHeight < 30;
+      sticks.current = isAtEnd || (sticks.current && node.scrollTop >= lastTop);
+      lastTop = node.scrollTop;
+    };
+    const observer = new ResizeObserver(() => sticks.current && node.scrollTo(0, node.scrollHeight));
+    [node, node.firstElementChild!].forEach(element => observer.observe(element));
+    return () => observer.disconnect();
+  }, []);
+  return scroller;
+}

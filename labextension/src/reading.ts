@@ -1,0 +1,55 @@
+/** Reads cells as they are on screen, saved or not. */
+
+import { type ICellModel, isCodeCellModel } from '@jupyterlab/cells';
+import type { IError, IOutput } from '@jupyterlab/nbformat';
+import type { INotebookModel } from '@jupyterlab/notebook';
+
+import { isAsWritten, tagOf } from './metadata';
+
+const OUTPUT_LIMIT = 20_000;
+
+export function indexOf(notebook: INotebookModel, id: string | null | undefined): number {
+  return [...notebook.cells].findIndex(cell => cell.id === id);
+}
+
+export function cellWithId(notebook: INotebookModel, id: string | null | undefined): ICellModel | undefined {
+  return [...notebook.cells].find(cell => cell.id === id);
+}
+
+export function describe(cell: ICellModel) {
+  const source = cell.sharedModel.getSource();
+  return { id: cell.id, kind: cell.type, source, is_request: tagOf(cell)?.role === 'request' };
+}
+
+export function describeWithOutput(cell: ICellModel) {
+  const text = isCodeCellModel(cell) ? cell.outputs.toJSON().map(asText).join('\n') : '';
+  const half = OUTPUT_LIMIT / 2;
+  const output = text.length > OUTPUT_LIMIT ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
+  return { ...describe(cell), output };
+}
+
+export function hasError(cell: ICellModel): boolean {
+  if (!isCodeCellModel(cell) || cell.outputs.length === 0) {
+    return false;
+  }
+  const last = cell.outputs.get(cell.outputs.length - 1);
+  return (
+    last.type === 'error' && !['AgentError', 'KeyboardInterrupt'].includes((last.toJSON() as IError).ename)
+  );
+}
+
+/** The cells that this request produced and the user has left as they were. */
+export function replaceable(notebook: INotebookModel, request: unknown): string[] {
+  return [...notebook.cells]
+    .filter(cell => request && tagOf(cell)?.request === request && isAsWritten(cell))
+    .map(cell => cell.id);
+}
+
+function asText(output: IOutput): string {
+  if (output.output_type === 'error') {
+    const { ename, evalue } = output as IError;
+    return `${ename}: ${evalue}`;
+  }
+  const data = output.data as Record<string, string | string[]> | undefined;
+  return [(output.text as string | string[]) ?? data?.['text/plain'] ?? ''].flat().join('');
+}
