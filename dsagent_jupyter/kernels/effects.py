@@ -42,8 +42,13 @@ def recording() -> Iterator[dict[str, None]]:
 def unseen_effects(code: str) -> list[str]:
     """Native code goes round Python's audit hooks, so its calls are read from the source."""
     with suppress(SyntaxError):
-        names = {node.attr for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Attribute)}
-        return [f"`{name}` {_UNSEEN_CALLS[name]}" for name in sorted(names & _UNSEEN_CALLS.keys())]
+        nodes = list(ast.walk(ast.parse(code)))
+        names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        found = [f"`{name}` {_UNSEEN_CALLS[name]}" for name in sorted(names & _UNSEEN_CALLS.keys())]
+        written = [node.value for node in nodes if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)]
+        if any(isinstance(target, ast.Attribute) and target.attr == "array" for target in written):
+            found.append("a write through `.array` cannot be restored")
+        return found
     return []
 
 

@@ -142,3 +142,38 @@ def test_papermill_stops_at_a_gate_instead_of_hanging(model, tmp_path):
     model.script(run("1"))
     with pytest.raises(papermill.PapermillExecutionError, match="nobody to ask"):
         run_headless(tmp_path, "%%agent --hitl plan_only\nGo.")
+
+
+def test_without_the_extension_the_same_cell_replays_with_no_model(start_kernel, model):
+    model.script(run("1 / 0"), run("total = sum(sales); total"), say("It is 3."))
+    ask = "%%agent --out total\nAdd up."
+    kernel = start_kernel()
+    kernel.run("sales = [1, 2]")
+    kernel.run(ask, [], "cell-1")
+
+    restarted = start_kernel()
+    assert "no longer runs" in restarted.run(ask, [], "cell-1").text
+    restarted.run("sales = [1, 2]")
+    replayed = restarted.run(ask, [], "cell-1").text
+    assert "It is 3." in replayed and "out of date" not in replayed and "1 / 0" not in replayed
+    restarted.run("sales = [5]")
+    assert "out of date" in restarted.run(ask, [], "cell-1").text
+    assert restarted.run("total").text == "5" and len(model.requests) == 3
+
+    model.script(*[run("sales.append(1); total = 0"), say("Anew.")] * 2)
+    for changed in (ask.replace("\n", " --again\n"), ask + " Please."):
+        assert "Anew." in restarted.run(changed, [], "cell-1").text
+    assert restarted.run("sales").text == "[5, 1]"
+
+
+def test_sessions_resume_and_undo(start_kernel, model):
+    model.script(run("kept = 1"), say("One."), run("other = 2"), say("Two."))
+    start_kernel().run("%%agent\nThe first question.")
+    kernel = start_kernel()
+    listed = kernel.run("%agent sessions").text
+    assert "The first question." in listed and not kernel.run("%agent resume nope").ok
+    assert "lacks its variables kept" in kernel.run(f"%agent resume {listed.split()[0]}").text
+    assert "nothing to undo" in kernel.run("%agent undo").text
+    kernel.run("%%agent\nThe second.")
+    assert "One." in model.requests[-1].text and "No longer defined: kept" in model.requests[-1].text
+    assert "`other` went back" in kernel.run("%agent undo").text and not kernel.run("other").ok

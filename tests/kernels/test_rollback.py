@@ -1,0 +1,135 @@
+import gc
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dsagent_jupyter.kernels import checkpoint
+
+from ..support.scripted import run, say
+
+SETUP = """
+import random, numpy as np, pandas as pd
+df = pd.DataFrame({'p': [300.0, None, 100.0], 'k': ['a', 'b', 'c']}); alias = df
+series = pd.Series([1, 2, 3], name='s')
+array = np.arange(6.0); view = array[2:]
+nested = {'rows': [[1], {2}], 'frame': df}
+rng = np.random.default_rng(0); np.random.seed(0); random.seed(0)
+class Box:
+    def grow(self): self.size += 1; nested['rows'].append(0)
+box = Box(); box.size = 0
+def halve(): df['p'] /= 2
+"""
+MUTATIONS = [
+    "df['p'] /= 100",
+    "alias.loc[0, 'p'] = 7",
+    "df['n'] = len(df.columns)",
+    "df.loc[len(df) + 5, 'p'] = 1.0",
+    "df.index.name = 'row'",
+    "df.columns = list(df.columns[:-1]) + ['z']",
+    "df.attrs['unit'] = 'kg'",
+    "df = df.iloc[::-1].copy()",
+    "series.iloc[0] += 5; series.name = 't'",
+    "view *= 2",
+    "array[0] = np.nan",
+    "nested['rows'][0].append(len(nested))",
+    "nested['rows'][1].add(9); nested['x'] = 1",
+    "nested['frame'].loc[2, 'p'] = -1",
+    "draw = rng.random() + np.random.rand() + random.random()",
+    "box.grow()",
+    "halve()",
+    "globals()['array'][1] += 1",
+    "fresh = 1; del fresh",
+    "_private = len(df)",
+]
+STATE = """repr((
+    [(f.to_csv(), f.attrs) for f in (df, alias, nested['frame'])], df is alias, series.to_dict(), series.name,
+    array, view, nested['rows'], list(nested), vars(box), globals().get('draw'), globals().get('_private'),
+))"""
+
+
+@settings(max_examples=40)
+@given(
+    steps=st.lists(st.tuples(st.lists(st.sampled_from(MUTATIONS), min_size=1, max_size=3), st.booleans()), max_size=6)
+)
+def test_live_state_equals_a_clean_replay_of_the_steps_that_succeeded(agent, steps):
+    agent.shell.reset()
+    agent.user_runs(SETUP)
+    succeeded = []
+    for lines, fails in steps:
+        code = "\n".join([*lines, *["raise ValueError"] * fails])
+        result = agent.kernel.run(code, None)
+        assert not result.remains
+        succeeded += [code] * result.success
+    replayed = {}
+    exec("\n".join([SETUP, *succeeded]), replayed)
+    assert eval(STATE, agent.shell.user_ns) == eval(STATE, replayed)
+
+
+def test_a_retry_does_not_divide_twice_on_either_pandas(each_kernel, model):
+    each_kernel.run("import pandas as pd; df = alias = pd.DataFrame({'p': [300.0, 1.0]})")
+    model.script(run("df['p'] /= 100; df.loc[1, 'p'] = 5; oops"), run("df['p'] /= 100"), say("Done."))
+    assert each_kernel.run("%%agent\nGo.").ok
+    assert each_kernel.run("alias is df, df['p'].tolist()").text == "(True, [3.0, 0.01])"
+    assert "rolled back" in model.requests[1].last
+
+
+def test_polars_frames_and_estimators_go_back(agent):
+    agent.user_runs(
+        "import polars as pl, sklearn.linear_model as lm\nframe = pl.DataFrame({'a': [1]}); fit = lm.LinearRegression()"
+    )
+    result = agent.kernel.run("frame.extend(frame); fit.fit([[1], [2]], [1, 2]); oops", None)
+    assert "oops" in result.error and not result.remains
+    assert agent["frame"].height == 1 and not hasattr(agent["fit"], "coef_")
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        ("next(lines)", "`lines` may have changed (a list_iterator cannot be restored)"),
+        ("big += 1", "`big` may have changed (it is too large to copy)"),
+        ("cells['a'][0].append(1)", "inside its cells"),
+        ("plain['a'].array[0] = 5", "`.array`"),
+        ("open('out.txt', 'w').close()", "wrote out.txt"),
+        ("import os; os.system('true')", "ran a shell command"),
+    ],
+)
+def test_what_cannot_go_back_is_named_to_the_model(agent, model, monkeypatch, code, named):
+    monkeypatch.setattr(checkpoint, "COPY_LIMIT", 1000)
+    agent.shell.push({"lines": iter([1]), "big": np.zeros(1000), "cells": pd.DataFrame({"a": [[]]})})
+    agent.shell.push({"plain": pd.DataFrame({"a": [1]})})
+    model.script(run(f"{code}\noops"), say("Sorry."))
+    assert named in agent.ask().results[0].aftermath and named in model.requests[1].last
+
+
+def test_a_checkpoint_copies_no_frame(agent):
+    agent.shell.push({"df": pd.DataFrame({"a": np.zeros(1000)})})
+    saved = checkpoint.Checkpoint(agent.shell.user_ns, agent.kernel.variables(), "df.sum()").snapshots[-1][1].saved
+    assert np.shares_memory(saved["a"].to_numpy(), agent["df"]["a"].to_numpy())
+
+
+def test_undo_takes_back_the_turn_but_not_what_the_user_did_since(agent, model):
+    agent.user_runs("import pandas as pd\ndf = alias = pd.DataFrame({'a': [1]}); gone = 1; mine = [1]; rebound = 1")
+    model.script(run("df['a'] *= 2; new = 1; del gone"), run("df['b'] = 1; mine.append(2); rebound = 2"), say("Done."))
+    agent.ask()
+    agent.user_runs("mine.append(3); rebound = 3; later = 4")
+    undone = agent.session.undo()
+    assert agent["alias"].to_dict("list") == {"a": [1]} and agent["gone"] == 1 and "new" not in agent
+    assert (agent["mine"], agent["rebound"], agent["later"]) == ([1, 2, 3], 3, 4)
+    assert undone.restored == ("df", "gone", "new") and "`mine` is as you changed it" in str(undone)
+    model.script(say("Noted."))
+    agent.ask()
+    assert "undid the last request" in model.requests[-1].text
+
+
+def test_memory_that_the_user_frees_is_not_held_for_undo(agent, model):
+    agent.user_runs("import numpy as np; edited = np.zeros(9); replaced = np.zeros(9)")
+    references = [weakref.ref(agent[name]) for name in ("edited", "replaced")]
+    model.script(run("edited += 1; replaced = replaced + 1"), say("Done."))
+    agent.ask()
+    agent.user_runs("del edited, replaced")
+    gc.collect()
+    assert [reference() for reference in references] == [None, None]

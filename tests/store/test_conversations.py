@@ -1,0 +1,108 @@
+import sqlite3
+import stat
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from dsagent_jupyter.core.events import EventType
+from dsagent_jupyter.runtime.session import Session
+from dsagent_jupyter.store import database
+from dsagent_jupyter.store.conversations import ConversationStore, Place
+
+from ..support.scripted import plan, run, say
+
+PLACE = Place("notebook-id", "a.ipynb", "session-1", "/folder")
+
+
+def test_a_conversation_comes_back_whole_from_a_private_versioned_file(agent, model, home):
+    steps = [run(f"import pandas as pd; df = pd.DataFrame({{'é': [{n}]}}); print('{n} ' * 3000)") for n in range(9)]
+    model.script(plan("A", "B", done=1), *steps)
+    assert agent.ask(model="openai/m", max_rounds=10).of(EventType.NOTICE)[1:], "it was compacted"
+    loaded = ConversationStore(home).load(agent.session.record.id)
+    assert loaded.conversation == agent.session.conversation
+    assert loaded.transcript == agent.session.transcript
+    assert stat.S_IMODE((home / "dsagent.db").stat().st_mode) == 0o600 and stat.S_IMODE(home.stat().st_mode) == 0o700
+    assert sqlite3.connect(home / "dsagent.db").execute("PRAGMA user_version").fetchone() == (len(database.MIGRATIONS),)
+
+
+def test_a_database_of_format_1_opens_and_goes_on(agent, model, home):
+    home.mkdir()
+    sqlite3.connect(home / "dsagent.db").executescript(Path(__file__).with_name("format_1.sql").read_text())
+    agent.session = Session(agent.kernel, PLACE)
+    assert [entry.kind for entry in agent.session.transcript.entries] == [
+        "request",
+        "note",
+        "plan",
+        "step",
+        "answer",
+        "end",
+    ]
+    model.script(say("Still 3."))
+    assert agent.ask().success and "It is 3." in model.requests[0].text
+
+
+def test_secrets_are_not_stored(agent, model, home, monkeypatch):
+    monkeypatch.setenv("SOME_TOKEN", "canary-99887766")
+    model.script(run("import os; print(os.environ['SOME_TOKEN'])"), say("Done."))
+    agent.ask("Use canary-99887766.")
+    assert b"Done." in (home / "dsagent.db").read_bytes() and b"canary" not in (home / "dsagent.db").read_bytes()
+
+
+def test_a_notebook_finds_its_conversation_and_a_copy_gets_its_own(agent, model):
+    def requests_at(place):
+        return [entry.text for entry in Session(agent.kernel, place).transcript.entries if entry.kind == "request"]
+
+    model.script(say("1"), say("2"))
+    agent.session = Session(agent.kernel, PLACE)
+    agent.ask("Original.")
+    copy = replace(PLACE, path="copy.ipynb", jupyter_session="session-2")
+    agent.session = Session(agent.kernel, copy)
+    agent.ask("Copy.")
+    assert requests_at(replace(PLACE, jupyter_session="later")) == ["Original."]
+    assert requests_at(replace(PLACE, notebook="unsaved", path="renamed.ipynb")) == ["Original."]
+    assert requests_at(replace(copy, jupyter_session="later")) == ["Original.", "Copy."]
+    assert requests_at(replace(PLACE, notebook="another", jupyter_session="later")) == []
+
+
+def test_two_kernels_on_one_conversation_both_keep_their_turns(agent, model):
+    model.script(*[say("Fine.")] * 3)
+    agent.ask("Shared.")
+    first, second = agent.session, Session(agent.kernel)
+    second.resume(None)
+    for agent.session, prompt in ((first, "Left."), (second, "Right.")):
+        agent.ask(prompt)
+    for session, prompt in ((first, "Left."), (second, "Right.")):
+        stored = session.store.load(session.record.id).conversation.messages
+        assert [message.text for message in stored if message.is_request] == ["Shared.", prompt]
+
+
+def test_several_kernels_write_at_once(start_kernel, model, home, tmp_path):
+    kernels = [start_kernel(), start_kernel("ipykernel6"), start_kernel()]
+    model.script(*[say("Fine.")] * 90)
+    ask = "for n in range(30): get_ipython().run_cell_magic('agent', '', f'Request {n}')"
+    for kernel, request in [(kernel, kernel.start(ask)) for kernel in kernels]:
+        cell = kernel.finish(request)
+        assert cell.ok and "cannot be stored" not in cell.text
+    store = ConversationStore(home)
+    lengths = [
+        len(store.load(summary.id).conversation.messages) for summary in store.recent(Place(folder=str(tmp_path)))
+    ]
+    assert lengths == [60, 60, 60]
+
+
+@pytest.mark.parametrize(
+    ("damage", "told"), [("garbage", "is damaged"), ("newer", "newer"), ("folder", "cannot be stored")]
+)
+def test_an_unusable_database_is_named_once_and_the_analysis_goes_on(agent, model, home, damage, told):
+    path = home / "dsagent.db"
+    home.mkdir()
+    if damage == "garbage":
+        path.write_text("not a database " * 100)
+    elif damage == "newer":
+        sqlite3.connect(path).execute("PRAGMA user_version = 99")
+    else:
+        path.mkdir()
+    model.script(run("x = 1"), say("Done."))
+    turn = agent.ask()
+    assert turn.success and sum(told in event.message for event in turn.of(EventType.NOTICE)) == 1
