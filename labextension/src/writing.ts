@@ -1,6 +1,6 @@
 /** Writes a turn's cells. Each write can be repeated, and none touches a cell that the user has edited. */
 
-import { type ICellModel, isCodeCellModel } from '@jupyterlab/cells';
+import { type ICellModel, type ICodeCellModel, isCodeCellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
 import { type CellTag, isAsWritten, setTag } from './metadata';
@@ -35,7 +35,7 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
     if (written.outputs && !showsOutput) {
       cell.outputs.fromJSON(written.outputs);
     }
-    cell.executionCount = written.count ?? null;
+    setCount(cell, written.count ?? null);
     cell.executionState = written.running ? 'running' : 'idle';
   }
 }
@@ -55,6 +55,12 @@ export function edit(notebook: INotebookModel, id: string, before: string, after
   }
   cell.sharedModel.setSource(after);
   return true;
+}
+
+/** By way of null, or JupyterLab flags the cell as edited since it ran. */
+function setCount(cell: ICodeCellModel, count: number | null): void {
+  cell.executionCount = null;
+  cell.executionCount = count;
 }
 
 function insert(
@@ -78,5 +84,8 @@ function mark(cell: ICellModel, fingerprint: string): void {
     const line = found[2].replace(/\s+(--again|#done:\w+)(?=\s|$)/g, '').trimEnd();
     // Only that line, so that a cursor further down stays where it is.
     cell.sharedModel.updateSource(found[1].length, found[0].length, `${line} #done:${fingerprint}`);
+    if (isCodeCellModel(cell)) {
+      setCount(cell, cell.executionCount);
+    }
   }
 }

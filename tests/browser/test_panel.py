@@ -1,7 +1,7 @@
 import json
 import sys
-
 from pathlib import Path
+
 from jupyter_core.paths import jupyter_data_dir
 from playwright.sync_api import expect
 

@@ -1,0 +1,72 @@
+"""How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if the median is over 200 ms.
+
+The clock runs from the moment that the model's reply is released until the frame after the cell
+is on the page. Run from the project's root: `.venv/bin/python -m benchmarks.cell_latency`
+"""
+
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.kernels import install_kernelspecs
+from tests.support.lab import CHROMIUM_FLAGS, Notebook, Panel, Server
+from tests.support.scripted import Held, ScriptedModel, run, say
+
+CELLS = 500
+STEPS = 15
+BUDGET_MS = 200
+WATCH = """marker => {
+  window.appeared = new Promise(done => {
+    const look = () => {
+      const cells = [...document.querySelectorAll('.jp-Notebook [data-dsagent=step] .cm-content')];
+      const found = cells.some(cell => cell.textContent.includes(marker));
+      requestAnimationFrame(found ? () => done(Date.now()) : look);
+    };
+    look();
+  });
+}"""
+
+
+def measure(folder: Path) -> list[float]:
+    model = ScriptedModel()
+    os.environ.update(JUPYTER_DATA_DIR=str(folder), IPYTHONDIR=str(folder))
+    install_kernelspecs(folder)
+    server = Server(folder, DSAGENT_MODEL="scripted", DSAGENT_BASE_URL=model.url, DSAGENT_HOME=str(folder))
+    steps = [Held(run(f"step_{number:02} = {number}")) for number in range(STEPS)]
+    model.script(*steps, say("Done."))
+    delays = []
+    try:
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS).new_page()
+            page.set_default_timeout(120_000)
+            notebook = Notebook(page, server, server.write([f"x{n} = {n}\nprint(x{n})" for n in range(CELLS)]))
+            page.wait_for_timeout(15_000)  # JupyterLab is still drawing cells in idle time.
+            Panel(notebook).send("Go.")
+            for number, step in enumerate(steps):
+                assert step.reached.wait(60)
+                page.wait_for_timeout(1000)
+                page.evaluate(WATCH, f"step_{number:02}")
+                released = time.time() * 1000
+                step.release.set()
+                delays.append(page.evaluate("window.appeared") - released)
+    finally:
+        server.close()
+    return delays
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        first, *later = measure(Path(folder))
+    median = statistics.median([first, *later])
+    print(f"median {median:.0f} ms (budget {BUDGET_MS}); first step {first:.0f} ms, slowest other {max(later):.0f} ms")
+    return 0 if median <= BUDGET_MS else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
