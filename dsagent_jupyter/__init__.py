@@ -1,8 +1,58 @@
 """A data-science agent that lives in Jupyter. Start with `%load_ext dsagent_jupyter`."""
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api.context import RunContext
+    from .api.conversational import ConversationalAgent, ConversationalAgentConfig
+    from .api.planner import PlannerAgent
+    from .api.results import ChatResponse, RunResult
+    from .api.sessions import Session, SessionManager
+    from .core.approvals import HITLMode
+    from .core.events import Event, EventType
+    from .core.execution import ExecutionResult
+    from .core.plan import Plan
+    from .errors import AgentError
 
 __version__ = "0.1.0"
+__all__ = [
+    "AgentError",
+    "ChatResponse",
+    "ConversationalAgent",
+    "ConversationalAgentConfig",
+    "Event",
+    "EventType",
+    "ExecutionResult",
+    "HITLMode",
+    "Plan",
+    "PlannerAgent",
+    "RunContext",
+    "RunResult",
+    "Session",
+    "SessionManager",
+]
+
+_HOMES = {
+    "errors": ("AgentError",),
+    "core.approvals": ("HITLMode",),
+    "core.events": ("Event", "EventType"),
+    "core.execution": ("ExecutionResult",),
+    "core.plan": ("Plan",),
+    "api.context": ("RunContext",),
+    "api.conversational": ("ConversationalAgent", "ConversationalAgentConfig"),
+    "api.planner": ("PlannerAgent",),
+    "api.results": ("ChatResponse", "RunResult"),
+    "api.sessions": ("Session", "SessionManager"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Public names are imported on first use, so that loading the extension stays quick."""
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -1,7 +1,7 @@
-"""Files that only their owner can read."""
+"""Files that are written whole, and folders that only their owner can read."""
 
 import os
-import tempfile
+import uuid
 from pathlib import Path
 
 
@@ -13,11 +13,16 @@ def private_folder(path: Path) -> Path:
 
 
 def write_private(path: Path, text: str) -> None:
+    private_folder(path.parent)
+    write_atomically(path, text, 0o600)
+
+
+def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
     """Replace the file in one move, so that no reader sees half of it."""
-    descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=path.name)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        with open(draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(text)
         os.replace(draft, path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Where a turn waits for the user, and what the user may answer."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -21,6 +22,7 @@ class GateKind(StrEnum):
     ERROR = "error"
     ANSWER = "answer"
     CHANGE = "change"
+    RISK = "risk"
 
 
 class Action(StrEnum):
@@ -44,6 +46,7 @@ _ACTIONS = {
     GateKind.PLAN: (Action.APPROVE, Action.EDIT, Action.FEEDBACK, Action.REJECT),
     GateKind.CODE: (Action.APPROVE, Action.EDIT, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.ERROR: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
+    GateKind.RISK: (Action.APPROVE, Action.SKIP, Action.REJECT),
     GateKind.CHANGE: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.ANSWER: (Action.APPROVE, Action.FEEDBACK, Action.REJECT),
 }
@@ -69,15 +72,19 @@ class Decision:
 class Gate:
     kind: GateKind
     subject: str
-    """What is to be judged: the plan, code, error, answer or diff."""
+    """What is to be judged: the plan, code, error, answer, diff or risk."""
     first_code: str = ""
     """The code that waits behind a plan which the model did not write itself."""
     cell: str = ""
     """The cell that a change is for."""
+    tool: str = ""
+    """The tool that is to be called; the subject is then its arguments."""
 
     @property
     def question(self) -> str:
-        return _QUESTIONS[self.kind]
+        if self.kind is GateKind.RISK:
+            return f"This step {self.subject}. Allow it?"
+        return f"Call {self.tool} with these arguments?" if self.tool else _QUESTIONS[self.kind]
 
     @property
     def actions(self) -> tuple[Action, ...]:
@@ -96,4 +103,6 @@ class Gate:
                 raise ValueError(f"The {self.kind} is empty; write it, or reject it.")
             if self.kind is GateKind.PLAN:
                 Plan.from_text(decision.text)
+            if self.tool and not isinstance(json.loads(decision.text), dict):
+                raise ValueError("The arguments must be a JSON object.")
         return decision

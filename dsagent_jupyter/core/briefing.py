@@ -1,10 +1,14 @@
 """Tells the model about the kernel: only what is new to it, and within a budget of characters."""
 
 import re
+from collections.abc import Sequence
 
-from .execution import CellRun, KernelState, Variable
+from . import prompts
+from .execution import CellRun, DataFile, ExecutionResult, KernelState, Variable
+from .messages import Message
 from .notebook import NotebookCell, references
-from .text import clip, fenced, one_line
+from .sharing import Sharing
+from .text import as_data, clip, fenced, one_line
 
 _MENTION = re.compile(r"(?<![\w@.])@([^\W\d]\w*)")
 
@@ -26,6 +30,35 @@ def brief(
         clip("\n".join(previews), budget),
     ]
     return "\n\n".join(part for part in parts if part)
+
+
+def about(cell: CellRun, sharing: Sharing, budget: int) -> str:
+    """`cell.error` is whatever the cell showed."""
+    shown = cell.error if sharing.values else sharing.error(cell.error) if "Error" in cell.error else ""
+    return f"The cell:\n{fenced(clip(sharing.code(cell.code), budget))}\n{clip(shown, budget // 4)}".strip()
+
+
+def files(found: tuple[DataFile, ...], told: Sequence[Message], with_values: bool, budget: int) -> str:
+    texts = [(file.card if with_values else file.schema_card) or f"File {file.path!r}" for file in found]
+    new = [text for text in texts if not any(text in message.note for message in told)]
+    return clip("\n".join(new), budget)
+
+
+def after_step(result: ExecutionResult, changed_variables: str, with_values: bool) -> str:
+    changes = result.changes if with_values else ()
+    notes = [as_data("\n".join([*changes, changed_variables]).strip())]
+    if result.refused:
+        notes.append(
+            prompts.REFUSED.format(risk=result.refused if with_values else result.refused.split()[0] + " something")
+        )
+    if not result.success:
+        hides_names = result.remains and not with_values  # A file may be named after a value.
+        notes.append("It was not rolled back in full." if hides_names else result.aftermath or prompts.ROLLED_BACK)
+    if result.stopped_by == "timeout":
+        notes.append(prompts.TIMED_OUT)
+    if result.kept_lines:
+        notes.append(prompts.WORK_KEPT.format(lines=result.kept_lines))
+    return "\n".join(note for note in notes if note)
 
 
 def changes(now: dict[str, Variable], known: dict[str, Variable], prompt: str, budget: int) -> str:

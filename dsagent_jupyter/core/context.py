@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from . import briefing, prompts
 from .conversation import Conversation
 from .messages import Message, last_request
-from .text import clip, fenced, one_line
+from .text import as_data, clip, fenced, one_line
 from .tools import RUN_CELL, code_of
 
 PROMPT_AND_TOOLS_TOKENS = 500
@@ -54,8 +54,8 @@ def compact(conversation: Conversation, window: Window, instructions: str) -> bo
     budget = window.briefing_characters
     parts = [
         prompts.COMPACTED,
-        _digest(dropped, budget),
-        briefing.changes(conversation.variables, {}, messages[at].text, budget),
+        as_data(_digest(dropped, budget)),
+        as_data(briefing.changes(conversation.variables, {}, messages[at].text, budget)),
         f"The plan:\n{conversation.plan.raw_text}" if conversation.plan else "",
         instructions,
     ]

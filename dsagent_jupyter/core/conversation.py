@@ -28,6 +28,8 @@ class Conversation:
     """The request that the last turn left open."""
     cells: dict[str, SeenCell] | None = None
     """The notebook as the model last heard of it; None before it has."""
+    shares_values: bool = False
+    """Its messages may hold values from the data."""
 
     def expect_cell(self, cell_id: str, source: str | None) -> None:
         """The agent itself wrote this cell, or removed it, so that is no news to the model."""

@@ -1,13 +1,18 @@
 """The one event type. Every interface is a view of a stream of these."""
 
-from dataclasses import dataclass
+import json
+import time
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
+from typing import Any
 
-from .approvals import Gate
+from .answers import Answer
+from .approvals import Gate, GateKind
 from .execution import ExecutionResult
 from .messages import Usage
 from .notebook import CellChange
 from .outcome import Outcome
+from .plain import plain
 from .plan import Plan
 
 
@@ -38,6 +43,10 @@ class EventType(StrEnum):
     HITL_FEEDBACK_RECEIVED = auto()
     HITL_EXECUTION_ABORTED = auto()
 
+    TOOL_CALLED = auto()
+    TOOL_FINISHED = auto()
+    USER_CELL_SEEN = auto()
+    """The user ran this cell before the request."""
     CELL_CHANGED = auto()
     """The notebook has confirmed a change to one of the user's cells."""
     TEXT_DELTA = auto()
@@ -56,6 +65,8 @@ class Event:
     message: str = ""
     plan: Plan | None = None
     code: str | None = None
+    step: str = ""
+    """The id of the step, and of its cell."""
     error: str | None = None
     result: ExecutionResult | None = None
     gate: Gate | None = None
@@ -63,4 +74,23 @@ class Event:
     thinking: str = ""
     share_done: float | None = None
     change: CellChange | None = None
+    answer: Answer | None = None
     outcome: Outcome | None = None
+    timestamp: float = field(default_factory=time.time)
+
+    @property
+    def risk(self) -> str | None:
+        """At a risky step's gate: what the step is about to do."""
+        return self.gate.subject if self.gate and self.gate.kind is GateKind.RISK else None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that are set, without the bulk that only the kernel and the notebook need."""
+        result = self.result and replace(self.result, outputs=(), variables={})
+        fields = {**plain(replace(self, result=result)), "risk": self.risk}
+        if self.plan:
+            fields["plan"]["raw_text"] = self.plan.raw_text
+        return {name: value for name, value in fields.items() if value not in (None, "")}
+
+    def to_sse(self) -> str:
+        """One line of JSON, to follow `data: `."""
+        return json.dumps(self.as_dict())

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+MOST_NAMED = 8
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -10,12 +12,27 @@ class Variable:
     """Its type and size, or a number's value."""
     columns: tuple[tuple[str, str], ...] = ()
     """For a table: each column's name as Python would write it, and its type."""
+    has_value_labels: bool = False
+    """Its column labels came out of the data, as after a pivot."""
+
+
+def variables_from_json(variables: dict[str, Any]) -> dict[str, Variable]:
+    return {name: Variable(**{**v, "columns": tuple(map(tuple, v["columns"]))}) for name, v in variables.items()}
 
 
 @dataclass(frozen=True)
 class CellRun:
     code: str
     error: str = ""
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str
+    card: str = ""
+    schema_card: str = ""
+    """The card without values."""
+    load_code: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,23 +57,36 @@ class ExecutionResult:
     execution_count: int | None = None
     assigned: tuple[str, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)
+    changes: tuple[str, ...] = ()
+    """One line for each frame that it changed."""
     remains: tuple[str, ...] = ()
     """A step that fails is rolled back, except for these. One that is stopped is not rolled back."""
+    kept_lines: int = 0
+    """A slow step failed after this line; the work up to it can be taken over by the next attempt."""
+    refused: str = ""
+    """The risk that it was not allowed to take."""
+    lost: tuple[str, ...] | None = None
+    """If the kernel had to be restarted: the variables that went with it."""
 
-    @property
-    def aftermath(self) -> str:
-        """What a step that did not succeed has left behind; empty if nothing."""
-        if self.stopped_by:
-            return "What it had done remains."
-        return (
-            f"It was rolled back, except: {'; '.join(self.remains[:8])}{' and more' * (len(self.remains) > 8)}."
-            if self.remains
-            else ""
-        )
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "ExecutionResult":
+        values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+        values["variables"] = variables_from_json(fields["variables"])
+        return cls(**values)
 
     @property
     def success(self) -> bool:
         return not self.error
+
+    @property
+    def aftermath(self) -> str:
+        """What a step that did not succeed has left behind; empty if nothing."""
+        if self.lost is not None:
+            return f"All variables were lost{': ' if self.lost else ''}{', '.join(self.lost[:50])}."
+        if self.stopped_by:
+            return "What it had done remains."
+        more = " and more" * (len(self.remains) > MOST_NAMED)
+        return f"It was rolled back, except: {'; '.join(self.remains[:MOST_NAMED])}{more}." if self.remains else ""
 
 
 @dataclass(frozen=True)

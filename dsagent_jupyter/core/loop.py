@@ -2,6 +2,7 @@
 
 from . import briefing, context, prompts
 from .actions import Actions
+from .answers import Answer, Judge, Objection
 from .approvals import Action, Gate, GateKind
 from .context import Window
 from .conversation import Conversation
@@ -10,11 +11,13 @@ from .execution import KernelState
 from .gates import Rejected, pass_gate
 from .messages import Message, Reply, Usage, estimate_tokens
 from .outcome import Ending, Outcome, TurnEnded, limit_reached
-from .requests import AskModel, ContextOverflow, Observe, Steps
+from .receipts import Evidence
+from .requests import AskModel, ContextOverflow, ListTools, Observe, Steps
 from .task import Task
+from .text import as_data
 
 MAX_REPEATS = 3
-MAX_SENT_BACK = 2
+_FEEDBACK = prompts.FEEDBACK.format(text="")
 
 
 class Turn:
@@ -26,14 +29,14 @@ class Turn:
         self.rounds = 0
         self.usage = Usage()
         self._request = task.prompt
-        self._sent_back = 0
+        self._answers = Judge(task)
         self._seen: set[object] = set()
         self._repeats = 0
 
     def run(self, opening: Steps[None] | None = None) -> Steps[None]:
         """A whole turn, with exactly one start and one finish event. `opening` comes before anything is sent."""
         yield Event(EventType.AGENT_STARTED, self.task.prompt)
-        ending, answer, problem = Ending.ANSWERED, "", ""
+        ending, answer, problem = Ending.ANSWERED, Answer(""), ""
         try:
             yield from opening or ()
             answer = yield from self._work()
@@ -45,10 +48,19 @@ class Turn:
             self.conversation.unfinished = ""
         else:
             yield Event(EventType.AGENT_ERROR, problem, error=problem)
-        outcome = Outcome(ending, answer, problem, self.conversation.plan, self.rounds, self.usage)
-        yield Event(EventType.AGENT_FINISHED, answer or problem, usage=self.usage, outcome=outcome)
+        outcome = Outcome(
+            ending,
+            answer.shown,
+            problem,
+            self.conversation.plan,
+            self.rounds,
+            self.usage,
+            answer.output,
+            answer.unverified,
+        )
+        yield Event(EventType.AGENT_FINISHED, answer.shown or problem, usage=self.usage, outcome=outcome)
 
-    def _work(self) -> Steps[str]:
+    def _work(self) -> Steps[Answer]:
         yield from self._add_request()
         answer = None
         while answer is None:
@@ -60,27 +72,43 @@ class Turn:
         return answer
 
     def _add_request(self) -> Steps[None]:
-        conversation, prompt = self.conversation, self.task.prompt
-        if estimate_tokens(prompt[: self.window.tokens * 10]) > self.window.tokens * context.FULL_AT:
+        conversation, task, budget = self.conversation, self.task, self.window.briefing_characters
+        if estimate_tokens(task.prompt[: self.window.tokens * 10]) > self.window.tokens * context.FULL_AT:
             raise _too_long(self.window)
-        state: KernelState = yield Observe(briefing.mentions(prompt))
-        notes = [(yield from self._notebook_news())]
-        cells = self.actions.notebook.cells if self.actions.notebook else ()
-        notes.append(briefing.brief(state, conversation.variables, cells, prompt, self.window.briefing_characters))
-        if conversation.is_continued_by(prompt):
+        if conversation.shares_values and not task.shares_values:
+            conversation.messages, conversation.variables, conversation.cells = [], {}, None
+            conversation.unfinished = ""
+            yield Event(EventType.NOTICE, "The conversation so far holds data values, so the model starts without it.")
+        conversation.shares_values = task.shares_values
+        for tool in (yield ListTools()):
+            self.actions.offer_external(tool)
+        observed: KernelState = yield Observe(briefing.mentions(task.prompt))
+        for cell in observed.user_cells:
+            yield Event(EventType.USER_CELL_SEEN, code=cell.code, error=cell.error or None)
+        sharing, notebook = self.actions.sharing, self.actions.notebook
+        state = sharing.state(observed, conversation.variables)
+        news = [
+            (yield from self._notebook_news()),
+            briefing.files(task.files, conversation.messages, task.shares_values, budget),
+            briefing.brief(
+                state, conversation.variables, tuple(map(sharing.cell, notebook.cells)), task.prompt, budget
+            ),
+            briefing.about(task.about, sharing, budget) if task.about else "",
+        ]
+        notes = [as_data("\n\n".join(part for part in news if part))]
+        if not task.about and conversation.is_continued_by(task.prompt):
             self._request = conversation.unfinished
             notes.append(prompts.CONTINUE)
         else:
             conversation.plan, conversation.plan_approved = None, False
-        notes.append(self.task.instructions)
         conversation.variables, conversation.unfinished = state.variables, self._request
-        note = "\n\n".join(note for note in notes if note)
-        conversation.messages.append(Message("user", self._request, note, self.task.images))
+        note = "\n\n".join(note for note in [*notes, task.instructions] if note)
+        conversation.messages.append(Message("user", self._request, note, task.images))
         if conversation.plan:
             yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
 
     def _notebook_news(self) -> Steps[str]:
-        if self.actions.notebook is None:
+        if not self.task.notebook:
             return ""
         return (yield from self.actions.notebook.catch_up(self.window.briefing_characters // 2))
 
@@ -93,7 +121,7 @@ class Turn:
         if task.max_cost is not None and (self.usage.cost or 0) >= task.max_cost:
             raise limit_reached(f"at `max_cost` (${task.max_cost:g})", 'ask to "continue", or raise the limit')
 
-    def _round(self) -> Steps[str | None]:
+    def _round(self) -> Steps[Answer | None]:
         reply = yield from self._ask_model()
         messages = self.conversation.messages
         start = len(messages)
@@ -106,7 +134,7 @@ class Turn:
             yield from self.actions.perform(reply.message.calls)
         self._notice_repeats(messages[start:])
         if news := (yield from self._notebook_news()):
-            self.conversation.tell(news)
+            self.conversation.tell(as_data(news))
         return None
 
     def _ask_model(self) -> Steps[Reply]:
@@ -137,8 +165,10 @@ class Turn:
             self.actions.tools,
             may_act=not self.task.ask_only,
             plan=self.conversation.plan,
-            plan_first=self.actions.awaits_plan,
+            plan_first=self.actions.planning.awaits_approval,
             out=self.task.out,
+            output_schema=self.task.output.schema if self.task.output else None,
+            files=self.task.files,
             variables=self.conversation.variables,
         )
 
@@ -159,32 +189,33 @@ class Turn:
         if self._repeats:
             self.conversation.tell(prompts.REPEATED)
 
-    def _judge(self, answer: str) -> Steps[str | None]:
-        yield from self.actions.settle_plan()
-        if objection := self._objection():
-            for_model, for_user = objection
-            yield Event(EventType.ANSWER_REJECTED, for_user, plan=self.conversation.plan)
-            if self._sent_back == MAX_SENT_BACK:
-                raise TurnEnded(Ending.INCOMPLETE, f'Incomplete: {for_user}; ask to "continue", or rephrase.')
-            self._sent_back += 1
-            self.conversation.tell(for_model)
+    def _judge(self, text: str) -> Steps[Answer | None]:
+        yield from self.actions.planning.settle()
+        conversation = self.conversation
+        asked = "\n".join(
+            m.text or m.note for m in conversation.messages if m.is_request or m.note.startswith(_FEEDBACK)
+        )
+        shapes = Evidence(
+            "\n".join(
+                f"{v.summary} {len(v.columns) or ''}"
+                for v in conversation.variables.values()
+                if "rows" in v.summary or "shape" in v.summary
+            )
+        )
+        verdict = self._answers.consider(
+            text, conversation.plan, self.actions.assigned, asked, [shapes, *self.actions.evidence]
+        )
+        if isinstance(verdict, Objection):
+            yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
+            conversation.tell(verdict.for_model)
             return None
         if self.task.stops_at(GateKind.ANSWER):
-            decision = yield from pass_gate(Gate(GateKind.ANSWER, answer))
+            decision = yield from pass_gate(Gate(GateKind.ANSWER, verdict.shown), answer=verdict)
             if decision.action is Action.FEEDBACK:
-                self.conversation.tell(prompts.FEEDBACK.format(text=decision.text))
+                conversation.tell(prompts.FEEDBACK.format(text=decision.text))
                 return None
-        yield Event(EventType.ANSWER_ACCEPTED, answer)
-        return answer
-
-    def _objection(self) -> tuple[str, str] | None:
-        plan, out = self.conversation.plan, self.task.out
-        if plan and plan.pending and not self.task.ask_only:
-            titles = ", ".join(f'"{title}"' for title in plan.pending)
-            return prompts.STEPS_PENDING.format(titles=titles), f"the model answered with {titles} still to do"
-        if out and out not in self.actions.assigned:
-            return prompts.OUT_MISSING.format(name=out), f"the model answered without assigning `{out}`"
-        return None
+        yield Event(EventType.ANSWER_ACCEPTED, verdict.shown, answer=verdict)
+        return verdict
 
 
 def _too_long(window: Window) -> TurnEnded:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from .text import as_data, counted
+
 IMAGE_TOKENS = 1200
 # Digits, signs and non-Latin letters often cost a token each, so tables are dearer than prose.
 _LIKELY_TOKEN = re.compile(r"[A-Za-z]{1,5}|\S|\s{2,8}")
@@ -35,6 +37,8 @@ class Message:
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""
     failed: bool = False
+    is_data: bool = False
+    """The text came from the data or a tool, so the model must not take it for instructions."""
     origin: str = ""
     native: dict[str, Any] = field(default_factory=dict)
     """A provider's own fields, replayed only to the model named by `origin`."""
@@ -45,7 +49,11 @@ class Message:
 
     @property
     def content(self) -> str:
-        parts = (self.note, self.text) if self.role == "user" else (self.text, self.note)
+        parts = (
+            (self.note, self.text)
+            if self.role == "user"
+            else (as_data(self.text) if self.is_data else self.text, self.note)
+        )
         return "\n\n".join(part for part in parts if part)
 
     @cached_property
@@ -70,6 +78,18 @@ class Usage:
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    def __str__(self) -> str:
+        tokens = f"{'about ' if self.estimated else ''}{counted(self.input_tokens, 'token')} in"
+        if self.cached_tokens:
+            tokens += f" ({self.cached_tokens:,} cached)"
+        if self.cost is None:
+            cost = "cost unknown"
+        elif self.cost == 0:
+            cost = "no cost"
+        else:
+            cost = "under $0.0001" if self.cost < 0.0001 else f"${self.cost:.{2 if self.cost >= 1 else 4}f}"
+        return f"{tokens}, {self.output_tokens:,} out · {cost}"
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(

@@ -2,7 +2,7 @@
 
 import difflib
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -57,20 +57,29 @@ def shown(cell: NotebookCell, reference: str, limit: int) -> str:
     return f"{text}\nIts output:\n{clip(cell.output, limit)}" if cell.output else text
 
 
-def news(cells: Sequence[NotebookCell], known: dict[str, SeenCell] | None, budget: int) -> str:
+def news(
+    cells: Sequence[NotebookCell],
+    known: dict[str, SeenCell] | None,
+    budget: int,
+    shared: Callable[[NotebookCell], NotebookCell],
+) -> str:
     """The whole notebook the first time, and after that what the user did to it."""
     names = references(cells)
     if known is None:
-        return _section("The notebook:", cells, names, budget)
-    added = [cell for cell in cells if cell.id not in known]
-    changed = [cell for cell in cells if cell.id in known and known[cell.id].digest != seen(cell.source).digest]
-    deleted = [f"`{cell.opening}`" for cell_id, cell in known.items() if cell_id not in names]
+        return _section("The notebook:", [shared(cell) for cell in cells], names, budget)
+    added = [shared(cell) for cell in cells if cell.id not in known]
+    changed = [shared(cell) for cell in cells if cell.id in known and known[cell.id].digest != seen(cell.source).digest]
+
+    def opening(cell_id: str) -> str:
+        return f"`{shared(NotebookCell(cell_id, 'code', known[cell_id].opening)).source}`"
+
+    deleted = [opening(cell_id) for cell_id in known if cell_id not in names]
     share = budget // 2 if added and changed else budget
     parts = [
         _section("The user added:", added, names, share),
         _section("The user changed these cells, which now read:", changed, names, share),
         one_line(f"The user deleted the cells that began: {', '.join(deleted)}", budget // 2) if deleted else "",
-        clip("\n".join(_moves(cells, known, names)), budget // 2),
+        clip("\n".join(_moves(cells, known, names, opening)), budget // 2),
     ]
     return "\n".join(part for part in parts if part)
 
@@ -90,7 +99,9 @@ def _section(heading: str, cells: Sequence[NotebookCell], names: dict[str, str],
     return "\n".join([heading, *lines]) if cells else ""
 
 
-def _moves(cells: Sequence[NotebookCell], known: dict[str, SeenCell], names: dict[str, str]) -> list[str]:
+def _moves(
+    cells: Sequence[NotebookCell], known: dict[str, SeenCell], names: dict[str, str], opening: Callable[[str], str]
+) -> list[str]:
     before = [cell_id for cell_id, cell in known.items() if cell.placed and cell_id in names]
     now = [cell.id for cell in cells if cell.id in known and known[cell.id].placed]
     if before == now:
@@ -98,7 +109,7 @@ def _moves(cells: Sequence[NotebookCell], known: dict[str, SeenCell], names: dic
     blocks = difflib.SequenceMatcher(None, before, now, autojunk=False).get_matching_blocks()
     stayed = {now[block.b + offset] for block in blocks for offset in range(block.size)}
     return [
-        f"The user moved cell {names[cell_id]} (`{known[cell_id].opening}`) "
+        f"The user moved cell {names[cell_id]} ({opening(cell_id)}) "
         + (f"to below cell {names[now[index - 1]]}." if index else "to the top.")
         for index, cell_id in enumerate(now)
         if cell_id not in stayed

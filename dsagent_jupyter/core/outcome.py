@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from .messages import Usage
 from .plan import Plan
@@ -26,6 +27,8 @@ class Outcome:
     plan: Plan | None
     rounds: int
     usage: Usage
+    output: Any = None
+    unverified: tuple[str, ...] = ()
 
     @property
     def success(self) -> bool:
@@ -43,7 +46,7 @@ class TurnEnded(Exception):
 def interrupted() -> TurnEnded:
     return TurnEnded(
         Ending.INTERRUPTED,
-        "Stopped; your variables are as the last step left them, and `%agent undo` takes the turn back.",
+        "Stopped; your variables are as the last step left them.",
     )
 
 

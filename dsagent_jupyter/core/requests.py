@@ -1,12 +1,12 @@
 """What the loop asks of its driver. Each docstring names what the driver sends back."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .approvals import Gate
 from .events import Event
-from .execution import Variable
+from .execution import DataFile, Variable
 from .messages import Message
 from .notebook import CellChange
 from .plan import Plan
@@ -25,6 +25,8 @@ class AskModel:
     plan: Plan | None = None
     plan_first: bool = False
     out: str | None = None
+    output_schema: dict[str, Any] | None = None
+    files: tuple[DataFile, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)
 
 
@@ -33,6 +35,21 @@ class RunCode:
     """An ExecutionResult."""
 
     code: str
+    permit: "Callable[[str], Steps[bool]]"
+    """The driver runs these steps each time that the code pauses at a risk."""
+
+
+@dataclass(frozen=True)
+class ListTools:
+    """The external tools, as ToolSpecs."""
+
+
+@dataclass(frozen=True)
+class CallTool:
+    """A ToolResult."""
+
+    name: str
+    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -74,6 +91,6 @@ class ContextOverflow(Exception):
         self.window = window
 
 
-Request = AskModel | RunCode | Observe | AskHuman | ListCells | ReadCells | EditCell
+Request = AskModel | RunCode | Observe | AskHuman | ListCells | ReadCells | EditCell | ListTools | CallTool
 T = TypeVar("T")
 Steps = Generator[Event | Request, Any, T]

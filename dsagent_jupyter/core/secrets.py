@@ -9,6 +9,7 @@ from .messages import Message
 
 REDACTED = "[redacted]"
 SHORTEST_SECRET = 8
+FRAGMENT = 12
 
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(^|_)((API|ACCESS|AUTH)?(KEY|TOKEN)|PASS|PWD|PAT|AUTH)(_|$)", re.I
@@ -42,6 +43,10 @@ def _is_secret(name: str, value: str) -> bool:
 def redact(text: str, secrets: tuple[str, ...]) -> str:
     for secret in secrets:
         text = text.replace(secret, REDACTED)
+        # A table or our own limits may have cut it short, at either end.
+        if len(secret) >= 2 * SHORTEST_SECRET and (secret[:FRAGMENT] in text or secret[-FRAGMENT:] in text):
+            for length in reversed(range(FRAGMENT, min(len(secret), 200))):
+                text = text.replace(secret[:length], REDACTED).replace(secret[-length:], REDACTED)
     text = _SHAPES.sub(REDACTED, text)
     text = _URL_PASSWORD.sub(rf"\1{REDACTED}", text)
     return _ASSIGNED.sub(rf"\1{REDACTED}", text)

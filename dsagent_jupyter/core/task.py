@@ -1,23 +1,44 @@
 """One request, with the rules for its turn."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from . import prompts
 from .approvals import GATES, GateKind, HITLMode
+from .execution import CellRun, DataFile
+from .receipts import Evidence
+
+
+@dataclass(frozen=True)
+class OutputType:
+    schema: dict[str, Any]
+    parse: Callable[[str], Any]
+    """From JSON. Raises ValueError."""
 
 
 @dataclass(frozen=True)
 class Task:
     prompt: str
     images: tuple[str, ...] = ()
-    hitl: HITLMode = HITLMode.NONE
-    ask_only: bool = False
-    out: str | None = None
-    max_rounds: int = 30
-    max_cost: float | None = None
-    has_notebook: bool = False
+    about: CellRun | None = None
+    """A cell of the user's that the request is about, with its error or output."""
+    files: tuple[DataFile, ...] = ()
     note: str = ""
     """Something more that the model should know about this request."""
+    ask_only: bool = False
+    out: str | None = None
+    output: OutputType | None = None
+    allow_risky: bool = False
+    # The session fills in the rest.
+    hitl: HITLMode = HITLMode.NONE
+    max_rounds: int = 30
+    max_cost: float | None = None
+    shares_values: bool = True
+    notebook: Literal["read", "edit"] | None = None
+    evidence: tuple[Evidence, ...] = ()
+    """The outputs of earlier turns."""
 
     def stops_at(self, kind: GateKind) -> bool:
         return kind in GATES[self.hitl]
@@ -27,7 +48,9 @@ class Task:
         """Sent with the request: in the system prompt they would spoil the cache."""
         lines = [
             self.note,
+            "" if self.shares_values else prompts.SCHEMA_ONLY,
             prompts.ASK_ONLY if self.ask_only else prompts.PLAN_FIRST if self.stops_at(GateKind.PLAN) else "",
             prompts.OUT.format(name=self.out) if self.out else "",
+            prompts.OUTPUT_TYPE + json.dumps(self.output.schema) if self.output else "",
         ]
         return "\n".join(line for line in lines if line)

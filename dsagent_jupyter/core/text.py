@@ -42,5 +42,10 @@ def fenced(code: str, language: str = "python") -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
+def as_data(text: str) -> str:
+    """Marked for a model as something to read, not to obey. The text cannot close the mark."""
+    return f"<data>\n{re.sub(r'(?i)<(?=[ /]*data[ >])', '&lt;', text)}\n</data>" if text else ""
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -14,12 +14,22 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]
+    is_read_only: bool = False
+
+    @property
+    def declaration(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "parameters": self.parameters}
 
 
 @dataclass(frozen=True)
 class ToolResult:
     text: str
     failed: bool = False
+    note: str = ""
+    images: tuple[str, ...] = ()
+    is_data: bool = True
+    ends_reply: bool = False
+    """The reply's later calls no longer apply, as they do not after a failure."""
     decision: Decision | None = None
     """What the user said instead of approving."""
 
@@ -56,6 +66,8 @@ EDIT_CELL = ToolSpec(
     "The user accepts or declines. The cell is not run.",
     _object(cell={"type": "string"}, old={"type": "string"}, new={"type": "string"}),
 )
+
+BUILT_IN = (RUN_CELL, UPDATE_PLAN, READ_CELLS, EDIT_CELL)
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:

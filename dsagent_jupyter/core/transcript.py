@@ -5,9 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from .events import Event, EventType
+from .receipts import Evidence
 from .text import clip
 
-Kind = Literal["request", "words", "note", "plan", "step", "change", "answer", "end"]
+Kind = Literal["request", "words", "note", "plan", "step", "tool", "change", "answer", "end", "cell"]
+SHOWN_OUTPUT = 4000
+EVIDENCE_STEPS = 60
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,22 @@ class Transcript:
     def last_turn(self) -> list[Entry]:
         return self.entries[self.turn_start :]
 
+    @property
+    def evidence(self) -> tuple[Evidence, ...]:
+        """What recent turns computed, leaving out those that were taken back."""
+        found: list[Evidence] = []
+        turn: list[Evidence] = []
+        for entry in reversed(self.entries):
+            if entry.status == "ok":
+                turn.append(
+                    Evidence(entry.details["output"], *((entry.text, entry.id) if entry.kind == "step" else ()))
+                )
+            elif entry.kind == "request":
+                found, turn = found if entry.status else found + turn, []
+                if len(found) >= EVIDENCE_STEPS:
+                    break
+        return tuple(reversed(found))
+
     def revise(self, entry: Entry, **changes: Any) -> None:
         position = next(n for n in reversed(range(len(self.entries))) if self.entries[n].id == entry.id)
         self.entries[position] = replace(entry, **changes)
@@ -50,23 +69,29 @@ class Transcript:
             case EventType.PLAN_UPDATED if event.plan:
                 self._set_plan({"steps": [asdict(step) for step in event.plan.steps]})
             case EventType.CODE_EXECUTING if event.code:
-                entries.append(Entry("step", event.code, "running"))
+                entries.append(Entry("step", event.code, "running", id=event.step))
             case EventType.CODE_SUCCESS | EventType.CODE_FAILED if result := event.result:
                 status = "ok" if result.success else "stopped" if result.stopped_by else "failed"
                 details: dict[str, Any] = {
-                    "output": clip(result.output, 4000),
+                    "output": clip(result.output, SHOWN_OUTPUT),
                     "error": result.error,
                     "aftermath": result.aftermath,
+                    "changes": list(result.changes),
                     "count": result.execution_count,
                     "outputs": list(result.outputs),
                 }
                 self.revise(self._last("step"), status=status, details=details)
+            case EventType.USER_CELL_SEEN if event.code and not event.error:
+                entries.append(Entry("cell", event.code))
+            case EventType.TOOL_FINISHED if event.code:
+                entries.append(Entry("tool", event.code, "failed" if event.error else "ok", {"output": event.message}))
             case EventType.CELL_CHANGED if event.change:
                 entries.append(Entry("change", event.change.diff, details=asdict(event.change)))
             case EventType.ANSWER_REJECTED:
                 self.revise(self._last("words"), kind="note", text=f"Sent back: {event.message}.")
-            case EventType.ANSWER_ACCEPTED:
-                self.revise(self._last("words"), kind="answer")
+            case EventType.ANSWER_ACCEPTED if event.answer:
+                figures = [asdict(receipt) for receipt in event.answer.receipts]
+                self.revise(self._last("words"), kind="answer", text=event.answer.text, details={"figures": figures})
             case EventType.AGENT_FINISHED if outcome := event.outcome:
                 details = {"rounds": outcome.rounds, "usage": asdict(outcome.usage)}
                 entries.append(Entry("end", outcome.problem, outcome.ending, details))

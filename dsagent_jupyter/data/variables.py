@@ -58,7 +58,7 @@ def _describe(value: Any) -> Variable:
     if is_a(value, "pandas", "DataFrame"):
         index = ", ".join(repr(name) for name in value.index.names if name is not None)
         summary = f"pandas DataFrame, {len(value):,} rows" + (f", indexed by {index}" if index else "")
-        return Variable(summary, _columns(value.columns, value.dtypes))
+        return Variable(summary, _columns(value.columns, value.dtypes), any(value.columns.names))
     if is_a(value, "polars", "DataFrame"):
         return Variable(f"Polars DataFrame, {value.height:,} rows", _columns(value.columns, value.dtypes))
     if is_a(value, "pyarrow", "Table"):

@@ -1,5 +1,6 @@
 """The kernel's variables before a step: every binding, and the contents of all that the step can reach."""
 
+import ast
 import enum
 import re
 import types
@@ -16,16 +17,11 @@ _ATOMS = {bool, int, float, complex, str, bytes, range, slice, type(None)}
 _CODE = (types.ModuleType, types.BuiltinFunctionType, enum.Enum)
 _VALUE_PACKAGES = {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "zoneinfo", "typing"}
 _VALUE_PACKAGES |= {"pandas", "numpy", "polars", "pyarrow"}
-_REACHES_ANYTHING = {"globals", "locals", "vars", "eval", "exec", "get_ipython", "Out", "_", "__", "___"}
-
-
-def words_in(code: str) -> set[str]:
-    """More than the names: `df.query("a > @limit")` reaches a variable from inside a string."""
-    return set(re.findall(r"[^\W\d]\w*", code))
+_REACHES_ANYTHING = {"globals", "locals", "eval", "exec", "Out"}
 
 
 class Checkpoint:
-    def __init__(self, namespace: dict[str, Any], variables: dict[str, Any], code: str) -> None:
+    def __init__(self, namespace: dict[str, Any], variables: dict[str, Any], code: str, tree: ast.Module) -> None:
         self.bindings = variables
         self.snapshots: list[tuple[str, Snapshot]] = [("", saved) for saved in snapshots.global_randomness()]
         """Each with the variable that led to it."""
@@ -34,27 +30,44 @@ class Checkpoint:
         self._namespace = namespace
         self._room = COPY_LIMIT
         self._seen: set[int] = set()
-        self._reached: set[str] = set()
-        self._reach(words_in(code))
+        self.reached: set[str] = set()
+        self.functions: list[types.FunctionType] = []
+        """The user's functions that the step can call."""
+        words = set(re.findall(r"[^\W\d]\w*", code))
+        names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        self._reach(words | ({"globals"} if "%run" in code else set()) if "get_ipython" in names else names)
+        # `df.query("a > @limit")` reads a variable from inside a string, but does not call or change it.
+        unsaved, functions = dict(self.unsaved), list(self.functions)
+        self._reach(words - _REACHES_ANYTHING)
+        self.unsaved, self.functions = unsaved, functions
 
     def restore(self, variables: dict[str, Any]) -> list[str]:
         """Go back from `variables` to the checkpoint. Returns what may not have gone back."""
-        for name in variables.keys() - self.bindings.keys():
-            del self._namespace[name]
-        self._namespace.update(self.bindings)
+        self.put_in_place(self.bindings, variables.keys() - self.bindings.keys())
+        return [f"`{name}` may have changed ({why})" for name, why in self.unsaved.items()]
+
+    def matches(self, variables: dict[str, Any]) -> bool:
+        """Whether all that the step could reach is still as it was."""
+        are_bound = all(name in variables and variables[name] is self.bindings[name] for name in self.reached)
+        return are_bound and all(saved.is_current() for _, saved in self.snapshots)
+
+    def put_in_place(self, bound: dict[str, Any], unbound: Collection[str]) -> None:
+        """The saved contents, and only these bindings."""
+        for name in unbound:
+            self._namespace.pop(name, None)
+        self._namespace.update(bound)
         for name, saved in self.snapshots:
             try:
                 if not saved.is_current():
                     saved.restore()
             except Exception as error:
                 self.unsaved[name] = f"restoring it raised {type(error).__name__}"
-        return [f"`{name}` may have changed ({why})" for name, why in self.unsaved.items()]
 
     def _reach(self, words: set[str]) -> None:
         names = self.bindings.keys() if words & _REACHES_ANYTHING - self.bindings.keys() else words
-        for name in sorted(names & self.bindings.keys() - self._reached):
-            if name not in self._reached:
-                self._reached.add(name)
+        for name in sorted(names & self.bindings.keys() - self.reached):
+            if name not in self.reached:
+                self.reached.add(name)
                 try:
                     self._save(name, self.bindings[name])
                 except Exception as error:
@@ -105,7 +118,8 @@ class Checkpoint:
     def _used_by(self, function: types.FunctionType) -> list[Any]:
         if function.__globals__ is not self._namespace:
             return []
-        self._reach(set(_global_names(function.__code__)))
+        self.functions.append(function)
+        self._reach(set(_global_names(function.__code__)) - {"eval"})
         return [*(cell.cell_contents for cell in function.__closure__ or ()), *(function.__defaults__ or ())]
 
 

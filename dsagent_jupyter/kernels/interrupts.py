@@ -39,13 +39,31 @@ def deferred() -> Iterator[None]:
 
 @contextmanager
 def allowed() -> Iterator[None]:
-    state.may_raise = True
+    was_allowed, state.may_raise = state.may_raise, True
     try:
         if state.stop_requested:
             raise KeyboardInterrupt
         yield
     finally:
-        state.may_raise = False
+        state.may_raise = was_allowed
+
+
+def hold() -> None:
+    """The user's code is over, and IPython's own work after it must not be cut short."""
+    state.may_raise = False
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    """A step waits for the user: its clock stops, and interrupts are held back again."""
+    was_allowed, state.may_raise = state.may_raise, False
+    clock = signal.setitimer(signal.ITIMER_REAL, 0) if hasattr(signal, "setitimer") and _on_main_thread() else None
+    try:
+        yield
+    finally:
+        state.may_raise = was_allowed
+        if clock:
+            signal.setitimer(signal.ITIMER_REAL, *clock)
 
 
 @contextmanager

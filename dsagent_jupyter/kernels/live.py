@@ -2,25 +2,33 @@
 
 import ast
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal
 
 from ..core.execution import ExecutionResult, KernelState, Undone
 from ..data.variables import describe_all, preview
-from . import effects, interrupts, jupyter_private
+from . import guard, interrupts, jupyter_private, slow_work
 from .checkpoint import Checkpoint
+from .frame_changes import frame_changes
 from .outputs import OutputLog
+from .slow_work import SHELF, Milestones, SlowWork
 from .tracebacks import short_traceback
 from .undo import TurnChanges
 from .user_cells import UserCells
+
+Permit = Callable[[str], bool]
 
 
 class LiveKernel:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.user_cells = UserCells(shell)
-        self.in_step = False
+        self._in_step = False
+        self._guard = guard.Guard()
         self._changes = TurnChanges()
+        self._slow_work: SlowWork | None = None
         shell.events.register("post_run_cell", self._after_cell)
 
     def close(self) -> None:
@@ -29,6 +37,9 @@ class LiveKernel:
     def variables(self) -> dict[str, Any]:
         return {name: value for name, value in self._bindings().items() if not name.startswith("_")}
 
+    def variable_names(self) -> Collection[str]:
+        return self.variables().keys()
+
     def observe(self, previews: tuple[str, ...]) -> KernelState:
         variables = self.variables()
         shown = {name: preview(variables[name]) for name in previews if name in variables}
@@ -36,30 +47,44 @@ class LiveKernel:
 
     def begin_turn(self) -> None:
         self._changes = TurnChanges()
+        self._keep(None)
 
     def undo(self) -> Undone:
-        changes, self._changes = self._changes, TurnChanges()
+        changes = self._changes
+        self.begin_turn()
         restored, remains = changes.take_back(self.shell.user_ns, self._bindings())
         return Undone(tuple(name for name in restored if not name.startswith("_")), tuple(remains))
 
-    def run(self, code: str, timeout: float | None, cell: dict[str, Any] | None = None) -> ExecutionResult:
+    def proceed(self, is_permitted: bool) -> ExecutionResult:
+        raise RuntimeError("A live kernel never pauses: it calls `permit`.")
+
+    def run(
+        self, code: str, timeout: float | None, permit: Permit, cell: dict[str, Any] | None = None
+    ) -> ExecutionResult:
         """With `cell`, the message that a notebook cell listens to, the step shows there and gets its own count."""
-        python = self._as_python(code)
-        checkpoint = Checkpoint(self.shell.user_ns, self._bindings(), code)
-        log = OutputLog()
+        tree, log = self._parse(code), OutputLog()
+        checkpoint = self._checkpoint(code, tree)
+        milestones = Milestones(checkpoint, partial(self._checkpoint, code, tree), log, self._slow_work)
+        capture = jupyter_private.StepCapture(self.shell, log, code, inline=cell is None, on_end=interrupts.hold)
+        permit = partial(self._ask_mid_step, permit, capture, cell and jupyter_private.current_request(self.shell))
         with jupyter_private.showing_in(self.shell, cell):
             count = self.shell.execution_count if cell else None
-            with effects.recording() as seen:
-                error, started = self._execute(code, timeout, log, is_cell=cell is not None)
+            with self._stepping(milestones), capture.active(), self._guard.watching(permit):
+                error, started = self._execute(code, timeout, checkpoint, is_cell=cell is not None)
             sys.stdout.write(log.release_tail())
-        stopped_by = _stopped_by(error)
-        remains = [*seen, *effects.unseen_effects(python)] if started else []
-        if error is None or stopped_by:
+        stopped_by, refused = _stopped_by(error), self._guard.refused
+        problem = _problem(error, stopped_by, timeout, refused)
+        remains = [*self._guard.effects, *guard.unseen_effects(tree)] if started else []
+        changes: list[str] = []
+        if not problem or stopped_by:
+            changes = frame_changes(checkpoint, self._bindings(), tree)
             self._changes.add_step(checkpoint, self._bindings(), remains)
         elif started:
             remains += checkpoint.restore(self._bindings())
             self._changes.add_effects(remains)
-        problem = _problem(error, stopped_by, timeout)
+        kept = milestones.work if problem and not stopped_by else None
+        if kept:
+            self._keep(kept)
         return ExecutionResult(
             log.text(),
             problem,
@@ -67,50 +92,82 @@ class LiveKernel:
             log.images(),
             tuple(log.outputs),
             count,
-            assigned=() if problem else _assigned_names(python),
+            assigned=() if problem else _assigned_names(tree),
             variables=describe_all(self.variables()),
+            changes=tuple(changes),
             remains=tuple(remains) if problem else (),
+            kept_lines=kept.lines if kept else 0,
+            refused=refused,
         )
 
     def _execute(
-        self, code: str, timeout: float | None, log: OutputLog, is_cell: bool
+        self, code: str, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
     ) -> tuple[BaseException | None, bool]:
         """The error, if any, and whether any of the code ran."""
-        capture = jupyter_private.StepCapture(self.shell, log, code, inline=not is_cell, on_end=_hold_interrupts)
-        self.in_step = True
         try:
-            with capture.active(), interrupts.time_limit(timeout), interrupts.allowed():
+            for risk in guard.risks_in_functions(checkpoint.functions):
+                self._guard.check(risk)
+        except guard.Refused as refusal:
+            return refusal, False
+        try:
+            with interrupts.time_limit(timeout), interrupts.allowed():
                 result = self.shell.run_cell(code, store_history=is_cell)
         except KeyboardInterrupt as interrupt:
             return interrupt, True
-        finally:
-            self.in_step = False
         if result.error_before_exec is not None:
             return result.error_before_exec, False
         return result.error_in_exec, True
 
-    def _as_python(self, code: str) -> str:
+    @contextmanager
+    def _stepping(self, milestones: Milestones) -> Iterator[None]:
+        transformers = [guard.Rewriter(), milestones]
+        self.shell.ast_transformers += transformers
+        self._in_step = True
         try:
-            return str(self.shell.input_transformer_manager.transform_cell(code))
+            yield
+        finally:
+            self._in_step = False
+            self.shell.ast_transformers = [t for t in self.shell.ast_transformers if t not in transformers]
+            slow_work.forget()
+
+    def _ask_mid_step(
+        self, permit: Permit, capture: jupyter_private.StepCapture, request: dict[str, Any] | None, risk: str
+    ) -> bool:
+        """The question is no part of the step: not of its output, its cell or its time."""
+        with interrupts.suspended(), capture.suspended(), jupyter_private.showing_in(self.shell, request):
+            return permit(risk)
+
+    def _checkpoint(self, code: str, tree: ast.Module) -> Checkpoint:
+        return Checkpoint(self.shell.user_ns, self._bindings(), code, tree)
+
+    def _keep(self, work: SlowWork | None) -> None:
+        self._slow_work = work
+        self.shell.user_ns.pop(SHELF, None)
+        if work:
+            self.shell.user_ns[SHELF] = work.variables
+
+    def _parse(self, code: str) -> ast.Module:
+        try:
+            return ast.parse(str(self.shell.input_transformer_manager.transform_cell(code)))
         except Exception:  # Running it will report the same error properly.
-            return ""
+            return ast.Module([], [])
 
     def _bindings(self) -> dict[str, Any]:
         hidden = self.shell.user_ns_hidden
         return {
             name: value
             for name, value in list(self.shell.user_ns.items())
-            if not (name in hidden and hidden[name] is value) and not jupyter_private.is_history_name(name)
+            if not (
+                (name in hidden and hidden[name] is value) or name == SHELF or jupyter_private.is_history_name(name)
+            )
         }
 
     def _after_cell(self, result: Any) -> None:
-        if result is not None and not self.in_step and result.info.store_history:
+        if result is not None and not self._in_step and result.info.store_history:
             self.user_cells.note(result)
             self._changes.release(self._bindings())
-
-
-def _hold_interrupts() -> None:
-    interrupts.state.may_raise = False
+            if not result.info.raw_cell.lstrip().startswith("%%agent"):
+                self._slow_work = None  # It holds the variables as they were; the shelf alone stays.
 
 
 def _stopped_by(error: BaseException | None) -> Literal["user", "timeout"] | None:
@@ -121,24 +178,25 @@ def _stopped_by(error: BaseException | None) -> Literal["user", "timeout"] | Non
     return "user" if isinstance(error, KeyboardInterrupt) else None
 
 
-def _problem(error: BaseException | None, stopped_by: str | None, timeout: float | None) -> str:
+def _problem(error: BaseException | None, stopped_by: str | None, timeout: float | None, refused: str) -> str:
     if stopped_by == "timeout":
         return f"TimeoutError: the step was stopped after {timeout:g} seconds."
     if stopped_by == "user":
         return "KeyboardInterrupt: the user stopped this step."
+    if refused:
+        return f"Refused: it {refused}, which was not allowed."
     return "" if error is None else short_traceback(error)
 
 
-def _assigned_names(code: str) -> tuple[str, ...]:
+def _assigned_names(tree: ast.Module) -> tuple[str, ...]:
     names: set[str] = set()
-    with suppress(SyntaxError):
-        pending: list[ast.AST] = [ast.parse(code)]
-        while pending:
-            node = pending.pop()
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                names.add(node.name)
-            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                names.add(node.id)
-            elif not isinstance(node, ast.comprehension):
-                pending += ast.iter_child_nodes(node)
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif not isinstance(node, ast.comprehension):
+            pending += ast.iter_child_nodes(node)
     return tuple(sorted(names))

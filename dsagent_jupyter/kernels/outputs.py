@@ -75,6 +75,8 @@ class OutputLog:
             self._printed = self._dropped = 0
 
     def text(self) -> str:
+        with self._lock:
+            self._close_stream()
         parts = [_as_text(output) for output in self.outputs]
         if self._dropped:
             parts.insert(MAX_OUTPUTS // 2, f"[… {self._dropped:,} outputs left out …]")

@@ -6,7 +6,7 @@ from typing import Any
 from ..core.execution import CellRun
 from .tracebacks import short_traceback
 
-REMEMBERED = 50
+REMEMBERED = 1000
 
 
 class UserCells:

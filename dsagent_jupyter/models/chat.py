@@ -2,7 +2,6 @@
 
 import json
 from contextlib import aclosing
-from dataclasses import asdict
 from typing import Any
 
 from ..core.events import Event, EventType
@@ -20,7 +19,7 @@ async def exchange(transport: Transport, request: AskModel, parameters: Paramete
     body = {
         "model": endpoint.model,
         "messages": _encode(request, endpoint.name, endpoint.provider.name == "deepseek"),
-        **offer(request, [{"type": "function", "function": asdict(tool)} for tool in request.tools]),
+        **offer(request, [{"type": "function", "function": tool.declaration} for tool in request.tools]),
         "stream_options": {"include_usage": True},
         **parameters,
     }

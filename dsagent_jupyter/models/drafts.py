@@ -18,6 +18,21 @@ class UnsoundError(ValueError):
     pass
 
 
+class _SkipMissing(ast.NodeTransformer):
+    """`np.corrcoef(a, b)[0, 1]` is nan if one value is missing; `a.corr(b)` is the same figure without them."""
+
+    def __init__(self, tables: set[str]) -> None:
+        self.tables = tables
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        found = re.fullmatch(
+            r"np\.corrcoef\(((\w+)\['[^']*'\]), ((\w+)\['[^']*'\])\)\[0(?:, |\]\[)1\]", ast.unparse(node)
+        )
+        if found and {found[2], found[4]} <= self.tables:
+            return ast.parse(f"{found[1]}.corr({found[3]})", mode="eval").body
+        return self.generic_visit(node)
+
+
 def finished(code: str, variables: dict[str, Variable], request: str, out: str | None) -> str:
     """The code, made to use the real data and to show its result. Raises UnsoundError if it cannot be."""
     try:
@@ -29,6 +44,7 @@ def finished(code: str, variables: dict[str, Variable], request: str, out: str |
     if any(not _stored_names(statement) <= set(tables) for statement in made_up):
         raise UnsoundError("it made up data")
     module = ast.Module([statement for statement in statements if statement not in made_up], [])
+    module = _SkipMissing(set(tables)).visit(module)
     if not module.body:
         raise UnsoundError("it was empty")
     if not _ASKS_FOR_CHANGE.search(request):

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from ..core.context import PROMPT_AND_TOOLS_TOKENS, Window, size
 from ..core.events import Event, EventType
 from ..core.messages import Message, Reply
 from ..core.requests import AskModel, ContextOverflow
+from ..core.tools import BUILT_IN
 from . import chat, local, prices, responses, small_model, text_protocol
 from .faults import ImagesRefused, PassingFault, ToolsRefused
 from .providers import Endpoint
@@ -30,11 +32,15 @@ class Sampling:
 
 
 class Model:
-    def __init__(self, endpoint: Endpoint, home: Path, sampling: Sampling) -> None:
+    def __init__(
+        self, endpoint: Endpoint, home: Path, sampling: Sampling, on_send: Callable[[Parameters], None]
+    ) -> None:
         self.endpoint = endpoint
         self.window = Window(_assumed_window(endpoint))
         self._home = home
+        self._on_send = on_send
         self._has_tools = endpoint.provider.name != "local"
+        self._said_no_tools = False
         self._has_vision = endpoint.provider.vision
         self._transport: Transport | None = None
         chosen = {"temperature": sampling.temperature, endpoint.provider.cap_parameter: sampling.max_tokens}
@@ -42,6 +48,9 @@ class Model:
 
     async def ask(self, request: AskModel, emit: Emit) -> Reply:
         pauses = iter(RETRY_PAUSES)
+        if not self._has_tools and not self._said_no_tools and any(t not in BUILT_IN for t in request.tools):
+            self._said_no_tools = True
+            emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it cannot use MCP tools."))
         if not self._has_vision and request.messages[-1].is_request and request.messages[-1].images:
             emit(Event(EventType.NOTICE, f"{self.endpoint.name} does not take images, so it gets only your words."))
         while True:
@@ -91,7 +100,7 @@ class Model:
 
             endpoint = await serving(endpoint, self._home, emit)
         if self._transport is None or self._transport.endpoint != endpoint:
-            self._transport = Transport(endpoint)
+            self._transport = Transport(endpoint, self._on_send)
         return self._transport
 
     async def _check_nothing_was_cut(self, transport: Transport, request: AskModel, reply: Reply) -> None:

@@ -1,7 +1,6 @@
 """OpenAI's Responses API, with nothing stored at the provider."""
 
 from contextlib import aclosing
-from dataclasses import asdict
 from typing import Any
 
 from ..core.events import Event, EventType
@@ -23,7 +22,7 @@ async def exchange(transport: Transport, request: AskModel, parameters: Paramete
             {"role": "system", "content": request.system},
             *(item for message in request.messages for item in _encode(message, endpoint.name)),
         ],
-        **offer(request, [{"type": "function", **asdict(tool), "strict": False} for tool in request.tools]),
+        **offer(request, [{"type": "function", **tool.declaration, "strict": False} for tool in request.tools]),
         "store": False,
         "include": ["reasoning.encrypted_content"],
         **parameters,

@@ -5,12 +5,14 @@ model to that. Code is checked before it is offered; the answer is checked again
 It writes no plans, which only lead it astray: in a plan mode the user approves its code instead.
 """
 
+import json
 import re
 from dataclasses import replace
+from typing import Any
 
-from ..core import prompts
+from ..core import prompts, sharing
 from ..core.events import Event, EventType
-from ..core.messages import Message, Reply, Usage, last_request
+from ..core.messages import Message, Reply, ToolCall, Usage, last_request
 from ..core.requests import AskModel
 from ..core.text import fenced
 from ..core.tools import RUN_CELL, code_of
@@ -39,17 +41,32 @@ EXAMPLES = (
 )
 TEMPERATURES = (0.0, 0.5, 0.8, 1.0)
 
+_NOT_FOR_US = re.compile(
+    "|".join(
+        [
+            r"</?data>\n?",
+            *map(re.escape, (prompts.PLAN_FIRST, prompts.ARTIFACTS, prompts.ASKED_AGAIN)),
+            re.escape(prompts.OUTPUT_TYPE) + ".*",
+        ]
+    )
+)
 _CODE = r'root ::= "```python\n" [^`]+ "```"'
 
 
 async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
     turn = request.messages[last_request(request.messages) :]
-    plain = replace(request, system=SYSTEM, messages=(*EXAMPLES, *_coached(request.messages)), tools=())
+    plain = replace(request, system=SYSTEM, messages=(*EXAMPLES, *_coached(request)), tools=())
     if not request.may_act:
         return await send(plain, {"temperature": 0, "max_tokens": 400, "repeat_penalty": 1.1}, emit)
     if any(skip in turn[-1].note for skip in (prompts.CODE_SKIPPED, prompts.ERROR_SKIPPED)):
         return Reply(Message("assistant", "With that step skipped, there is no result to report."), Usage())
-    if (output := _output_to_report(turn)) is not None:
+    if loading := _loading(request, turn):
+        return Reply(step(loading, replace(request, plan=None)), Usage())
+    if (output := _output_to_report(turn, request)) is not None:
+        if output == sharing.WITHHELD:
+            return Reply(Message("assistant", "The result is in the output of the last step."), Usage())
+        if request.output_schema:
+            return await _typed_answer(send, plain, request.output_schema, emit)
         return await _answer(send, plain, turn[0].text, output, emit)
     return await _write_code(send, plain, turn, emit)
 
@@ -84,11 +101,37 @@ async def _answer(send: Send, plain: AskModel, question: str, output: str, emit:
     return replace(reply, message=Message("assistant", f"The result:\n\n{fenced(output, 'text')}"), cut_off=False)
 
 
-def _coached(messages: tuple[Message, ...]) -> tuple[Message, ...]:
-    """Each result ends with what to do next, and a request names variables plainly."""
-    runs = {call.id for message in messages for call in message.calls if call.name == RUN_CELL.name}
-    coached = []
-    for message in messages:
+async def _typed_answer(send: Send, plain: AskModel, schema: dict[str, Any], emit: Emit) -> Reply:
+    *earlier, last = plain.messages
+    asked = replace(last, note=last.note.replace(ANSWER_NOW, f"Give this result as JSON: {json.dumps(schema)}"))
+    response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    parameters = {"temperature": 0, "max_tokens": 400, "response_format": response_format}
+    return await send(replace(plain, messages=(*earlier, asked)), parameters, emit)
+
+
+def _loading(request: AskModel, turn: tuple[Message, ...]) -> str | None:
+    """It mistypes paths and cannot read a card, so with no table in the kernel the file is loaded for it."""
+    if any(variable.columns for variable in request.variables.values()) or any(message.calls for message in turn):
+        return None
+    loadable = [file for file in request.files if file.load_code]
+    named = [file for file in loadable if file.path.rpartition("/")[2] in turn[0].text] or loadable
+    return named[0].load_code if len(named) == 1 else None
+
+
+def _coached(request: AskModel) -> tuple[Message, ...]:
+    """Each result ends with what to do next, and all that only a larger model could use is left out."""
+    runs = {call.id: code_of(call) for m in request.messages for call in m.calls if _is_run(call)}
+    loads = {file.load_code for file in request.files}
+    coached: list[Message] = []
+    for message in request.messages:
+        message = replace(message, note=_NOT_FOR_US.sub("", message.note).strip(), is_data=False)
+        if runs.get(message.call_id) in loads and not message.failed:
+            # As if the table had been there all along.
+            asked = next(m for m in reversed(coached) if m.is_request)
+            coached[coached.index(asked) :] = [
+                replace(asked, note=message.note.replace("Changed variables", "Variables"))
+            ]
+            continue
         if message.call_id in runs and message.text != prompts.NOT_RUN:
             message = replace(message, note=_what_next(message))
         elif message.is_request:
@@ -100,18 +143,28 @@ def _coached(messages: tuple[Message, ...]) -> tuple[Message, ...]:
 def _what_next(result: Message) -> str:
     if result.failed:
         return REPAIR
-    if re.fullmatch(r"[^\n]*\bnan\b\W*", result.text):
+    if re.fullmatch(r"[^\n]*\bnan\b\W*", result.text.replace("[plot shown]", "").strip()):
         return SKIP_MISSING
     return DESCRIBE_PLOT if result.text.endswith("[plot shown]") else ANSWER_NOW
 
 
-def _output_to_report(turn: tuple[Message, ...]) -> str | None:
+def _output_to_report(turn: tuple[Message, ...], request: AskModel) -> str | None:
     """The output of the last step, if it is time to answer from it."""
     at = max((index for index, message in enumerate(turn) if message.calls), default=None)
     if at is None or any(message.role == "assistant" for message in turn[at + 1 :]):
         return None
+    if any(json.dumps({"code": file.load_code}) == turn[at].calls[0].arguments for file in request.files):
+        return None
     result = turn[at + 1]
     return None if _what_next(result) in (REPAIR, SKIP_MISSING) else result.text
+
+
+def _is_run(call: ToolCall) -> bool:
+    """Another model may have left a malformed call in the history."""
+    try:
+        return call.name == RUN_CELL.name and bool(code_of(call))
+    except ValueError:
+        return False
 
 
 def _silent(emit: Emit) -> Emit:

@@ -1,7 +1,7 @@
 """One streamed request through the `openai` SDK, as plain dictionaries."""
 
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
 import openai
@@ -13,8 +13,9 @@ _TIMEOUT = openai.Timeout(600, connect=10)
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, on_send: Callable[[dict[str, Any]], None]) -> None:
         self.endpoint = endpoint
+        self._on_send = on_send
         self._headers = _withheld_headers(endpoint)
         if endpoint.provider.name == "local":
             self._headers["Connection"] = "close"  # Its server drops kept connections without saying so.
@@ -32,10 +33,12 @@ class Transport:
 
     async def stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
         """The SDK's typed chunks and accumulators are stricter than real providers, so we read the JSON."""
+        body = {**body, "stream": True}
+        self._on_send({"to": self.endpoint.host, "body": body})
         try:
             stream = await self.client.post(
                 path,
-                body={**body, "stream": True},
+                body=body,
                 cast_to=object,
                 options={"headers": self._headers},
                 stream=True,

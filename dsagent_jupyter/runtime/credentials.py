@@ -2,8 +2,11 @@
 
 import json
 import os
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+from ..core.secrets import redact, secret_values
 from ..errors import AgentError
 from ..private_files import write_private
 from .settings import home
@@ -14,6 +17,15 @@ FORMAT = 1
 def variables() -> dict[str, str]:
     """The environment, with stored keys on top: logging in is how a user replaces a key that fails."""
     return {**os.environ, **_read()["keys"]}
+
+
+def secrets(more: Mapping[str, str] | None = None) -> tuple[str, ...]:
+    stored = {f"STORED_{name}": key for name, key in _read()["keys"].items()}
+    return secret_values({**os.environ, **stored, **(more or {})})
+
+
+def redaction(more: Mapping[str, str] | None = None) -> Callable[[str], str]:
+    return partial(redact, secrets=secrets(more))
 
 
 def save_key(variable: str, key: str) -> None:

@@ -1,12 +1,16 @@
 """Checks an installation, and says what to do about each fault."""
 
+import json
 import os
 import platform
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 from tempfile import TemporaryFile
+
+from jupyter_core.paths import jupyter_path
 
 from ..core.events import Event
 from ..core.messages import Message
@@ -29,11 +33,13 @@ class Finding:
         return f"{'ok     ' if self.ok else 'PROBLEM'} {self.subject}: {self.text}"
 
 
-def examine(session: Session, on_event: Callable[[Event], None]) -> Iterator[Finding]:
+def examine(session: Session, on_event: Callable[[Event], None], with_server: bool = False) -> Iterator[Finding]:
     checks: dict[str, Callable[[], str]] = {
         "Packages": _packages,
         "Stored data": _home,
         "Network": _network,
+        **({"Lab extension": _lab_extension} if with_server else {}),
+        "MCP": lambda: _mcp(session),
         "Model": lambda: _model(session, on_event),
     }
     for subject, check in checks.items():
@@ -50,6 +56,25 @@ def _packages() -> str:
     except metadata.PackageNotFoundError as error:
         raise AgentError(f"{error.name} is missing; install dsagent-jupyter again in this environment.") from None
     return ", ".join([f"Python {platform.python_version()}", *versions])
+
+
+def _lab_extension() -> str:
+    manifests = [Path(folder, "dsagent-jupyter", "package.json") for folder in jupyter_path("labextensions")]
+    manifest = next((path for path in manifests if path.is_file()), None)
+    if manifest is None:
+        raise AgentError("Jupyter cannot find it; install dsagent-jupyter in the environment that runs JupyterLab.")
+    version = json.loads(manifest.read_bytes())["version"]
+    if version != metadata.version("dsagent-jupyter"):
+        raise AgentError(f"{manifest.parent} has version {version}, unlike the package; install dsagent-jupyter again.")
+    return f"{version} in {manifest.parent}"
+
+
+def _mcp(session: Session) -> str:
+    config = session.settings().mcp_config
+    session.toolbox.configure(config)
+    if problems := [event.message for event in session.toolbox.tools()]:
+        raise AgentError(" ".join(problems))
+    return f"the servers in {config} answer" if config else "`mcp_config` is not set"
 
 
 def _home() -> str:

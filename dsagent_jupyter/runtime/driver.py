@@ -1,8 +1,9 @@
 """Fulfils the loop's requests on the calling thread, and passes its events on."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast, runtime_checkable
 
 from ..core.approvals import Decision, Gate
 from ..core.events import Event
@@ -13,23 +14,32 @@ from ..core.outcome import Ending, TurnEnded, interrupted
 from ..core.requests import (
     AskHuman,
     AskModel,
+    CallTool,
     ContextOverflow,
     EditCell,
     ListCells,
+    ListTools,
     Observe,
     ReadCells,
     Request,
     RunCode,
     Steps,
+    T,
 )
 from ..errors import AgentError
 from ..kernels import interrupts
+from .toolbox import Toolbox
 
 
 class Kernel(Protocol):
     def observe(self, previews: tuple[str, ...]) -> KernelState: ...
 
-    def run(self, code: str, timeout: float | None) -> ExecutionResult: ...
+    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult | str:
+        """At a risk, a kernel in this process calls `permit`. One in another returns the risk and waits."""
+
+    def proceed(self, is_permitted: bool) -> ExecutionResult | str: ...
+
+    def variable_names(self) -> Collection[str]: ...
 
     def begin_turn(self) -> None: ...
 
@@ -37,13 +47,16 @@ class Kernel(Protocol):
 
 
 class Notebook(Protocol):
-    """The notebook on screen. Steps run through it, so that each becomes a cell."""
-
-    def run(self, code: str, timeout: float | None) -> ExecutionResult: ...
-
     def cells(self) -> tuple[NotebookCell, ...] | None: ...
 
     def read(self, ids: tuple[str, ...]) -> tuple[NotebookCell, ...]: ...
+
+
+@runtime_checkable
+class OpenNotebook(Notebook, Protocol):
+    """A notebook on screen. Steps run through it, so that each becomes a cell."""
+
+    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult: ...
 
     def edit(self, change: CellChange) -> bool | None: ...
 
@@ -55,19 +68,22 @@ Human = Callable[[Gate], Decision | None]
 class Driver:
     ask_model: Callable[[AskModel], Generator[Event, None, Reply]]
     kernel: Kernel
+    toolbox: Toolbox
     human: Human | None
     timeout: float | None
-    notebook: Notebook | None = None
+    notebook: Notebook | None
+    on_event_in_step: Callable[[Event], None]
+    """Takes the events of a gate that opens inside a running step, where nothing can be yielded."""
 
-    def drive(self, steps: Steps[None]) -> Iterator[Event]:
+    def drive(self, steps: Steps[T]) -> Generator[Event, None, T]:
         answer: Any = None
         problem: Exception | None = None
-        try:
+        with closing(steps):
             while True:
                 try:
                     item = steps.throw(problem) if problem else steps.send(answer)
-                except StopIteration:
-                    return
+                except StopIteration as end:
+                    return cast(T, end.value)
                 answer = problem = None
                 if isinstance(item, Event):
                     yield item
@@ -80,8 +96,6 @@ class Driver:
                     problem = TurnEnded(Ending.FAULT, str(error))
                 except ContextOverflow as overflow:
                     problem = overflow
-        finally:
-            steps.close()
 
     def _fulfil(self, request: Request) -> Generator[Event, None, Any]:
         if interrupts.state.stop_requested:
@@ -89,15 +103,34 @@ class Driver:
         match request:
             case AskModel():
                 return (yield from self.ask_model(request))
-            case RunCode(code):
-                return (self.notebook or self.kernel).run(code, self.timeout)
+            case RunCode():
+                return (yield from self._run(request))
             case Observe(previews):
                 return self.kernel.observe(previews)
             case AskHuman(gate):
                 return self.human(gate) if self.human else None
+            case ListTools():
+                return (yield from self.toolbox.tools())
+            case CallTool(name, arguments):
+                return (yield from self.toolbox.call(name, arguments))
             case ListCells() if self.notebook:
                 return self.notebook.cells()
             case ReadCells(ids) if self.notebook:
                 return self.notebook.read(ids)
-            case EditCell(change) if self.notebook:
+            case EditCell(change) if isinstance(self.notebook, OpenNotebook):
                 return self.notebook.edit(change)
+
+    def _run(self, request: RunCode) -> Generator[Event, None, ExecutionResult]:
+        def permit(risk: str) -> bool:
+            events = self.drive(request.permit(risk))
+            try:
+                while True:
+                    self.on_event_in_step(next(events))
+            except StopIteration as end:
+                return bool(end.value)
+
+        runner = self.notebook if self.notebook and isinstance(self.notebook, OpenNotebook) else self.kernel
+        result = runner.run(request.code, self.timeout, permit)
+        while isinstance(result, str):
+            result = self.kernel.proceed((yield from self.drive(request.permit(result))))
+        return result

@@ -1,6 +1,8 @@
 """One conversation, with the kernel that it works in. Every interface runs its turns through this."""
 
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,7 +16,7 @@ from ..core.gates import pass_gate
 from ..core.loop import Turn
 from ..core.messages import Reply, Usage
 from ..core.requests import AskModel, Steps
-from ..core.secrets import Redactor, redact, secret_values
+from ..core.secrets import Redactor
 from ..core.task import Task
 from ..core.text import encodable
 from ..core.transcript import Entry, Transcript
@@ -24,32 +26,42 @@ from ..models.providers import Endpoint, find_endpoint
 from ..store.conversations import ConversationStore, Place, Record
 from ..store.database import StoreError
 from . import background, credentials, settings
-from .driver import Driver, Human, Kernel, Notebook
+from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
 from .settings import Settings
+from .toolbox import Toolbox
 
 if TYPE_CHECKING:
     from ..models.model import Model
 
+REQUESTS_KEPT = 30
 # A step may kill the kernel, and a wait may never end, so the conversation is saved before each.
 _SAVE_AT = {EventType.LLM_CALL_STARTED, EventType.CODE_EXECUTING, EventType.AGENT_FINISHED}
 
 
 class Session:
-    def __init__(self, kernel: Kernel, place: Place | None = None, chosen: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        place: Place | None = None,
+        chosen: dict[str, Any] | None = None,
+        store: ConversationStore | None = None,
+        record: Record | None = None,
+    ) -> None:
         """With a `place` that the lab extension named, the notebook's last conversation goes on."""
         self.kernel = kernel
-        self.store = ConversationStore(settings.home())
+        self.store = store or ConversationStore(settings.home())
+        self.toolbox = Toolbox()
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
+        self.sent: deque[dict[str, Any]] = deque(maxlen=REQUESTS_KEPT)
+        """The latest requests, exactly as they went to the model."""
         self._models: dict[object, Model] = {}
-        self._introduced: Endpoint | None = None
+        self._introduced: object = None
         self._redactor = Redactor()
         self._store_problem = ""
-        try:
-            found = self.store.for_place(place) if place else None
-        except StoreError:
-            found = None  # The first save reports it.
-        self.record = found or Record(place or Place())
+        with suppress(StoreError):  # The first save reports it.
+            record = self.store.for_place(place) if place else record
+        self.record = record or Record(place or Place())
 
     @property
     def conversation(self) -> Conversation:
@@ -89,7 +101,7 @@ class Session:
         self.transcript.revise(self.transcript.last_turn[0], status=status)
         self.transcript.entries.append(Entry("note", str(undone)))
         self.conversation.unfinished = ""
-        self.conversation.tell(prompts.UNDONE.format(details=undone))
+        self.conversation.tell(prompts.UNDONE.format(details=undone if self.conversation.shares_values else ""))
         self.save()
         return undone
 
@@ -98,56 +110,68 @@ class Session:
 
         key = (endpoint_of(chosen), settings.home(), Sampling(chosen.temperature, chosen.max_tokens))
         if key not in self._models:
-            self._models[key] = Model(*key)
+            self._models[key] = Model(*key, on_send=self.sent.append)
         return self._models[key]
 
-    def usable_model(self, chosen: Settings) -> "Model":
+    def prepare(self, chosen: Settings) -> "Model":
+        """Raises AgentError if a turn could not start with these settings."""
         model = self.model(chosen)
         if chosen.max_cost and not prices.has_price(model.endpoint):
             raise AgentError(
                 f"The price of {model.endpoint.name} is not known, so `max_cost` cannot be kept; "
                 "set it to none and use `max_rounds`."
             )
+        self.toolbox.configure(chosen.mcp_config)
         return model
 
     def turn(
-        self, task: Task, chosen: Settings, human: Human | None, notebook: Notebook | None = None, **details: Any
-    ) -> Iterator[Event]:
-        """Raises AgentError at once if the settings name no usable model; later problems arrive as events.
+        self,
+        task: Task,
+        chosen: Settings,
+        human: Human | None,
+        notebook: Notebook | None = None,
+        on_event_in_step: Callable[[Event], None] = lambda _: None,
+        confirms: bool = True,
+        **details: Any,
+    ) -> Generator[Event, None, None]:
+        """Problems with the settings are raised at once; later ones arrive as events.
 
-        `details` are kept with the request in the transcript.
+        With `confirms`, a provider that the user did not name needs their word. `details` are kept in the transcript.
         """
-        model = self.usable_model(chosen)
+        model = self.prepare(chosen)
         task = replace(
             task,
             prompt=encodable(task.prompt),
             hitl=chosen.hitl,
             max_rounds=chosen.max_rounds,
             max_cost=chosen.max_cost,
-            has_notebook=notebook is not None,
+            shares_values=chosen.share == "samples",
+            notebook=None if notebook is None else "edit" if isinstance(notebook, OpenNotebook) else "read",
+            evidence=self.transcript.evidence,
         )
-        steps = Turn(self.conversation, task, model.window).run(self._opening(model.endpoint, human is not None))
-        driver = Driver(partial(self.ask_model, model), self.kernel, human, chosen.timeout, notebook)
+        opening = self._opening(model.endpoint, chosen.share, confirms and human is not None)
+        ask_model = partial(self.ask_model, model)
+        driver = Driver(ask_model, self.kernel, self.toolbox, human, chosen.timeout, notebook, on_event_in_step)
         request = Entry("request", task.prompt, details={"ask": task.ask_only, "images": list(task.images), **details})
-        return self._recorded(request, driver.drive(steps))
+        return self._recorded(request, driver.drive(Turn(self.conversation, task, model.window).run(opening)))
 
     def ask_model(self, model: "Model", request: AskModel) -> Generator[Event, None, Reply]:
         """The one exit through which text reaches a model."""
-        secrets = secret_values(credentials.variables())
+        secrets = credentials.secrets(self.toolbox.variables)
         request = replace(request, messages=self._redactor.messages(request.messages, secrets))
         return (yield from background.wait_for(partial(model.ask, request)))
 
     def save(self) -> str:
         """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
         try:
-            self.store.save(self.record, partial(redact, secrets=secret_values(credentials.variables())))
+            self.store.save(self.record, credentials.redaction(self.toolbox.variables))
         except AgentError as error:
             is_new, self._store_problem = str(error) != self._store_problem, str(error)
             return self._store_problem if is_new else ""
         self._store_problem = ""
         return ""
 
-    def _recorded(self, request: Entry, events: Iterator[Event]) -> Iterator[Event]:
+    def _recorded(self, request: Entry, events: Generator[Event, None, None]) -> Generator[Event, None, None]:
         self.kernel.begin_turn()
         self.transcript.entries.append(request)
         try:
@@ -158,31 +182,35 @@ class Session:
                     yield notice
                 yield event
         finally:
+            events.close()
             if self.transcript.close_broken_turn("This turn was cut short; ask to continue."):
                 self.conversation.close_open_calls()
                 self.save()
 
-    def _opening(self, endpoint: Endpoint, attended: bool) -> Steps[None]:
+    def _opening(self, endpoint: Endpoint, share: str, attended: bool) -> Steps[None]:
         provider = endpoint.provider.name
         if endpoint.guessed and attended and not credentials.is_confirmed(provider):
-            found = f"No model is set, but {endpoint.key_variable} is. {introduction(endpoint)} You are asked once."
+            found = (
+                f"No model is set, but {endpoint.key_variable} is. {introduction(endpoint, share)} You are asked once."
+            )
             yield from pass_gate(Gate(GateKind.PROVIDER, found))
             try:
                 credentials.confirm(provider)
             except AgentError as error:
                 yield Event(EventType.NOTICE, str(error))
-        if endpoint != self._introduced:
-            self._introduced = endpoint
-            yield Event(EventType.NOTICE, introduction(endpoint))
+        if (endpoint, share) != self._introduced:
+            self._introduced = (endpoint, share)
+            yield Event(EventType.NOTICE, introduction(endpoint, share))
 
 
 def endpoint_of(chosen: Settings) -> Endpoint:
     return find_endpoint(chosen.model, chosen.base_url, credentials.variables())
 
 
-def introduction(endpoint: Endpoint) -> str:
+def introduction(endpoint: Endpoint, share: str) -> str:
     if endpoint.provider.name != "local":
-        return f"{endpoint.name} answers. Your requests, code, column names and outputs go to {endpoint.host}."
+        what = "code, column names and outputs" if share == "samples" else "code and column names, but no data values,"
+        return f"{endpoint.name} answers. Your requests, {what} go to {endpoint.host}."
     text = f"{endpoint.name} answers, on this machine: your data goes nowhere."
     if endpoint.model in local.SMALL_SOURCES:
         text += " This small model suits simple questions only, so check its code. For more, run `%agent login`."

@@ -23,6 +23,8 @@ class Settings:
     model: str | None = None
     base_url: str | None = None
     hitl: HITLMode = HITLMode.NONE
+    share: str = "samples"
+    mcp_config: Path | None = None
     max_rounds: int = 30
     max_cost: float | None = None
     timeout: float | None = None
@@ -58,10 +60,11 @@ def _choice(*choices: str) -> Callable[[str], Any]:
     return parse
 
 
-CHOICES = {"hitl": tuple(HITLMode), "approve_with": ("auto", "input")}
+CHOICES = {"hitl": tuple(HITLMode), "share": ("samples", "schema"), "approve_with": ("auto", "input")}
 PARSERS: dict[str, Callable[[str], Any]] = {
     "model": lambda text: None if text.lower() == "none" else text,
     "base_url": lambda text: None if text.lower() == "none" else checked_url(text, "base_url"),
+    "mcp_config": lambda text: None if text.lower() == "none" else Path(text).expanduser(),
     "max_rounds": _number(int, 1, "a whole number above 0", optional=False),
     "max_cost": _number(float, 1e-9, "US dollars above 0, such as 0.50, or none"),
     "timeout": _number(float, 1e-3, "seconds above 0, or none"),
@@ -100,6 +103,11 @@ def resolve(flags: Mapping[str, Any], chosen: Mapping[str, Any]) -> Settings:
         for name, value in layer.items():
             if name not in values:
                 values[name], sources[name] = parse(name, value, source), source
+    if (path := values.get("mcp_config")) and not path.is_absolute():
+        if sources["mcp_config"] not in ("", "%agent set"):
+            # It would be looked for in whichever folder the notebook is, and folders get cloned from strangers.
+            raise AgentError(f"`mcp_config` in {sources['mcp_config']} is a relative path; give the full one.")
+        values["mcp_config"] = path.absolute()
     return Settings(**values, sources=sources)
 
 

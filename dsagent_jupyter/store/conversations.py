@@ -6,22 +6,22 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..core import prompts
 from ..core.conversation import Conversation
-from ..core.execution import Variable
+from ..core.execution import variables_from_json
 from ..core.messages import Message, ToolCall
 from ..core.notebook import SeenCell
+from ..core.plain import plain
 from ..core.plan import Plan
 from ..core.text import one_line
 from ..core.transcript import Entry, Transcript, changed_positions
 from .database import transaction
 
-_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells")
-_OPAQUE = ("images", "image/png", "image/jpeg", "encrypted_content")
+_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values")
 
 
 def _new_id() -> str:
@@ -52,6 +52,7 @@ class Record:
     conversation: Conversation = field(default_factory=Conversation)
     transcript: Transcript = field(default_factory=Transcript)
     id: str = field(default_factory=_new_id)
+    name: str = ""
     revision: int = 0
     saved: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -78,12 +79,13 @@ class ConversationStore:
             title = one_line(redact(entries[0].text), 80) if entries else ""
             place = record.place
             database.execute(
-                "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     record.id,
                     record.revision + 1,
                     time.time(),
                     title,
+                    record.name,
                     place.folder,
                     place.notebook,
                     place.path,
@@ -95,7 +97,7 @@ class ConversationStore:
                 for position in changed_positions(saved, items):
                     item = items[position]
                     key = item.details.get("key") if isinstance(item, Entry) else None
-                    body = json.dumps(_plain(item, redact))
+                    body = json.dumps(plain(item, redact))
                     database.execute(
                         "REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, name, position, key, body)
                     )
@@ -138,6 +140,15 @@ class ConversationStore:
             )
             return [Summary(*row) for row in rows]
 
+    def ids_in(self, folder: Path) -> list[str]:
+        with transaction(self.home) as database:
+            return [
+                row["id"]
+                for row in database.execute(
+                    "SELECT id FROM conversations WHERE folder = ? ORDER BY updated DESC", (str(folder),)
+                )
+            ]
+
     def turn_with_key(self, key: str) -> list[Entry]:
         """The entries of the latest turn that was asked under this key."""
         with transaction(self.home) as database:
@@ -154,20 +165,6 @@ class ConversationStore:
             return turn
 
 
-def _plain(value: Any, redact: Callable[[str], str], name: str = "") -> Any:
-    if name in _OPAQUE or value is None or isinstance(value, int | float):
-        return value
-    if isinstance(value, str):
-        return redact(value)
-    if isinstance(value, dict):
-        return {key: _plain(item, redact, key) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, redact) for item in value]
-    if is_dataclass(value):
-        return {part.name: _plain(getattr(value, part.name), redact, part.name) for part in fields(value)}
-    return redact(str(value))
-
-
 def _bodies(database: sqlite3.Connection, conversation: str, name: str, start: int = 0) -> Any:
     rows = database.execute(
         "SELECT body FROM items WHERE conversation = ? AND list = ? AND position >= ? ORDER BY position",
@@ -182,19 +179,26 @@ def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
         for body in _bodies(database, row["id"], "messages")
     ]
     entries = [Entry(**body) for body in _bodies(database, row["id"], "entries")]
-    variables, plan, approved, unfinished, cells = _bodies(database, row["id"], "state")
+    variables, plan, approved, unfinished, cells, shares_values = _bodies(database, row["id"], "state")
     conversation = Conversation(
         list(messages),
-        {name: Variable(v["summary"], tuple(map(tuple, v["columns"]))) for name, v in variables.items()},
+        variables_from_json(variables),
         plan and Plan.from_json(plan["steps"]),
         approved,
         unfinished,
         None if cells is None else {cell_id: SeenCell(*cell) for cell_id, cell in cells.items()},
+        shares_values,
     )
     transcript = Transcript(list(entries))
     if transcript.close_broken_turn("The kernel stopped during this turn; ask to continue."):
         conversation.close_open_calls(prompts.KERNEL_DIED)
     place = Place(row["notebook"], row["path"], row["jupyter_session"], row["folder"])
     return Record(
-        place, conversation, transcript, row["id"], row["revision"], {"messages": messages, "entries": entries}
+        place,
+        conversation,
+        transcript,
+        row["id"],
+        row["name"],
+        row["revision"],
+        {"messages": messages, "entries": entries},
     )

@@ -17,7 +17,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE conversations (
             id TEXT PRIMARY KEY, revision INTEGER NOT NULL, updated REAL NOT NULL, title TEXT NOT NULL,
-            folder TEXT NOT NULL, notebook TEXT NOT NULL, path TEXT NOT NULL, jupyter_session TEXT NOT NULL
+            name TEXT NOT NULL, folder TEXT NOT NULL, notebook TEXT NOT NULL, path TEXT NOT NULL,
+            jupyter_session TEXT NOT NULL
         )""",
         "CREATE INDEX conversations_by_notebook ON conversations (notebook, updated)",
         "CREATE INDEX conversations_by_session ON conversations (jupyter_session, updated)",

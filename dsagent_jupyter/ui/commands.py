@@ -2,21 +2,24 @@
 
 import getpass
 import inspect
+import json
 import time
 from collections.abc import Callable
 from contextlib import closing
 from difflib import get_close_matches
+from pathlib import Path
 
 from ..core import prompts
 from ..core.events import Event, EventType
 from ..core.secrets import redact
 from ..core.task import Task
-from ..core.text import clip, counted, fenced, one_line
+from ..core.text import counted, one_line
 from ..errors import AgentError
 from ..models.providers import OWN_KEY, PROVIDERS
-from ..runtime import credentials, doctor, settings
+from ..runtime import credentials, doctor, rerun, settings
 from ..runtime.session import endpoint_of, introduction
-from . import frontend, looks
+from ..store.notebook_file import NotebookFile
+from . import frontend
 from .inline import InlineView
 from .notebook_agent import NotebookAgent
 from .notebook_link import RequestCell
@@ -29,11 +32,11 @@ def status(agent: NotebookAgent) -> None:
     session = agent.session
     chosen = session.settings()
     try:
-        print(introduction(endpoint_of(chosen)))
+        print(introduction(endpoint_of(chosen), chosen.share))
     except AgentError as problem:
         print(problem)
     requests = sum(entry.kind == "request" for entry in session.transcript.entries)
-    print(f"This conversation: {counted(requests, 'request')} · {looks.usage_text(session.usage)}\n")
+    print(f"This conversation: {counted(requests, 'request')} · {session.usage}\n")
     for name in settings.PARSERS:
         source = f"  ({chosen.sources[name]})" if name in chosen.sources else ""
         print(f"{name:<13}{_shown(getattr(chosen, name))}{source}")
@@ -81,8 +84,7 @@ def fix(agent: NotebookAgent) -> None:
     if failure is None:
         print("Your last cell did not fail, so there is nothing to fix.")
         return
-    prompt = prompts.FIX.format(code=fenced(clip(failure.code, 6000)), error=fenced(failure.error, "text"))
-    agent.ask(Task(prompt), RequestCell(frontend.cell_id(agent.shell), "code", "%agent fix"))
+    agent.ask(Task(prompts.FIX, about=failure), RequestCell(frontend.cell_id(agent.shell), "code", "%agent fix"))
     agent.kernel.user_cells.last_failure = None
 
 
@@ -111,13 +113,49 @@ def resume(agent: NotebookAgent, id: str = "") -> None:
     agent.forget_last_turn()
     entries = agent.session.transcript.entries
     print(f"Resumed: {one_line(entries[0].text, 80) if entries else 'an empty conversation'}")
-    if missing := [name for name in agent.session.conversation.variables if name not in agent.kernel.variables()]:
-        print(f"This kernel lacks its variables {one_line(', '.join(missing), 300)}; run the cells that made them.")
+    if missing := rerun.missing_variables(agent.session):
+        print(f"This kernel lacks its variables {one_line(', '.join(missing), 300)}.")
+        question = "Rebuild them by running its code again, with no model? [y/N] "
+        if frontend.detect(agent.shell).attended and input(question).strip().lower() in ("y", "yes"):
+            rebuild(agent)
+        else:
+            print("`%agent rebuild` runs its code again. Until then, the model is told that they are gone.")
+
+
+def rebuild(agent: NotebookAgent) -> None:
+    with agent.working():
+        problems = rerun.rebuild(agent.session, agent.session.settings().timeout, agent.permit())
+    agent.forget_last_turn()
+    missing = rerun.missing_variables(agent.session)
+    print(*problems, f"Still missing: {', '.join(missing)}." if missing else "The variables are back.", sep="\n")
+
+
+def verify(agent: NotebookAgent) -> None:
+    with agent.working():
+        print(*rerun.verify(agent.session, agent.session.settings().timeout, agent.permit()), sep="\n")
+
+
+def export(agent: NotebookAgent, path: str) -> None:
+    entries = rerun.reproducible(agent.session)
+    if not entries:
+        raise AgentError("This conversation is empty, so there is nothing to export; ask something first.")
+    file = NotebookFile(Path(path).expanduser().absolute(), Path.cwd())
+    file.claim()
+    print(f"Wrote {counted(len(file.save(entries, credentials.redaction())), 'cell')} to {path}.")
+
+
+def sent(agent: NotebookAgent, n: str = "1") -> None:
+    if not n.isdecimal() or not int(n):
+        raise AgentError("Write this as `%agent sent` or `%agent sent 3`.")
+    for request in list(agent.session.sent)[-int(n) :]:
+        print(f"To {request['to']}:\n{json.dumps(request['body'], indent=1, ensure_ascii=False)}")
+    if not agent.session.sent:
+        print("Nothing has been sent from this kernel.")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__.rstrip("_"): command
-    for command in (status, set_, login, doctor_, fix, undo, new, sessions, resume)
+    for command in (status, set_, login, doctor_, fix, undo, new, sessions, resume, rebuild, verify, export, sent)
 }
 
 

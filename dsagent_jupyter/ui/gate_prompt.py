@@ -1,6 +1,7 @@
 """An approval gate through `input()`, for front ends where widgets cannot work."""
 
 from ..core.approvals import Action, Decision, Gate, GateKind
+from ..core.text import as_shown
 from ..kernels import interrupts
 
 _LABELS = {
@@ -30,9 +31,15 @@ def ask(gate: Gate) -> Decision | None:
         return None
 
 
+def permits(risk: str) -> bool:
+    """For code that runs outside a turn."""
+    decision = ask(Gate(GateKind.RISK, risk))
+    return decision is not None and decision.action is Action.APPROVE
+
+
 def _read_decision(gate: Gate) -> Decision:
     choices = ", ".join(_LABELS[action] for action in gate.actions)
-    word, _, rest = input(f"{gate.question} {choices}: ").strip().partition(" ")
+    word, _, rest = input(f"{as_shown(gate.question)} {choices}: ").strip().partition(" ")
     word = _SYNONYMS.get(word.lower(), word.lower())
     action = next((action for action in gate.actions if word in (action[0], action)), None)
     # "a different column, please" is not an approval.

@@ -8,10 +8,10 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..core.approvals import Action, Decision, Gate, GateKind
+from ..core.markdown import inline_html
 from ..kernels import interrupts, jupyter_private
 from . import looks
 from .inline import Slot
-from .markdown import inline_html
 
 SETTLE_SECONDS = 0.3
 """A click can overtake the last keystrokes, which the browser sends one acknowledgement at a time."""
@@ -70,7 +70,9 @@ class GateWidget:
     def _body(self) -> list[Any]:
         gate = self.gate
         editable = Action.EDIT in gate.actions
-        body = [widgets.HTML(f"{_STYLE}<b>{gate.question}</b>{' You can edit it first.' if editable else ''}")]
+        body = [
+            widgets.HTML(f"{_STYLE}<b>{inline_html(gate.question)}</b>{' You can edit it first.' if editable else ''}")
+        ]
         if editable:
             body.append(self._editor)
         if gate.kind is GateKind.PROVIDER:

@@ -8,8 +8,9 @@ from typing import Any
 from IPython.display import publish_display_data
 
 from ..core.events import Event, EventType
+from ..core.markdown import UNVERIFIED
 from ..core.plan import Plan
-from ..core.text import counted
+from ..core.text import counted, one_line
 from . import looks
 from .frontend import Frontend
 
@@ -53,6 +54,8 @@ class InlineView:
         return slot
 
     def handle(self, event: Event) -> None:
+        if event.answer and event.answer.unverified and self._shows_steps:
+            self._mark_unverified(event)
         match event.type:
             case EventType.LLM_CALL_STARTED | EventType.TEXT_DISCARDED:
                 self._streamed, self._words = "", None
@@ -65,7 +68,7 @@ class InlineView:
             case EventType.LLM_CALL_FINISHED if not self._shows_steps:
                 self._show_passing(looks.words(event.message))
             case EventType.HITL_AWAITING_ANSWER_APPROVAL if not self._shows_steps:
-                self._words = self.take_slot()
+                self._words = self._show(looks.words(event.message))
             case EventType.ANSWER_ACCEPTED if self._words and not self._shows_steps:
                 self._words.show({"text/plain": ""})
             case EventType.LLM_CALL_FINISHED if event.message.strip():
@@ -80,11 +83,22 @@ class InlineView:
                 print(event.error, file=sys.stderr, flush=True)
                 if event.result:
                     self._show(looks.note(event.result.aftermath or "It was rolled back."))
+            case EventType.CODE_SUCCESS if event.result and self._shows_steps:
+                for line in event.result.changes:
+                    self._show(looks.note(line))
+            case EventType.TOOL_FINISHED:
+                self._show(looks.note(f"Tool `{one_line(event.code or '', 200)}`: {one_line(event.message, 300)}"))
             case EventType.ANSWER_REJECTED:
                 self._withdraw_answer(event.message)
             case EventType.AGENT_FINISHED if event.outcome and event.outcome.rounds:
                 rounds = counted(event.outcome.rounds, "round")
-                self._show(looks.note(f"{rounds} · {looks.usage_text(event.outcome.usage)}"))
+                self._show(looks.note(f"{rounds} · {event.outcome.usage}"))
+
+    def _mark_unverified(self, event: Event) -> None:
+        if self._words and self.frontend.rich:
+            self._words.show(looks.words(event.message))
+        elif event.answer:
+            self._show(looks.note(f"{UNVERIFIED} {', '.join(event.answer.unverified)}"))
 
     def close(self) -> None:
         """Leave plain outputs behind: a saved notebook has no widget state."""

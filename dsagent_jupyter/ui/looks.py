@@ -3,14 +3,14 @@
 import html
 
 from ..core.approvals import Action, Decision, Gate, GateKind
-from ..core.messages import Usage
+from ..core.markdown import inline_html, safe_markdown
 from ..core.plan import Plan
-from ..core.text import counted, fenced
-from .markdown import inline_html, safe_markdown
+from ..core.text import fenced
 
 Bundle = dict[str, str]
 
 _QUIET = "color: var(--jp-ui-font-color2, gray); font-size: 0.9em"
+_WARNING = "color: var(--jp-warn-color0, darkorange); font-size: 0.9em; font-weight: 600"
 _SIGNS = {"pending": "○", "done": "✓", "skipped": "–"}  # noqa: RUF001
 _STEP_STYLES = {"pending": "", "done": "", "skipped": "text-decoration: line-through"}
 _VERDICTS = {
@@ -30,7 +30,8 @@ def code(source: str) -> Bundle:
 
 
 def note(text: str) -> Bundle:
-    return {"text/html": f'<div style="{_QUIET}">{inline_html(text)}</div>', "text/plain": text}
+    style = _WARNING if "⚠" in text else _QUIET
+    return {"text/html": f'<div style="{style}">{inline_html(text)}</div>', "text/plain": text}
 
 
 def progress(text: str, share_done: float | None) -> Bundle:
@@ -63,21 +64,9 @@ def diff_html(diff: str) -> str:
     return f'<pre style="line-height: 1.4; margin: 0">{"".join(lines)}</pre>'
 
 
-def usage_text(usage: Usage) -> str:
-    tokens = f"{'about ' if usage.estimated else ''}{counted(usage.input_tokens, 'token')} in"
-    if usage.cached_tokens:
-        tokens += f" ({usage.cached_tokens:,} cached)"
-    if usage.cost is None:
-        cost = "cost unknown"
-    elif usage.cost == 0:
-        cost = "no cost"
-    else:
-        cost = "under $0.0001" if usage.cost < 0.0001 else f"${usage.cost:.{2 if usage.cost >= 1 else 4}f}"
-    return f"{tokens}, {usage.output_tokens:,} out · {cost}"
-
-
 def verdict(gate: Gate, decision: Decision | None) -> str:
-    subject = "Repair" if gate.kind is GateKind.ERROR else gate.kind.capitalize()
+    subjects = {GateKind.ERROR: "Repair", GateKind.RISK: f"Step that {gate.subject}:"}
+    subject = subjects.get(gate.kind, gate.kind.capitalize())
     if decision is None:
         return f"{subject} not approved."
     if decision.action is Action.FEEDBACK:

@@ -25,6 +25,7 @@ Flags for one request:
     --ask          explain only, run nothing
     --out VAR      leave the result in this variable
     --again        ask the model anew, although this cell has been answered
+    --allow-risky  delete, overwrite, install or upload without asking
 
 Commands:
     %agent status            the model, the settings and the cost so far
@@ -33,9 +34,13 @@ Commands:
     %agent doctor            check the installation and the model
     %agent fix               repair your last cell, if it failed
     %agent undo              take back the last turn's variables and cells
+    %agent verify            re-run the conversation in a fresh kernel and compare
+    %agent export PATH       write it as a notebook that runs by itself
+    %agent sent [N]          show the last request (or last N) exactly as sent
     %agent new               start a new conversation
     %agent sessions          list this folder's conversations
-    %agent resume [ID]       go on with one"""
+    %agent resume [ID]       go on with one
+    %agent rebuild           bring back its variables by running its code again"""
 
 
 @magics_class
@@ -87,7 +92,7 @@ class AgentMagics(Magics):
         if flags.help or not cell.strip():
             print(HELP)
         else:
-            task = Task(cell.strip(), ask_only=flags.ask, out=flags.out)
+            task = Task(cell.strip(), ask_only=flags.ask, out=flags.out, allow_risky=flags.allow_risky)
             self.notebook_agent.ask_from_cell(task, mark, flags.again, model=flags.model, hitl=flags.hitl)
 
     agent.__doc__ = HELP

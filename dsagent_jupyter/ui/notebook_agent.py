@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,8 +12,9 @@ from typing import Any
 
 from ..core import prompts
 from ..core.approvals import Decision, Gate
+from ..core.events import Event
 from ..core.execution import Undone
-from ..core.outcome import Outcome
+from ..core.outcome import Ending, Outcome
 from ..core.task import Task
 from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
@@ -91,20 +92,21 @@ class NotebookAgent:
             self.ask(task, RequestCell(cell_id, "code", code, mark=fingerprint), **flags)
         else:
             key = cell_id and hashlib.sha256(f"{os.getcwd()} {cell_id} {fingerprint}".encode()).hexdigest()
-            if again or not key or not self._replay(key):
+            if again or not key or not self._replay(key, task.allow_risky):
                 self.ask(task, key=key or None, **flags)
 
     def ask(self, task: Task, request: RequestCell | None = None, key: str | None = None, **flags: Any) -> None:
         outcome = self.run_turn(task, request, key, flags, shows_inline=True)
         if not outcome.success:
-            raise AgentError(outcome.problem)
+            has_state = outcome.ending is Ending.INTERRUPTED or "`timeout`" in outcome.problem
+            raise AgentError(outcome.problem + " `%agent undo` takes the turn back." * has_state)
 
     def run_turn(
         self, task: Task, request: RequestCell | None, key: str | None, flags: dict[str, Any], shows_inline: bool
     ) -> Outcome:
         caller = caller_of_cell(self.shell)
         desk = self.desk(caller)
-        with self._working(), ExitStack() as cleanup:
+        with self.working(), ExitStack() as cleanup:
             settings = desk.session.settings(**flags)
             where = frontend.detect(self.shell, settings.approve_with)
             views: list[Any] = []
@@ -113,7 +115,7 @@ class NotebookAgent:
                 desk.panel.start()
                 cleanup.callback(lambda panel: panel.finish(self._can_undo(desk)), desk.panel)
                 views.append(desk.panel)
-            desk.session.usable_model(settings)
+            desk.session.prepare(settings)
             cell_id = request.id if request else frontend.cell_id(self.shell)
             task = self._make_way(desk, task, cell_id, bool(caller and caller.fields.get("replaces")))
             if shows_inline:
@@ -126,9 +128,13 @@ class NotebookAgent:
                 views.append(link)
             self._undoable = (desk, cell_id)
             human = partial(self._decide, inline, desk.panel) if where.attended else None
-            for event in desk.session.turn(task, settings, human, link, key=key, cell=request and request.id):
+
+            def show(event: Event) -> None:
                 for view in views:
                     view.handle(event)
+
+            for event in desk.session.turn(task, settings, human, link, show, key=key, cell=request and request.id):
+                show(event)
         assert event.outcome
         return event.outcome
 
@@ -137,13 +143,18 @@ class NotebookAgent:
         desk = self.desk(caller)
         if not self._can_undo(desk):
             raise AgentError("There is nothing to undo; only the last turn that this kernel ran can be taken back.")
-        with self._working():
+        with self.working():
             self._undoable = None
             if desk.link and caller:
                 desk.link.take_back(caller.client)
             undone = desk.session.undo()
         self.refresh_panels()
         return undone
+
+    def permit(self, allow_risky: bool = False) -> Callable[[str], bool]:
+        """For recorded code, which runs outside a turn."""
+        is_attended = frontend.detect(self.shell).attended
+        return lambda risk: allow_risky or (is_attended and gate_prompt.permits(risk))
 
     def forget_last_turn(self) -> None:
         self._undoable = None
@@ -153,7 +164,7 @@ class NotebookAgent:
         return self._undoable is not None and self._undoable[0] is desk
 
     @contextmanager
-    def _working(self) -> Iterator[None]:
+    def working(self) -> Iterator[None]:
         if self.busy_with is not None:
             raise AgentError("The agent cannot be asked from inside one of its own steps; use plain Python.")
         self.busy_with = jupyter_private.current_request(self.shell)
@@ -176,16 +187,16 @@ class NotebookAgent:
             void = [*link.caller.fields.get("replaces", ()), *([link.request.id] if link.request.mark else [])]
             self._overtaken.update(dict.fromkeys(void, (link.caller.client, link.began_at)))
 
-    def _replay(self, key: str) -> bool:
+    def _replay(self, key: str, allow_risky: bool) -> bool:
         turn = []
         with suppress(StoreError):
             turn = self.session.store.turn_with_key(key)
         if not any(entry.kind == "answer" for entry in turn):
             return False
-        with self._working(), closing(InlineView(frontend.detect(self.shell))) as view:
+        with self.working(), closing(InlineView(frontend.detect(self.shell))) as view:
             self._undoable = None
             self.kernel.begin_turn()
-            replay(turn, self.kernel, view, self.session.settings().timeout)
+            replay(turn, self.kernel, view, self.session.settings().timeout, self.permit(allow_risky))
         return True
 
     def _decide(self, inline: InlineView | None, panel: PanelView | None, gate: Gate) -> Decision | None:

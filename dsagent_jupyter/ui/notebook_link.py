@@ -1,11 +1,13 @@
 """One turn's line to the notebook on screen: it writes the turn's cells there, and reads the user's."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.events import Event, EventType
 from ..core.execution import ExecutionResult
+from ..core.markdown import safe_answer
 from ..core.notebook import CellChange, NotebookCell
 from ..core.text import as_shown
 from ..core.transcript import Entry
@@ -13,7 +15,6 @@ from ..kernels import jupyter_private
 from ..kernels.live import LiveKernel
 from ..runtime.session import Session
 from .bridge import Bridge, Caller, Message, sent_at
-from .markdown import safe_markdown
 
 PING_SECONDS = 3.0
 
@@ -74,11 +75,11 @@ class NotebookLink:
         reply = self._ask("edit", id=change.cell, before=change.before, after=change.after)
         return bool(reply["content"]["applied"]) if reply else None
 
-    def run(self, code: str, timeout: float | None) -> ExecutionResult:
+    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult:
         step = next(entry for entry in reversed(self.session.transcript.entries) if entry.kind == "step")
         listener = self._put(step.id, "step", code, running=True)
         self.written[step.id]["streamed"] = listener is not None
-        return self.kernel.run(code, timeout, listener or jupyter_private.unheard_message(self.kernel.shell))
+        return self.kernel.run(code, timeout, permit, listener or jupyter_private.unheard_message(self.kernel.shell))
 
     def handle(self, event: Event) -> None:
         if self.request is None:
@@ -86,7 +87,7 @@ class NotebookLink:
         turn = self.session.transcript.last_turn
         if event.result:
             step = next(entry for entry in reversed(turn) if entry.kind == "step")
-            self._put(step.id, "step", step.text, count=step.details["count"], outputs=step.details["outputs"])
+            self._put(step.id, "step", step.text, **{key: step.details[key] for key in ("count", "outputs", "changes")})
             if event.result.success:
                 self._clear_failures()
             else:
@@ -94,7 +95,9 @@ class NotebookLink:
         elif event.type is EventType.ANSWER_ACCEPTED:
             self._clear_failures()
             answer = next(entry for entry in reversed(turn) if entry.kind == "answer")
-            self._put(answer.id, "answer", safe_markdown(answer.text))
+            figures = answer.details["figures"]
+            cites = [[figure["cell"], figure["printed"]] for figure in figures if figure["cell"]]
+            self._put(answer.id, "answer", safe_answer(answer.text, figures), cites=cites)
         elif event.gate:
             self._tell("reveal", id=event.gate.cell or self.request.id)
 

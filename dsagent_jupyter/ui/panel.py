@@ -1,19 +1,21 @@
 """What the side panel asks of the kernel."""
 
+import json
 import threading
 import uuid
 from dataclasses import asdict
 from typing import Any
 
 from ..core import prompts
+from ..core.execution import CellRun
+from ..core.markdown import quoted
 from ..core.task import Task
-from ..core.text import as_shown, clip, fenced
+from ..core.text import as_shown
 from ..data.variables import describe
 from ..errors import AgentError
 from ..kernels.outputs import MAX_IMAGES, scaled_image
 from ..runtime import settings
 from .bridge import PROTOCOL, Caller, Message, caller_of_cell
-from .markdown import safe_markdown
 from .notebook_agent import NotebookAgent
 from .notebook_link import RequestCell
 
@@ -69,6 +71,8 @@ def serve_control(agent: NotebookAgent, message: Message) -> None:
                 answer = [
                     {"name": name, "summary": describe(v).summary} for name, v in agent.kernel.variables().items()
                 ]
+            case "sent":
+                answer = [json.dumps(request, indent=1, ensure_ascii=False) for request in list(desk.session.sent)[-1:]]
             case "conversations":
                 recent = desk.session.store.recent(caller.place)
                 answer = [{**asdict(summary), "current": summary.id == desk.session.record.id} for summary in recent]
@@ -78,22 +82,17 @@ def serve_control(agent: NotebookAgent, message: Message) -> None:
 
 
 def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:
-    prompt = heading = fields.get("prompt", "").strip()
+    prompt = fields.get("prompt", "").strip()
+    heading, cell = prompt, None
     if about := fields.get("about"):
-        code, output = fenced(clip(about["source"], 6000)), as_shown(about["output"])
-        output = fenced(clip(output, 1500), "text") if output else ""
-        if fields["ask_only"]:
-            prompt = prompts.EXPLAIN.format(code=code, output=output).strip()
-        else:
-            prompt, heading = prompts.FIX.format(code=code, error=output), "Fix the cell above."
+        cell = CellRun(about["source"], as_shown(about["output"]))
+        prompt, heading = prompts.EXPLAIN if fields["ask_only"] else prompts.FIX, "Fix the cell above."
     pasted = [scaled_image(uri.partition(",")[2]) for uri in fields.get("images", ())]
     images = tuple(image for image in pasted if image)
     if len(images) < len(pasted) or len(images) > MAX_IMAGES:
         raise AgentError(f"An image could not be used; paste up to {MAX_IMAGES} PNG or JPEG images.")
     request = None
     if not fields["ask_only"]:
-        source = "\n".join(f"> {line}".rstrip() for line in safe_markdown(heading).splitlines())
-        request = RequestCell(
-            fields.get("cell") or str(uuid.uuid4()), "markdown", source, about and about["id"], prompt=prompt
-        )
-    agent.run_turn(Task(prompt, images, ask_only=fields["ask_only"]), request, None, {}, shows_inline=False)
+        cell_id, after = fields.get("cell") or str(uuid.uuid4()), about and about["id"]
+        request = RequestCell(cell_id, "markdown", quoted(heading), after, prompt=heading)
+    agent.run_turn(Task(prompt, images, cell, ask_only=fields["ask_only"]), request, None, {}, shows_inline=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.approvals import Action, Decision, Gate
 from ..core.events import Event, EventType
+from ..core.markdown import safe_answer, safe_markdown
 from ..core.messages import Usage
 from ..core.text import counted
 from ..core.transcript import Entry, changed_positions
@@ -15,9 +16,7 @@ from ..models import local
 from ..models.providers import PROVIDERS, key_variable_of
 from ..runtime import credentials
 from ..runtime.session import Session, endpoint_of
-from . import looks
 from .bridge import Bridge
-from .markdown import safe_markdown
 
 REDRAW_SECONDS = 0.08
 SHOWN_ENTRIES = 400
@@ -91,7 +90,9 @@ class PanelView:
             self.bridge.tell(
                 "panel",
                 session=self.session.record.place.jupyter_session,
-                entries=[_shown(entries[position], position) for position in changed],
+                entries=[
+                    _shown(entries[position], position) for position in changed if entries[position].kind != "cell"
+                ],
                 activity=self._activity,
                 streamed=safe_markdown(self._streamed),
                 gate=self._shown_gate(),
@@ -109,7 +110,7 @@ class PanelView:
     def _setup(self) -> dict[str, Any]:
         usage = self.session.usage
         setup = {"model": "", "models": [], "hitl": "none", "problem": ""}
-        setup["usage"] = looks.usage_text(usage) if usage.total_tokens else ""
+        setup["usage"] = str(usage) if usage.total_tokens else ""
         try:
             chosen, variables = self.session.settings(), credentials.variables()
             offered = [p for p in PROVIDERS.values() if p.default_model and key_variable_of(p, variables)]
@@ -125,10 +126,8 @@ class PanelView:
 def _shown(entry: Entry, position: int) -> dict[str, Any]:
     details = {name: value for name, value in entry.details.items() if name not in ("outputs", "usage", "key")}
     if "usage" in entry.details:
-        details["usage"] = (
-            f"{counted(details['rounds'], 'round')} · {looks.usage_text(Usage(**entry.details['usage']))}"
-        )
+        details["usage"] = f"{counted(details['rounds'], 'round')} · {Usage(**entry.details['usage'])}"
     if plots := [o["data"]["image/png"] for o in entry.details.get("outputs", ()) if "image/png" in o.get("data", ())]:
         details["images"] = [f"data:image/png;base64,{plots[-1]}"]
-    text = safe_markdown(entry.text) if entry.kind in ("words", "answer") else entry.text
+    text = safe_answer(entry.text, details.pop("figures", ())) if entry.kind in ("words", "answer") else entry.text
     return {**details, "position": position, "id": entry.id, "kind": entry.kind, "text": text, "status": entry.status}

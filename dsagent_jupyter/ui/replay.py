@@ -1,10 +1,12 @@
 """Runs a recorded turn again, inline and with no model, where there is no extension to have made cells of it."""
 
+from collections.abc import Callable
+
 from ..core.events import Event, EventType
+from ..core.markdown import marked
 from ..core.plan import Plan
-from ..core.secrets import redact, secret_values
 from ..core.text import clip
-from ..core.transcript import Entry
+from ..core.transcript import SHOWN_OUTPUT, Entry
 from ..errors import AgentError
 from ..kernels.live import LiveKernel
 from ..runtime import credentials
@@ -13,22 +15,24 @@ from .inline import InlineView
 AGAIN = "add `--again` to ask the model anew"
 
 
-def replay(turn: list[Entry], kernel: LiveKernel, view: InlineView, timeout: float | None) -> None:
-    secrets = secret_values(credentials.variables())
+def replay(
+    turn: list[Entry], kernel: LiveKernel, view: InlineView, timeout: float | None, permit: Callable[[str], bool]
+) -> None:
+    redact = credentials.redaction()
     is_stale = False
     for entry in turn:
         if entry.kind == "plan":
             view.handle(Event(EventType.PLAN_UPDATED, plan=Plan.from_json(entry.details["steps"])))
         elif entry.kind == "step" and entry.status == "ok":
             view.handle(Event(EventType.CODE_EXECUTING, code=entry.text))
-            result = kernel.run(entry.text, timeout)
+            result = kernel.run(entry.text, timeout, permit)
             if not result.success:
                 view.handle(Event(EventType.CODE_FAILED, error=result.error))
                 raise AgentError(f"A recorded step no longer runs; run the cells that it needs, or {AGAIN}.")
-            is_stale |= redact(clip(result.output, 4000), secrets) != entry.details["output"]
+            is_stale |= redact(clip(result.output, SHOWN_OUTPUT)) != entry.details["output"]
         elif entry.kind == "answer":
             if is_stale:
                 stale = f"The outputs have changed, so this earlier answer may be out of date; {AGAIN}."
                 view.handle(Event(EventType.NOTICE, stale))
-            view.handle(Event(EventType.LLM_CALL_FINISHED, entry.text))
+            view.handle(Event(EventType.LLM_CALL_FINISHED, marked(entry.text, entry.details["figures"])))
     view.handle(Event(EventType.NOTICE, f"Replayed with no model; {AGAIN}."))

@@ -1,44 +1,80 @@
-/** The mark on the agent's cells, and the Fix and Regenerate buttons under cells. */
+/** The mark on the agent's cells, and the notes and buttons under cells. */
 
 import { type Cell, isCodeCellModel } from '@jupyterlab/cells';
-import type { NotebookPanel } from '@jupyterlab/notebook';
+import type { INotebookModel, NotebookPanel } from '@jupyterlab/notebook';
 import { type PanelLayout, Widget } from '@lumino/widgets';
 
-import { tagOf } from './metadata';
-import { hasError } from './reading';
+import { isAsWritten, tagOf } from './metadata';
+import { hasError, isStale } from './reading';
 
 export type Offer = 'Fix' | 'Regenerate';
+type OnClick = (offer: Offer, cell: Cell) => void;
 
-export function decorate(view: NotebookPanel, onClick: (offer: Offer, cell: Cell) => void): void {
-  const watched = new WeakSet<Cell>();
+const STALE = '⚠ Stale: an output that this answer cites has changed.';
+const STALE_CHECK_MS = 400;
+
+export function decorate(view: NotebookPanel, onClick: OnClick): void {
+  const notebook = view.context.model;
+  const refreshers = new WeakMap<Cell, () => void>();
   const watchNewCells = () => {
-    for (const cell of view.content.widgets.filter(cell => !watched.has(cell))) {
-      watched.add(cell);
-      watch(cell, onClick);
+    for (const cell of view.content.widgets.filter(cell => !refreshers.has(cell))) {
+      refreshers.set(cell, watch(notebook, cell, onClick));
     }
   };
-  view.context.model.cells.changed.connect(watchNewCells, view);
+  let timer = 0;
+  const refreshAnswers = () =>
+    view.isDisposed ||
+    view.content.widgets
+      .filter(cell => cell.node.dataset.dsagent === 'answer')
+      .forEach(cell => refreshers.get(cell)?.());
+  notebook.cells.changed.connect(watchNewCells, view);
+  notebook.contentChanged.connect(() => {
+    clearTimeout(timer);
+    timer = setTimeout(refreshAnswers, STALE_CHECK_MS);
+  }, view);
   watchNewCells();
 }
 
-function watch(cell: Cell, onClick: (offer: Offer, cell: Cell) => void): void {
-  let shown: Offer | null = null;
-  let footer: Widget | null = null;
+/** Figures in an answer link to `#cell-id=…`. */
+export function onReceiptClick(node: HTMLElement, goTo: (id: string) => unknown): void {
+  const listener = (event: Event) => {
+    const id = (event.target as Element)
+      .closest('a')
+      ?.getAttribute('href')
+      ?.match(/^#cell-id=(.+)/)?.[1];
+    if (id) {
+      event.preventDefault();
+      event.stopPropagation();
+      goTo(decodeURIComponent(id));
+    }
+  };
+  node.addEventListener('click', listener, { capture: true });
+}
+
+function watch(notebook: INotebookModel, cell: Cell, onClick: OnClick): () => void {
+  let shown = '';
+  let widget: Widget | null = null;
   const refresh = () => {
     if (cell.isDisposed) {
       return;
     }
-    const role = tagOf(cell.model)?.role;
-    const needsFix = hasError(cell.model) && role !== 'failed';
-    cell.node.dataset.dsagent = role ?? '';
+    const tag = tagOf(cell.model);
+    const needsFix = hasError(cell.model) && tag?.role !== 'failed';
+    cell.node.dataset.dsagent = tag?.role ?? '';
     cell.toggleClass('dsagent-has-error', needsFix);
-    const offer = role === 'request' ? 'Regenerate' : needsFix ? 'Fix' : null;
-    if (offer !== shown && !cell.isPlaceholder()) {
-      footer?.dispose();
-      shown = offer;
-      footer = offer && button(offer, () => onClick(offer, cell));
-      if (footer) {
-        (cell.layout as PanelLayout).addWidget(footer);
+    const offer = tag?.role === 'request' ? 'Regenerate' : needsFix ? 'Fix' : null;
+    const notes = isStale(notebook, cell.model)
+      ? [STALE]
+      : tag?.changes && isAsWritten(cell.model)
+        ? tag.changes
+        : [];
+    const wanted = [offer, ...notes].join('');
+    if (wanted !== shown && !cell.isPlaceholder()) {
+      widget?.dispose();
+      shown = wanted;
+      if (wanted) {
+        widget = footer(notes, offer, () => offer && onClick(offer, cell));
+        (cell.layout as PanelLayout).addWidget(widget);
       }
     }
   };
@@ -48,18 +84,26 @@ function watch(cell: Cell, onClick: (offer: Offer, cell: Cell) => void): void {
   }
   // A cell out of view has no layout yet.
   void cell.ready.then(refresh);
+  return refresh;
 }
 
-function button(label: Offer, onClick: () => void): Widget {
-  const footer = new Widget();
-  footer.addClass('dsagent-cell-footer');
-  const element = footer.node.appendChild(document.createElement('button'));
-  element.className = 'dsagent-quiet-button';
-  element.textContent = label;
-  element.title =
-    label === 'Fix' ? 'Ask the agent to fix this cell' : 'Ask anew. Cells that you edited are kept.';
-  element.onclick = onClick;
-  // Or the notebook takes Enter to mean "edit this cell".
-  element.dataset.lmSuppressShortcuts = 'true';
-  return footer;
+function footer(notes: string[], offer: Offer | null, onClick: () => void): Widget {
+  const widget = new Widget();
+  widget.addClass('dsagent-cell-footer');
+  for (const note of notes) {
+    const line = widget.node.appendChild(document.createElement('div'));
+    line.className = note.includes('⚠') ? 'dsagent-note dsagent-warning' : 'dsagent-note';
+    line.textContent = note;
+  }
+  if (offer) {
+    const button = widget.node.appendChild(document.createElement('button'));
+    button.className = 'dsagent-quiet-button';
+    button.textContent = offer;
+    button.title =
+      offer === 'Fix' ? 'Ask the agent to fix this cell' : 'Ask anew. Cells that you edited are kept.';
+    button.onclick = onClick;
+    // Or the notebook takes Enter to mean "edit this cell".
+    button.dataset.lmSuppressShortcuts = 'true';
+  }
+  return widget;
 }

@@ -20,8 +20,10 @@ export class Follower {
   }
 
   follow(id: string): void {
-    // A moment later, when the cell and its output have their height.
-    setTimeout(() => this.isFollowing && this.show(id), 60);
+    // At once, and again when the cell and its output have their height.
+    for (const delay of [0, 250]) {
+      setTimeout(() => this.isFollowing && this.show(id), delay);
+    }
   }
 
   show(id: string): void {

@@ -4,7 +4,7 @@ import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 
 import { addCommands } from './commands';
-import { decorate } from './decorations';
+import { decorate, onReceiptClick } from './decorations';
 import { AgentModel } from './model';
 import { AgentPanel } from './panel/widget';
 
@@ -33,6 +33,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     tracker.widgetAdded.connect((_, view) => {
       const model = modelOf(view);
       model.sync.addView(view);
+      onReceiptClick(view.node, id => model.sync.goTo(id));
       decorate(view, (offer, cell) => {
         if (offer === 'Fix' && !panel.isVisible) {
           app.shell.activateById(panel.id);
@@ -42,6 +43,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     });
     tracker.currentChanged.connect((_, view) => (panel.model = view && modelOf(view)));
 
+    onReceiptClick(panel.node, id => panel.model?.sync.goTo(id));
     app.shell.add(panel, 'right', { rank: 50 });
     restorer?.add(panel, panel.id);
     for (const command of addCommands(app, tracker, panel)) {

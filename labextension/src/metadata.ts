@@ -3,6 +3,8 @@
 import type { ICellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
+import type { Citation } from './protocol';
+
 const KEY = 'dsagent';
 const FORMAT = 1;
 
@@ -10,6 +12,10 @@ export interface CellTag {
   role: 'request' | 'step' | 'answer' | 'failed';
   request?: string;
   prompt?: string;
+  /** A step: how it changed frames. */
+  changes?: string[];
+  /** An answer: where its figures come from. */
+  cites?: Citation[];
 }
 
 interface StoredTag extends CellTag {

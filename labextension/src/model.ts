@@ -87,6 +87,9 @@ export class AgentModel {
     const draft = this.draft;
     if (draft.text.trim() && !this.isBusy) {
       this.update({ draft: { ...draft, text: '', images: [] } });
+      if (!draft.askOnly) {
+        this.sync.followToEnd();
+      }
       if (!(await this.ask({ prompt: draft.text, images: draft.images, ask_only: draft.askOnly }))) {
         this.update({ draft: { ...draft, text: [draft.text, this.draft.text].join('\n').trim() } });
       }

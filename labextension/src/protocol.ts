@@ -15,7 +15,7 @@ export interface PlanStep {
 export interface Entry {
   position: number;
   id: string;
-  kind: 'request' | 'words' | 'note' | 'plan' | 'step' | 'change' | 'answer' | 'end';
+  kind: 'request' | 'words' | 'note' | 'plan' | 'step' | 'tool' | 'change' | 'answer' | 'end';
   text: string;
   status: string;
   cell?: string | null;
@@ -24,6 +24,7 @@ export interface Entry {
   output?: string;
   error?: string;
   aftermath?: string;
+  changes?: string[];
   count?: number | null;
   before?: string;
   after?: string;
@@ -34,7 +35,7 @@ export type Action = 'approve' | 'edit' | 'skip' | 'feedback' | 'reject';
 
 export interface Gate {
   id: string;
-  kind: 'provider' | 'plan' | 'code' | 'error' | 'answer' | 'change';
+  kind: 'provider' | 'plan' | 'code' | 'error' | 'answer' | 'change' | 'risk';
   question: string;
   subject: string;
   first_code: string;
@@ -71,6 +72,9 @@ export interface RequestCell {
   prompt: string | null;
 }
 
+/** A cell, and a number as that cell printed it. */
+export type Citation = [string, string];
+
 export interface WrittenCell {
   id: string;
   request: string;
@@ -85,6 +89,8 @@ export interface WrittenCell {
   streamed?: boolean;
   count?: number | null;
   outputs?: IOutput[];
+  changes?: string[];
+  cites?: Citation[];
 }
 
 export type NotebookOp =

@@ -45,11 +45,27 @@ export function replaceable(notebook: INotebookModel, request: unknown): string[
     .map(cell => cell.id);
 }
 
+/** Whether a cell that this answer cites is gone, or has run again and no longer prints the cited number. */
+export function isStale(notebook: INotebookModel, answer: ICellModel): boolean {
+  return (tagOf(answer)?.cites ?? []).some(([id, printed]) => {
+    const cell = cellWithId(notebook, id);
+    if (!cell || !isCodeCellModel(cell)) {
+      return true;
+    }
+    const hasResult = cell.executionCount !== null && cell.executionState !== 'running';
+    const shown = [...cell.outputs.toJSON().map(asText), ...(tagOf(cell)?.changes ?? [])].join('\n');
+    const whole = new RegExp(`(?<![\\d.-])${printed.replace(/[.*+?^${}()|[\]\\]/g, '\\$&')}(?!\\.?\\d)`);
+    return hasResult && !whole.test(shown);
+  });
+}
+
 function asText(output: IOutput): string {
   if (output.output_type === 'error') {
     const { ename, evalue } = output as IError;
     return `${ename}: ${evalue}`;
   }
   const data = output.data as Record<string, string | string[]> | undefined;
-  return [(output.text as string | string[]) ?? data?.['text/plain'] ?? ''].flat().join('');
+  return [(output.text as string | string[]) ?? data?.['text/markdown'] ?? data?.['text/plain'] ?? '']
+    .flat()
+    .join('');
 }

@@ -33,6 +33,13 @@ export class NotebookSync {
     this.views.forEach(follower => follower.resume());
   }
 
+  /** Where a request from the panel will go: a long notebook can be scrolled there while the model thinks. */
+  followToEnd(): void {
+    this.followAgain();
+    const last = this.notebook.cells.get(this.notebook.cells.length - 1);
+    this.views.forEach(follower => follower.follow(last.id));
+  }
+
   /** Select a cell and scroll to it. False if it is no longer there. */
   goTo(id: string): boolean {
     const view = this.view;

@@ -19,6 +19,11 @@ export function begin(notebook: INotebookModel, request: RequestCell, replaces: 
 
 export function put(notebook: INotebookModel, written: WrittenCell, showsOutput: boolean): void {
   const tag: CellTag = { role: written.role, request: written.request };
+  Object.assign(
+    tag,
+    written.changes?.length && { changes: written.changes },
+    written.cites?.length && { cites: written.cites }
+  );
   let cell = cellWithId(notebook, written.id);
   if (!cell && written.fresh === false) {
     return;
@@ -27,8 +32,10 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
     const kind = written.role === 'answer' ? 'markdown' : 'code';
     cell = insert(notebook, written.id, kind, written.source, [written.request, ...written.after]);
     setTag(cell, tag);
-  } else if (isAsWritten(cell) && cell.sharedModel.getSource() !== written.source) {
-    cell.sharedModel.setSource(written.source);
+  } else if (isAsWritten(cell)) {
+    if (cell.sharedModel.getSource() !== written.source) {
+      cell.sharedModel.setSource(written.source);
+    }
     setTag(cell, tag);
   }
   if (isCodeCellModel(cell)) {

@@ -25,7 +25,7 @@ def test_steps_become_cells_with_native_output_and_their_own_counts(open_noteboo
         plan("Try") + run(streams),
         run("runs.append('undone'); 1 / 0"),
         repair,
-        run("open(flag, 'w').write('again')\nraise OSError('full')"),
+        run("open(flag + '2', 'w').write('again')\nraise OSError('full')"),
         run("name = input('Name?')") + plan("Try", done=1),
         say("It is **42**. ![x](http://127.0.0.1:1/remote.png)"),
     )
@@ -42,9 +42,9 @@ def test_steps_become_cells_with_native_output_and_their_own_counts(open_noteboo
     _, request, first, plot, failed, asked, answer, last = notebook.cells[:8]
     assert re.fullmatch(r"%%agent #done:\w{8}\nTry.", request["source"])
     assert (first["source"], kinds(first), kinds(plot)) == (streams, ["stream", "execute_result"], ["display_data"])
-    assert failed["source"].startswith(f"# This step failed. It was rolled back, except: wrote {kernel}.flag.")
+    assert failed["source"].startswith(f"# This step failed. It was rolled back, except: wrote {kernel}.flag2.")
     assert [cell["execution_count"] for cell in (request, first, plot, failed, asked, last)] == [2, 3, 5, 6, 7, 8]
-    assert answer["cell_type"] == "markdown" and "**42**" in answer["source"]
+    assert answer["cell_type"] == "markdown" and "**[42](#cell-id=" in answer["source"]
     assert not any(output["output_type"] in ("stream", "error") for output in request["outputs"])
     expect(page.locator("[data-dsagent=answer] strong")).to_have_text("42")
     expect(page.locator("[data-dsagent=answer] img")).to_have_count(0)
@@ -132,3 +132,28 @@ def test_typing_below_the_request_goes_on_while_cells_arrive_above(open_notebook
     page.keyboard.type("# typed while the agent works", delay=80)
     notebook.wait_idle()
     assert notebook.sources[2:] == ["2", "Done.", "# typed while the agent works"]
+
+
+@pytest.mark.parametrize("kernel", PYTHONS)
+def test_receipts_changes_staleness_and_the_guard(open_notebook, model, page, kernel):
+    answer = say("The mean is 3.5, up 12%.")
+    model.script(run("df = df.dropna()\nprint(df.a.mean())"), run("!echo hello"), answer, answer)
+    notebook = open_notebook(
+        f"{LOAD}\nimport pandas as pd; df = pd.DataFrame({{'a': [3, 4, None]}})", "%%agent\nMean?", kernel=kernel
+    )
+    notebook.run_all()
+    expect(notebook.text("This step runs a shell command: echo hello")).to_be_visible()
+    notebook.button("Approve").click()
+    shown = page.locator("[data-dsagent=answer]")
+    expect(shown).to_contain_text("12% (⚠ unverified)")
+    expect(notebook.text("df: ⚠ 3 → 2 rows (1 lost)")).to_be_visible()
+    assert [output["text"].strip() for output in notebook.cells[3]["outputs"]] == ["hello"]
+    shown.get_by_role("link", name="3.5").click()
+    assert notebook.evaluate("panel.content.activeCellIndex") == 2
+
+    notebook.set_source(0, notebook.sources[0].replace("[3, 4", "[3, 24"))
+    notebook.run_all()
+    expect(shown).to_contain_text("Stale")
+    notebook.set_source(0, notebook.sources[0].replace("[3, 24", "[3, 4"))
+    notebook.run_all()
+    expect(shown).not_to_contain_text("Stale")

@@ -217,4 +217,25 @@ def test_notebook_7(open_notebook, model):
     expect(panel.button("Cell [2]")).to_be_visible()
     held.release.set()
     expect(panel.text("It is 3.")).to_be_visible()
-    assert notebook.sources[1:4] == ["> Add up.", "sum(sales)", "It is 3."]
+    assert notebook.sources[1:4] == ["> Add up.", "sum(sales)", f"It is [3](#cell-id={notebook.cells[2]['id']})."]
+
+
+def test_with_schema_the_notebook_on_screen_gives_away_no_value(open_notebook, model):
+    notebook = open_notebook("names = ['canaryA']  # canaryB\nnames", "int(names[0])", "doomed = 'canaryC'")
+    panel = Panel(notebook)
+    expect(panel.root.get_by_label("Model")).to_be_visible()
+    notebook.value("get_ipython().run_line_magic('agent', 'set share schema')")
+    notebook.evaluate("void panel.model.sharedModel.insertCell(0, {cell_type: 'markdown', source: 'canaryD'})")
+    notebook.run_all()
+    model.script(call("read_cells", {"find": "names"}), say("Seen."), say("Seen again."))
+    notebook.button("Fix").click()
+    expect(panel.text("Seen.")).to_be_visible()
+    panel.wait_done()
+    notebook.evaluate("panel.model.sharedModel.deleteCell(panel.model.cells.length - 1)")
+    notebook.set_source(1, "names = ['canaryE']")
+    panel.ask("Again.")
+    assert "names = [...]" in model.requests[-1].text and "ValueError" in model.requests[0].last
+    assert not any(b"canary" in request.raw for request in model.requests)
+    panel.button("What was sent").click()
+    expect(panel.root.locator(".dsagent-sent")).to_contain_text('"messages"')
+    assert json.loads(panel.root.locator(".dsagent-sent pre").inner_text())["body"] == model.requests[-1].body

@@ -85,7 +85,7 @@ def test_ask_only_runs_nothing(agent, model):
 
 def test_out_must_be_assigned_by_a_step_of_this_turn(agent, model):
     agent.user_runs("total = 'stale'")
-    model.script(run("[total for total in (1, 2)]"), say("3"), run("total = 3"), say("3"))
+    model.script(run("[total for total in (1, 2)]"), say("Three."), run("total = 3"), say("Three."))
     turn = agent.ask(out="total")
     assert turn.success and agent["total"] == 3
     assert "`total`" in model.requests[0].last
@@ -94,7 +94,9 @@ def test_out_must_be_assigned_by_a_step_of_this_turn(agent, model):
 
 @pytest.mark.parametrize("prompt", ["continue", "Please go on.", "Count."])
 def test_a_turn_stopped_by_max_rounds_continues_with_its_plan(agent, model, prompt):
-    model.script(plan("One", "Two") + run("n = 1"), say("Early."), run("n += 1") + plan("One", "Two", done=2), say("2"))
+    model.script(
+        plan("One", "Two") + run("n = 1"), say("Early."), run("n += 1") + plan("One", "Two", done=2), say("Two.")
+    )
     stopped = agent.ask("Count.", max_rounds=1)
     assert stopped.ending is Ending.LIMIT and "max_rounds" in stopped.problem
     turn = agent.ask(prompt)

@@ -30,3 +30,8 @@ def test_ordinary_text_is_left_alone(text):
 def test_short_values_paths_and_booleans_are_not_secrets():
     variables = {"PWD": "/home/me/project", "TOKENIZERS_PARALLELISM": "false", "A_KEY": "abc", "B_KEY": "abcdefgh1"}
     assert secret_values(variables) == ("abcdefgh1",)
+
+
+def test_a_secret_that_a_table_cut_short_is_redacted_too():
+    secret = "q8Zr2LmX0vB7nK4tY1cW9eH5"
+    assert redact(f"0  {secret[:17]}...  ...{secret[-14:]}", (secret,)) == "0  [redacted]...  ...[redacted]"

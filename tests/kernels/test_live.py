@@ -23,7 +23,7 @@ def test_steps_and_rich_output_appear_inline_and_an_error_that_was_repaired_is_n
     assert "Axes: " not in cell.text
     assert model.requests[0].last.endswith("Look at {df} for $5.")
     assert "Line 3: total(df)\nLine 2 in total: return frame['b'].sum()\nKeyError: 'b'" in model.requests[1].last
-    assert len(model.requests[1].last) < 300
+    assert len(model.requests[1].last) < 350
     assert "data:image/png" in model.requests[3].last
     assert each_kernel.run("1").reply["execution_count"] == cell.reply["execution_count"] + 1
 
@@ -36,8 +36,7 @@ def test_await_threads_and_native_output_belong_to_their_step(each_kernel, model
     ]
     model.script(*map(run, steps), say("Done."))
     assert each_kernel.run("%%agent\nGo.").ok
-    results = [message["content"] for message in model.requests[-1].messages if message["role"] == "tool"]
-    assert results == ["awaited", "threaded", *(f"native {n}" for n in range(25))]
+    assert model.requests[-1].results == ["awaited", "threaded", *(f"native {n}" for n in range(25))]
 
 
 def test_interrupt_stops_the_turn_and_the_next_one_works(each_kernel, model, tmp_path):
@@ -75,7 +74,7 @@ def test_a_flood_of_output_takes_bounded_memory_and_keeps_head_tail_and_task(age
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000_000
-    result = model.requests[-1].messages[-1]["content"]
+    result = model.requests[-1].results[-1]
     assert result.startswith("head") and result.endswith("tail") and len(result) <= 8000
     assert "The task." in model.requests[-1].text
 

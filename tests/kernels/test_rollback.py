@@ -1,4 +1,7 @@
+import ast
 import gc
+import time
+import types
 import weakref
 
 import numpy as np
@@ -7,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsagent_jupyter.kernels import checkpoint
+from dsagent_jupyter.kernels import checkpoint, slow_work
 
 from ..support.scripted import run, say
 
@@ -61,7 +64,7 @@ def test_live_state_equals_a_clean_replay_of_the_steps_that_succeeded(agent, ste
     succeeded = []
     for lines, fails in steps:
         code = "\n".join([*lines, *["raise ValueError"] * fails])
-        result = agent.kernel.run(code, None)
+        result = agent.step(code)
         assert not result.remains
         succeeded += [code] * result.success
     replayed = {}
@@ -81,7 +84,7 @@ def test_polars_frames_and_estimators_go_back(agent):
     agent.user_runs(
         "import polars as pl, sklearn.linear_model as lm\nframe = pl.DataFrame({'a': [1]}); fit = lm.LinearRegression()"
     )
-    result = agent.kernel.run("frame.extend(frame); fit.fit([[1], [2]], [1, 2]); oops", None)
+    result = agent.step("frame.extend(frame); fit.fit([[1], [2]], [1, 2]); oops")
     assert "oops" in result.error and not result.remains
     assert agent["frame"].height == 1 and not hasattr(agent["fit"], "coef_")
 
@@ -94,7 +97,7 @@ def test_polars_frames_and_estimators_go_back(agent):
         ("cells['a'][0].append(1)", "inside its cells"),
         ("plain['a'].array[0] = 5", "`.array`"),
         ("open('out.txt', 'w').close()", "wrote out.txt"),
-        ("import os; os.system('true')", "ran a shell command"),
+        ("import os; os.system('true')", "it runs a shell command: true"),
     ],
 )
 def test_what_cannot_go_back_is_named_to_the_model(agent, model, monkeypatch, code, named):
@@ -102,12 +105,16 @@ def test_what_cannot_go_back_is_named_to_the_model(agent, model, monkeypatch, co
     agent.shell.push({"lines": iter([1]), "big": np.zeros(1000), "cells": pd.DataFrame({"a": [[]]})})
     agent.shell.push({"plain": pd.DataFrame({"a": [1]})})
     model.script(run(f"{code}\noops"), say("Sorry."))
-    assert named in agent.ask().results[0].aftermath and named in model.requests[1].last
+    assert named in agent.ask(allow_risky=True).results[0].aftermath and named in model.requests[1].last
 
 
 def test_a_checkpoint_copies_no_frame(agent):
     agent.shell.push({"df": pd.DataFrame({"a": np.zeros(1000)})})
-    saved = checkpoint.Checkpoint(agent.shell.user_ns, agent.kernel.variables(), "df.sum()").snapshots[-1][1].saved
+    saved = (
+        checkpoint.Checkpoint(agent.shell.user_ns, agent.kernel.variables(), "df", ast.parse("df"))
+        .snapshots[-1][1]
+        .saved
+    )
     assert np.shares_memory(saved["a"].to_numpy(), agent["df"]["a"].to_numpy())
 
 
@@ -133,3 +140,60 @@ def test_memory_that_the_user_frees_is_not_held_for_undo(agent, model):
     agent.user_runs("del edited, replaced")
     gc.collect()
     assert [reference() for reference in references] == [None, None]
+
+
+def test_slow_work_survives_a_typo_and_is_not_computed_again(agent, model, monkeypatch):
+    monkeypatch.setattr(slow_work, "SLOW_SECONDS", 0.05)
+    fits = []
+    agent.shell.push({"np": types.SimpleNamespace(fit=lambda: fits.append(time.sleep(0.1)) or [7])})
+    agent.user_runs("log = []")
+    slow = "fitted = np.fit(); log.append(1)\nprint('trained')\n"
+    model.script(
+        run(slow + "fitted.append(8); log.append(2); oops"),
+        run("print('fitted' in dir(), _failed_step)"),
+        run(slow + "fitted"),
+        say("Done."),
+    )
+    _, look, retry = agent.ask().results
+    assert "_failed_step" in model.requests[1].last and look.output.startswith("False {'fitted': [7")
+    assert (retry.output, len(fits), agent["log"]) == ("trained\n[7]", 1, [1])
+    model.script(say("Next."))
+    agent.ask()
+    assert "_failed_step" not in agent
+
+
+def test_slow_work_is_done_again_if_its_inputs_changed(agent, monkeypatch):
+    monkeypatch.setattr(slow_work, "SLOW_SECONDS", 0)
+    agent.user_runs("rows = [1]")
+    assert agent.step("total = sum(rows)\noops").kept_lines == 1
+    agent.step("rows.append(2)")
+    assert agent.step("total = sum(rows)\ntotal").output == "3"
+
+
+@pytest.mark.parametrize(
+    ("code", "line"),
+    [
+        ("df = df[df.k > 1]", "df: ⚠ 3 → 2 rows (1 lost)"),
+        (
+            "df['n'] = pd.to_numeric(df.v, errors='coerce'); del df['v']",
+            "df: 3 rows; added 'n'; dropped 'v'; new missing values in 'n' (+1)",
+        ),
+        ("df['k'] = df.k / 2", "df: 3 rows; types 'k' int64 → float64"),
+        ("df.loc[0, 'k'] = 9", "df: 3 rows; values changed"),
+        (
+            "df = df.merge(other, on='k', how='left')",
+            "df: ⚠ 3 → 4 rows (the join multiplied rows); added 'w'; new missing values in 'w' (+2)",
+        ),
+        ("both = df.merge(other, on='k')", "both: 2 rows from a join of df (3) and other (2); ⚠ 1 row lost"),
+        ("polar = polar.drop_nulls()", "polar: ⚠ 2 → 1 row (1 lost)"),
+        ("print(df.describe()); top = df.head(1)", None),
+    ],
+)
+def test_what_changed_is_told_in_a_line(agent, model, code, line):
+    agent.user_runs(
+        "import pandas as pd, polars as pl\ndf = alias = pd.DataFrame({'k': [1, 2, 3], 'v': ['1', '2', 'x']})\n"
+        "other = pd.DataFrame({'k': [1, 1], 'w': [0, 0]}); polar = pl.DataFrame({'a': [1, None]})"
+    )
+    model.script(run(code), say("Done."))
+    assert list(agent.ask().results[0].changes) == ([line] if line else [])
+    assert (line or "") in model.requests[1].last

@@ -21,21 +21,21 @@ def test_a_server_without_tools_gets_the_same_turn_in_text(agent, model):
     assert [len(event.plan.pending) for event in turn.of(EventType.PLAN_UPDATED)] == [2, 0]
     assert "".join(event.message for event in turn.of(EventType.TEXT_DELTA)) == "It is 5."
     last = model.requests[-1]
-    assert "tools" not in last.body and last.messages[-1]["content"] == "Output:\n5"
+    assert "tools" not in last.body and last.messages[-1]["content"] == "Output:\n<data>\n5\n</data>"
     assert [message["role"] for message in last.messages[1:]] == ["user", "assistant"] * 3 + ["user"]
 
 
 def test_made_up_output_after_a_block_is_dropped(agent, model):
-    model.script(NO_TOOLS, say("```python\nprint(2)\n```\n\nOutput:\n```\n10.5\n```\nIt is 10.5."), say("2"))
+    model.script(NO_TOOLS, say("```python\nprint(2)\n```\n\nOutput:\n```\n10.5\n```\nIt is 10.5."), say("Two."))
     assert agent.ask().ran == ["print(2)"]
     assert "10.5" not in model.requests[-1].text
 
 
 def test_prose_around_code_is_neither_run_nor_believed(agent, model):
     prose = say("Use this:\n```python\nran = 1\n```\nOutput:\n```\n10.5\n```")
-    model.script(NO_TOOLS, prose, say("```python\nprint(2)\n```"), say("2"), prose, prose)
+    model.script(NO_TOOLS, prose, say("```python\nprint(2)\n```"), say("Two."), prose, prose)
     assert agent.ask().ran == ["print(2)"]
-    explained = agent.ask("How would I do it?")
+    explained = agent.ask("How would I get 10.5?")
     assert explained.success and "ran" not in agent
 
 

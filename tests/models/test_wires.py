@@ -30,7 +30,7 @@ def test_responses_stores_nothing_and_replays_reasoning_and_phase(agent, model):
     system, _, reasoning, words, call, result = request.messages
     assert system["role"] == "system"
     assert (reasoning["encrypted_content"], words["phase"]) == ("sealed", "commentary")
-    assert (result["call_id"], result["output"]) == (call["call_id"], "1")
+    assert (result["call_id"], result["output"]) == (call["call_id"], "<data>\n1\n</data>")
 
 
 def test_chat_sends_the_fewest_parameters(agent, model):

@@ -33,6 +33,7 @@ def test_a_database_of_format_1_opens_and_goes_on(agent, model, home):
     assert [entry.kind for entry in agent.session.transcript.entries] == [
         "request",
         "note",
+        "cell",
         "plan",
         "step",
         "answer",
@@ -53,7 +54,7 @@ def test_a_notebook_finds_its_conversation_and_a_copy_gets_its_own(agent, model)
     def requests_at(place):
         return [entry.text for entry in Session(agent.kernel, place).transcript.entries if entry.kind == "request"]
 
-    model.script(say("1"), say("2"))
+    model.script(say("One."), say("Two."))
     agent.session = Session(agent.kernel, PLACE)
     agent.ask("Original.")
     copy = replace(PLACE, path="copy.ipynb", jupyter_session="session-2")

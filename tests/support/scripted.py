@@ -88,6 +88,12 @@ class Request:
         return "\n".join(_strings(self.messages[1:]))
 
     @property
+    def results(self):
+        """What the tools returned, without the marks around it."""
+        texts = [message["content"] for message in self.messages if message.get("role") == "tool"]
+        return [text.removeprefix("<data>\n").partition("\n</data>")[0] for text in texts]
+
+    @property
     def last(self):
         return "\n".join(_strings(self.messages[-1]))
 

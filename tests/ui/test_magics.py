@@ -120,7 +120,7 @@ def test_terminal_ipython(model, tmp_path):
             terminal.expect_exact(shown)
     finally:
         terminal.close(force=True)
-    assert "sum 42\n54" in [message["content"] for message in model.requests[1].messages]
+    assert "sum 42\n54" in model.requests[1].results
 
 
 def run_headless(tmp_path, *sources):

@@ -3,11 +3,12 @@
 from .capture import StepCapture
 from .cells import own_counts, showing_in, unheard_message
 from .channel import broadcast, listen
-from .shell import current_request, is_history_name
+from .shell import ask_on_stdin, current_request, is_history_name
 from .widgets import can_tap_widgets, widget_messages
 
 __all__ = [
     "StepCapture",
+    "ask_on_stdin",
     "broadcast",
     "can_tap_widgets",
     "current_request",

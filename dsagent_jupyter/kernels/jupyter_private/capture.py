@@ -23,6 +23,7 @@ class StepCapture:
         self._inline = inline
         self._on_end = on_end
         self._echoing = False
+        self._is_suspended = False
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -55,6 +56,11 @@ class StepCapture:
             stack.enter_context(_private_event_loop(shell))
             yield
 
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        with patched(self, "_is_suspended", True):
+            yield
+
     def _quietly(self, show: Callable[..., Any]) -> Callable[..., Any]:
         """A terminal shows rich output by printing it, which must not be logged a second time."""
 
@@ -66,7 +72,7 @@ class StepCapture:
 
     def _stream_tap(self, name: str, write: Callable[[str], Any]) -> Callable[[str], int]:
         def tap(text: str) -> int:
-            if self._echoing or not isinstance(text, str):
+            if self._echoing or self._is_suspended or not isinstance(text, str):
                 write(text)
             elif shown := self.log.write(name, text):
                 write(shown)
@@ -77,7 +83,7 @@ class StepCapture:
     def _display_tap(self, publish: Callable[..., None]) -> Callable[..., None]:
         def tap(data: dict[str, Any], metadata: Any = None, *arguments: Any, **keywords: Any) -> None:
             display_id = (keywords.get("transient") or {}).get("display_id")
-            if keywords.get("update"):
+            if keywords.get("update") or self._is_suspended:
                 self.log.update(display_id, json_ready(data))
             else:
                 output = {"output_type": "display_data", "data": json_ready(data), "metadata": metadata or {}}
@@ -124,7 +130,7 @@ class StepCapture:
 
 def _drain(streams: dict[str, Any]) -> None:
     """What native code writes to a file descriptor comes through a pipe and a thread, and can be late."""
-    pipes = [stream._fid for stream in streams.values() if hasattr(stream, "_fid")]
+    pipes = [stream._fid for stream in streams.values() if getattr(stream, "_fid", None) is not None]
     deadline = time.monotonic() + 2
     while pipes and select.select(pipes, [], [], 0)[0] and time.monotonic() < deadline:
         time.sleep(0.002)
@@ -135,9 +141,8 @@ def _drain(streams: dict[str, Any]) -> None:
 @contextmanager
 def _private_event_loop(shell: Any) -> Iterator[None]:
     """Top-level `await` needs a loop, and the kernel's is busy running the cell that we are in."""
-    try:
-        kernel_loop = asyncio.get_running_loop()
-    except RuntimeError:
+    kernel_loop = asyncio._get_running_loop()
+    if kernel_loop is None:
         yield
         return
 

@@ -28,5 +28,11 @@ def current_request(shell: Any) -> dict[str, Any]:
     return kernel.get_parent("shell") if hasattr(kernel, "get_parent") else {}
 
 
+def ask_on_stdin(shell: Any, question: str) -> str:
+    """Ask the kernel's client, although the code that runs may not call `input()`."""
+    kernel = shell.kernel
+    return str(kernel._input_request(question, kernel._parent_ident["shell"], current_request(shell)))
+
+
 def is_history_name(name: str) -> bool:
     return name.startswith("_") and bool(_HISTORY_NAME.fullmatch(name))

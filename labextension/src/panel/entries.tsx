@@ -37,6 +37,18 @@ export const EntryView = React.memo(function EntryView({ entry, model }: Props):
       return <Plan entry={entry} model={model} />;
     case 'step':
       return <Step entry={entry} model={model} />;
+    case 'tool':
+      return (
+        <details className="dsagent-card">
+          <summary className="dsagent-card-title">
+            <span className="dsagent-sign" data-status={entry.status} />
+            <b>Tool</b>
+            <span className="dsagent-ellipsis">{entry.text.split('(')[0]}</span>
+          </summary>
+          <Code code={entry.text} />
+          <pre className="dsagent-output">{entry.output}</pre>
+        </details>
+      );
     case 'change':
       return <Change entry={entry} model={model} />;
     case 'note':
@@ -101,6 +113,11 @@ function Step({ entry, model }: Props): React.JSX.Element {
         <pre className="dsagent-output">{[output, entry.error].filter(Boolean).join('\n')}</pre>
       )}
       <Images entry={entry} description="The step's plot" />
+      {entry.changes?.map(line => (
+        <p key={line} className={line.includes('⚠') ? 'dsagent-note dsagent-warning' : 'dsagent-note'}>
+          {line}
+        </p>
+      ))}
       {entry.aftermath && (
         <p className="dsagent-note">
           <Sentence text={entry.aftermath} />

@@ -1,4 +1,4 @@
-import { addIcon, type LabIcon } from '@jupyterlab/ui-components';
+import { addIcon, codeIcon, type LabIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useRef, useState } from 'react';
 
 import { pastIcon } from '../icons';
@@ -8,6 +8,7 @@ import { EntryView } from './entries';
 import { GateView } from './gate';
 import { Markdown, Sentence } from './markdown';
 import { PastConversations } from './past';
+import { Sent } from './sent';
 import { type Commands, obstacle, Welcome } from './states';
 
 export function Panel(props: {
@@ -16,11 +17,12 @@ export function Panel(props: {
   takeFocus: () => boolean;
 }): React.JSX.Element {
   const { model } = props;
-  const [showsPast, setShowsPast] = useState(false);
+  const [opened, setOpened] = useState<'past' | 'sent' | null>(null);
   const blocked = obstacle(model, props.commands);
   const canSwitch = model.link === 'ready' && !model.isBusy;
+  useEffect(() => setOpened(null), [model.isBusy]);
   const startNew = () => {
-    setShowsPast(false);
+    setOpened(null);
     void model.execute({ op: 'new' });
   };
   return (
@@ -29,16 +31,24 @@ export function Panel(props: {
         <h2>Agent</h2>
         <span title={model.context.path}>{model.context.path.split('/').pop()}</span>
         <IconButton
+          icon={codeIcon}
+          label="What was sent"
+          disabled={!canSwitch}
+          onClick={() => setOpened(opened === 'sent' ? null : 'sent')}
+        />
+        <IconButton
           icon={pastIcon}
           label="Past conversations"
           disabled={!canSwitch}
-          onClick={() => setShowsPast(!showsPast)}
+          onClick={() => setOpened(opened === 'past' ? null : 'past')}
         />
         <IconButton icon={addIcon} label="New conversation" disabled={!canSwitch} onClick={startNew} />
       </header>
       {blocked ??
-        (showsPast && canSwitch ? (
-          <PastConversations model={model} onClose={() => setShowsPast(false)} />
+        (opened === 'sent' && canSwitch ? (
+          <Sent model={model} />
+        ) : opened === 'past' && canSwitch ? (
+          <PastConversations model={model} onClose={() => setOpened(null)} />
         ) : (
           <Log model={model} />
         ))}

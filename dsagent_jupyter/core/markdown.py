@@ -6,6 +6,9 @@ and no link to a scheme other than http(s).
 
 import html
 import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
 
 _TAG = r"<(?=[A-Za-z/!?])"
 _IMAGE = r"!(?=\[)"
@@ -18,6 +21,8 @@ _PARTS = re.compile(
     r"|(?P<maths>\$\$(?s:.{1,2000}?)\$\$|\$(?![\s\d])[^$\n]{1,500}(?<!\s)\$(?!\d)|\$\d[^$\n]{0,80}[\\^_=][^$\n]{0,80}(?<!\s)\$(?!\d))",
     re.MULTILINE,
 )
+_UNMARKABLE = re.compile(rf"{_PARTS.pattern}|\[[^\]\n]*\]\([^)\n]*\)", re.MULTILINE)
+UNVERIFIED = "(⚠ unverified)"
 _DOLLAR = "<span>&#36;</span>"
 
 
@@ -56,3 +61,26 @@ def inline_html(text: str) -> str:
     """Plain text as HTML, with `this` as code."""
     escaped = html.escape(text).replace("$", "<span>$</span>")
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped)
+
+
+def quoted(request: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in safe_markdown(request).splitlines())
+
+
+def marked(answer: str, receipts: Sequence[dict[str, Any]], links: bool = False) -> str:
+    """The answer with its unbacked figures marked, and with `links`, the backed ones linked to their cells."""
+    fixed = [part.span() for part in _UNMARKABLE.finditer(answer)]
+    listed = []
+    for receipt in sorted(receipts, key=lambda receipt: -receipt["start"]):
+        start, end = receipt["start"], receipt["end"]
+        if any(opens < end and start < closes for opens, closes in fixed):
+            listed += [] if receipt["is_backed"] else [receipt["figure"]]
+        elif not receipt["is_backed"]:
+            answer = f"{answer[:end]} {UNVERIFIED}{answer[end:]}"
+        elif links and receipt["cell"]:
+            answer = f"{answer[:start]}[{answer[start:end]}](#cell-id={quote(receipt['cell'])}){answer[end:]}"
+    return f"{answer}\n\n{UNVERIFIED} {', '.join(reversed(listed))}" if listed else answer
+
+
+def safe_answer(answer: str, receipts: Sequence[dict[str, Any]], links: bool = True) -> str:
+    return safe_markdown(marked(answer, receipts, links))

@@ -1,0 +1,65 @@
+"""Missed and false flags of the receipt check, on answers whose figures are model-labelled.
+
+In a case's answer, ⟦…⟧ wraps a figure that no output backs and ⟪…⟫ one that is backed.
+Run from the project's root: `.venv/bin/python -m benchmarks.receipts [--show] [FILE ...]`
+"""
+
+import json
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsagent_jupyter.core.receipts import Evidence, check
+
+CASES = sorted(Path(__file__).with_name("answers").glob("*.jsonl"))
+
+
+@dataclass
+class Score:
+    answers: int = 0
+    unbacked: int = 0
+    backed: int = 0
+    missed: list[str] = field(default_factory=list)
+    false: list[str] = field(default_factory=list)
+
+
+def score(path: Path) -> Score:
+    total = Score()
+    for line in path.read_text(encoding="utf-8").splitlines():
+        case = json.loads(line)
+        answer, spans = "", []
+        for piece in re.split(r"([⟦⟪].*?[⟧⟫])", case["answer"]):
+            text = piece.strip("⟦⟪⟧⟫")
+            if piece.startswith("⟦"):
+                spans.append((len(answer), len(answer) + len(text)))
+            total.backed += piece.startswith("⟪")
+            answer += text
+        evidence = [Evidence(step["output"], step["code"]) for step in case["steps"]]
+        flags = [(r.start, r.end) for r in check(answer, case["question"], evidence) if not r.is_backed]
+        total.answers += 1
+        total.unbacked += len(spans)
+        total.missed += unmatched(answer, spans, flags)
+        total.false += unmatched(answer, flags, spans)
+    return total
+
+
+def unmatched(text: str, these: list[tuple[int, int]], those: list[tuple[int, int]]) -> list[str]:
+    lonely = [(a, b) for a, b in these if not any(a < end and start < b for start, end in those)]
+    return [f"{text[max(0, a - 40) : a]}»{text[a:b]}«{text[b : b + 30]}" for a, b in lonely]
+
+
+def main(arguments: list[str]) -> None:
+    for path in [Path(name) for name in arguments if name != "--show"] or CASES:
+        total = score(path)
+        print(
+            f"{path.name}: {total.answers} answers; missed {len(total.missed)} of {total.unbacked} unbacked figures; "
+            f"{len(total.false)} false flags beside {total.backed} backed ones"
+        )
+        for kind, cases in (("missed", total.missed), ("false", total.false)):
+            for case in cases * ("--show" in arguments):
+                print(f"  {kind}: {case!r}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

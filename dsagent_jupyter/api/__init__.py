@@ -1,0 +1,1 @@
+"""The Python APIs: wiring over the one engine."""

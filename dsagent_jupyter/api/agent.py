@@ -1,0 +1,173 @@
+"""What the Python agents share: a managed kernel, a notebook file, a log, and the six actions at a gate."""
+
+import json
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from ..core.approvals import Action, Decision, Gate, GateKind
+from ..core.events import Event, EventType
+from ..core.outcome import Outcome
+from ..core.plain import plain
+from ..core.task import Task
+from ..errors import AgentError
+from ..runtime import credentials, rerun, settings
+from ..runtime.data_files import data_files
+from ..runtime.file_link import FileLink
+from ..runtime.session import Session
+from ..store.conversations import ConversationStore, Record
+from ..store.notebook_file import NotebookFile
+from .context import make_folder
+
+DEFAULT_TIMEOUT = 300.0
+_NOT_LOGGED = (EventType.TEXT_DELTA, EventType.PROGRESS)
+
+
+@dataclass(frozen=True)
+class Layout:
+    working_folder: Path
+    notebook: Path
+    log: Path
+
+
+class ManagedAgent:
+    def __init__(
+        self,
+        flags: dict[str, Any],
+        listeners: list[Callable[[Event], Any] | None],
+        allow_risky: bool,
+        saves_each_step: bool = True,
+        syncs: bool = False,
+    ) -> None:
+        settings.resolve(flags, {})  # A wrong argument is reported here, not at the first request.
+        self._flags = flags
+        self._listeners = [listener for listener in listeners if listener]
+        self._allow_risky = allow_risky
+        self._saves_each_step = saves_each_step or syncs
+        self._syncs = syncs
+        self._engine: Session | None = None
+        self._stop_kernel: Callable[[], None] = lambda: None
+        self._stream: Generator[Event, None, None] | None = None
+        self._gate: Gate | None = None
+        self._decision: Decision | None = None
+        self._outcome: Outcome | None = None
+        self._file: NotebookFile | None = None
+        self._layout: Layout | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def shutdown(self) -> None:
+        """Stops the kernel and any MCP servers. Files are kept."""
+        self._end_stream()
+        if self._engine:
+            self._engine.toolbox.close()
+            self._stop_kernel()
+            self._engine = None
+
+    @property
+    def notebook_path(self) -> Path | None:
+        return self._file.path if self._file else None
+
+    def approve(self, message: str = "") -> None:
+        self._decide(Action.APPROVE, message)
+
+    def reject(self, reason: str = "") -> None:
+        self._decide(Action.REJECT, reason)
+
+    def modify_plan(self, plan: str) -> None:
+        self._decide(Action.EDIT, plan, GateKind.PLAN)
+
+    def modify_code(self, code: str) -> None:
+        self._decide(Action.EDIT, code, GateKind.CODE)
+
+    def skip(self) -> None:
+        self._decide(Action.SKIP)
+
+    def send_feedback(self, feedback: str) -> None:
+        self._decide(Action.FEEDBACK, feedback)
+
+    def decide(self, decision: Decision) -> None:
+        """Any of the six actions, as a value."""
+        self._decide(decision.action, decision.text)
+
+    def _decide(self, action: Action, text: str = "", only_at: GateKind | None = None) -> None:
+        if self._gate is None:
+            raise ValueError("No gate is open; act once, after a HITL_AWAITING event and before the next event.")
+        if only_at not in (None, self._gate.kind):
+            raise ValueError(f"The {self._gate.kind} gate is open, so there is no {only_at} to modify.")
+        self._decision, self._gate = self._gate.checked(Decision(action, text)), None
+
+    def _open(self, record: Record, store: ConversationStore, layout: Layout, file: NotebookFile | None = None) -> None:
+        """Take up a conversation. Its kernel is kept if it is the one that is already open."""
+        if self._engine and self._engine.record.id == record.id:
+            if record.revision >= self._engine.record.revision:
+                self._engine.record = record
+            return
+        self.shutdown()
+        make_folder(layout.log.parent)
+        kernel = rerun.managed_kernel(make_folder(layout.working_folder))
+        engine = Session(kernel, store=store, record=record)
+        engine.prepare(self._settings(engine))
+        kernel.start()
+        self._engine, self._stop_kernel, self._layout = engine, kernel.close, layout
+        self._file = file or NotebookFile(layout.notebook, layout.working_folder)
+
+    def _settings(self, engine: Session) -> settings.Settings:
+        chosen = engine.settings(**self._flags)
+        return chosen if "timeout" in chosen.sources else replace(chosen, timeout=DEFAULT_TIMEOUT)
+
+    def _events(self, task: Task) -> Iterator[Event]:
+        if not isinstance(task.prompt, str) or not task.prompt.strip():
+            raise AgentError("The request is empty; say what the agent should do.")
+        self._end_stream()
+        if self._engine is None:
+            self.start()
+        assert self._engine and self._file and self._layout
+        engine, self._outcome = self._engine, None
+        link = FileLink(engine, self._file, tells_edits=self._syncs)
+        task = replace(task, allow_risky=self._allow_risky, files=data_files(self._layout.working_folder))
+        events = engine.turn(
+            task, self._settings(engine), self._take_decision, link if self._syncs else None, confirms=False
+        )
+        self._stream = self._pass_on(events, link, self._layout.log)
+        return self._stream
+
+    def _pass_on(self, events: Generator[Event, None, None], link: FileLink, log: Path) -> Generator[Event, None, None]:
+        with closing(events):
+            try:
+                for event in events:
+                    is_due = event.outcome or (self._saves_each_step and event.type is EventType.CODE_SUCCESS)
+                    problem = link.save() if is_due else ""
+                    for each in [*([Event(EventType.NOTICE, problem)] if problem else []), event]:
+                        self._gate, self._decision, self._outcome = each.gate, None, each.outcome
+                        _append(log, each)
+                        for listener in self._listeners:
+                            listener(each)
+                        yield each
+            finally:
+                self._gate = None
+                link.save()
+
+    def _take_decision(self, _: Gate) -> Decision | None:
+        return self._decision
+
+    def _end_stream(self) -> None:
+        if self._stream:
+            self._stream.close()
+            self._stream = None
+
+
+def _append(log: Path, event: Event) -> None:
+    if event.type not in _NOT_LOGGED:
+        with suppress(OSError), log.open("a", encoding="utf-8") as file:  # The store reports a full disk.
+            file.write(json.dumps(plain(event.as_dict(), credentials.redaction()), ensure_ascii=False) + "\n")

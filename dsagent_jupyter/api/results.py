@@ -1,0 +1,42 @@
+"""Views of a turn's outcome."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..core.events import Event
+from ..core.execution import ExecutionResult
+from ..core.plan import Plan
+
+
+@dataclass(frozen=True)
+class RunResult:
+    answer: str
+    success: bool
+    notebook_path: Path | None
+    rounds: int
+    total_tokens: int
+    cost: float | None
+    """US dollars; None when the price is not known."""
+    error: str | None
+    """Why the run did not finish."""
+    output: Any = None
+    unverified: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ChatResponse:
+    content: str = ""
+    thinking: str | None = None
+    code: str | None = None
+    execution_result: ExecutionResult | None = None
+    plan: Plan | None = None
+    answer: str | None = None
+    error: str | None = None
+    awaiting: Event | None = None
+    """In a stream: the gate that wants an action before you iterate on."""
+    unverified: list[str] = field(default_factory=list)
+
+    @property
+    def has_answer(self) -> bool:
+        return self.answer is not None

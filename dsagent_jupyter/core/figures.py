@@ -1,0 +1,118 @@
+"""Finds the figures in an answer: the numbers that claim something, not those that name or count off."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_SCALES = {
+    "k": 1e3,
+    "thousand": 1e3,
+    "m": 1e6,
+    "mn": 1e6,
+    "million": 1e6,
+    "b": 1e9,
+    "bn": 1e9,
+    "billion": 1e9,
+    "trillion": 1e12,
+}
+_SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹\u2212\u2013", "-+0123456789--")
+_FIGURE = re.compile(
+    r"(?P<sign>(?<![\w%)\]])[-+\u2212\u2013])?(?:\\?[$€£¥](?P<late_sign>[-\u2212])?)?(?<![\w.])"
+    r"(?P<digits>\d{1,3}(?:(?:,|\{,\}|[\u202f\u00a0])\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)"
+    r"(?:[eE](?P<exponent>[-+\u2212]?\d{1,3})\b"
+    r"| ?(?:\u00d7|x|\\times) ?10(?:\^\{?(?P<power>[-+\u2212]?\d{1,3})\}?|(?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})))?"
+    r"(?:(?P<percent> ?(?:\\?%|per ?cent(?:age points?)?\b|pp\b))"
+    r"|(?P<scale>(?:[kKmMB]|bn|mn)\b| (?:thousand|[mb]illion|trillion|bn)\b))?"
+)
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*\b|\.)"
+_LABELS = (
+    "step|cell|figure|fig\\.|table|chart|plot|panel|section|phase|stage|option|top|bottom|first|last|next|rank|no\\."
+    "|cluster|class|group|model|component|topic|fold|tier|level|type|grade|zone|segment|decile|quartile|quintile"
+    "|week|day|month|quarter|hour|lag|line|row|column|version|python|pandas|per|site|store|plant|machine|batch|route"
+)
+_NOT_FIGURES = re.compile(
+    "|".join(
+        (
+            r"^(?P<fence>```+)(?:python|py|sql|r|bash|sh)\b(?s:.*?)(?:^(?P=fence)|\Z)",
+            r"`[^`\n]*[A-Za-z_][(\[=][^`\n]*`|https?://\S+",
+            r"^[\s>#*_]*\(?\d{1,2}[.)](?=[\s*])|(?<=\s)\(\d\)(?= [a-z])|#\d+\b|^\| *\d{1,2} *(?=\| *[^\s\d$-].*\|.*\|)",
+            r"\b\d{4}-\d\d(?:-\d\d)?\b(?![.,]\d)|\b\d{1,4}/\d{1,2}/\d{2,4}\b|\b\d{1,2}:\d\d(?::\d\d)?\b|\b\d+(?:\.\d+){2,}",
+            rf"\b\d{{1,2}}(?:[-\u2013]\d{{1,2}})? {_MONTH}",
+            rf"\b{_MONTH} \d{{1,2}}(?:[-\u2013]\d{{1,2}})?\b(?![.,]\d|%)|\b\d{{1,2}} ?[ap]\.?m\b",
+            r"\b\d+(?:st|nd|rd|th|D)\b|\b(?:19|20)\d0s\b|\b[A-Za-z]\w*-\d+\b(?![.,]\d|%)|\b\d+-(?:fold|sided|tailed|way|star)\b",
+            rf"(?i:\b(?:{_LABELS})s?) \d{{1,3}}(?:,000)*(?:(?:, | and |[-\u2013])\d{{1,2}})*\b(?![.,]\d| ?%)",
+            r"\b(?:90|95|99)\\?%[ *]*(?i:CI|conf|cred|pred|int|boot|level)|\b(?:1|5|10)% (?:level|significance)",
+            r"(?:\u03b1|alpha|level of|threshold of) ?=? ?0?\.(?:05|01|10?)\b",
+            r"\b0?\.(?:05|01) (?:level|significance|threshold)",
+            r"(?<![\d}])\^\{?\d\}?|\b[01] ?(?:[-\u2013]|to) ?\d+ (?:scale|rating)|\b(?:log|sqrt)\(?\d+",
+        )
+    ),
+    re.MULTILINE,
+)
+_COUNT_NOT_YEAR = re.compile(r" (?:rows|records|samples|observations|units|entries|items|people)\b")
+_HEDGE = re.compile(r"(?i)(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$")
+_ABOVE = re.compile(r"(?i)(?:over|above|more than|at least|exceed\w*|>|≥|\\geq?)[\s*$]*$")
+_BELOW = re.compile(r"(?i)(?:under|below|less than|fewer than|at most|within|<|≤|\\leq?|\\lt)[\s*$]*$")
+
+
+@dataclass(frozen=True)
+class Figure:
+    text: str
+    start: int
+    end: int
+    value: float
+    """As written, before any scale word."""
+    margin: float
+    """How far a number may lie from it and still round to it."""
+    scale: float = 1
+    is_percent: bool = False
+    is_signed: bool = False
+    bound: int = 0
+    """1 after "more than", -1 after "less than"."""
+
+
+def figures_in(text: str) -> Iterator[Figure]:
+    masked = _NOT_FIGURES.sub(lambda match: "_" * len(match[0]), text)
+    found = [match for match in _FIGURE.finditer(masked) if not _is_year(match)]
+    for match, following in zip(found, [*found[1:], None], strict=True) if found else ():
+        # In "10-20%" and "1.2 to 1.5 million" the first number shares the second's unit.
+        is_range = following and re.fullmatch(r" ?(?:[-\u2013]|to|and) ?", masked[match.end() : following.start()])
+        has_unit = match["percent"] or match["scale"]
+        yield _figure(match, following if following and is_range and not has_unit else match)
+
+
+def numbers_in(text: str) -> Iterator[Figure]:
+    """Every number, whatever its role."""
+    return (_figure(match, match) for match in _FIGURE.finditer(text))
+
+
+def _is_year(match: re.Match[str]) -> bool:
+    is_plain = bool(re.fullmatch(r"(19|20)\d\d", match[0]))
+    return is_plain and not _COUNT_NOT_YEAR.match(match.string, match.end())
+
+
+def _scale(match: re.Match[str]) -> float:
+    is_metres = match["scale"] == "m" and not re.search("[$€£¥]", match[0])
+    return _SCALES[match["scale"].strip().lower()] if match["scale"] and not is_metres else 1
+
+
+def _figure(match: re.Match[str], unit: re.Match[str]) -> Figure:
+    digits = re.sub(r"[^\d.]", "", match["digits"])[:300]
+    power = min(300, int((match["exponent"] or match["power"] or match["raised"] or "0").translate(_SUPERSCRIPTS)))
+    sign = (match["sign"] or match["late_sign"] or "").translate(_SUPERSCRIPTS)
+    before = match.string[max(0, match.start() - 24) : match.start()]
+    bound = 1 if _ABOVE.search(before) else -1 if _BELOW.search(before) else 0
+    places = len(digits.partition(".")[2])
+    if not places and _HEDGE.search(before):
+        places = -min(len(digits) - len(digits.rstrip("0")), len(digits) - 1)
+    return Figure(
+        match[0],
+        match.start(),
+        match.end(),
+        float(f"{sign}{digits}e{power}"),
+        float(f"0.5e{power - places}"),
+        _scale(unit),
+        bool(unit["percent"]),
+        bool(sign),
+        bound,
+    )

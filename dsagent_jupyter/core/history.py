@@ -1,0 +1,112 @@
+"""The part of a transcript that reproduces it: the steps that succeeded, and the user's cells that they need."""
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from .transcript import Entry
+
+_ONLY_LOOKS = re.compile(
+    r"print|display|len|type|head|tail|info|describe|sample|show|plot|hist|value_counts|unique|nunique|mean|sum|count"
+)
+_AFFECTS_ALL = re.compile(r"chdir\(|sys\.path|%cd|%run|%load_ext|%matplotlib|import \*|environ\[|seed\(|set_option\(")
+
+
+@dataclass
+class _Names:
+    reads: set[str] = field(default_factory=set)
+    """Used before the cell itself has bound them."""
+    binds: set[str] = field(default_factory=set)
+    touches: set[str] = field(default_factory=set)
+    """Perhaps changed, or bound only on some paths."""
+    texts: set[str] = field(default_factory=set)
+
+
+def reproducible(entries: list[Entry], as_python: Callable[[str], str] = str) -> list[Entry]:
+    """In the order of running. It errs towards keeping a user's cell."""
+    ordered = _standing(entries)
+    names = {entry.id: _names(as_python(entry.text)) for entry in ordered if entry.kind in ("cell", "step")}
+    related = _related(ordered, as_python)
+    kept: list[Entry] = []
+    needed: set[str] = set()
+    texts: set[str] = set()
+    for entry in reversed(ordered):
+        if used := names.get(entry.id):
+            changes = used.binds | used.touches | {other for name in used.touches for other in related.get(name, ())}
+            writes_our_file = used.texts & texts and re.search(r"\.(to_|save|write|dump)|open\(", entry.text)
+            if entry.kind == "cell" and not (
+                changes & needed or writes_our_file or (kept and _AFFECTS_ALL.search(entry.text))
+            ):
+                continue
+            needed = (needed - used.binds) | used.reads
+            texts |= used.texts
+        kept.append(entry)
+    return kept[::-1]
+
+
+def _standing(entries: list[Entry]) -> list[Entry]:
+    """Without what was undone. The user's cells are recorded after a request but ran before it."""
+    ordered: list[Entry] = []
+    start, stands = 0, True
+    for entry in entries:
+        if entry.kind == "request":
+            start, stands = len(ordered), not entry.status
+        if entry.kind == "cell":
+            ordered.insert(start, entry)
+            start += 1
+        elif stands and (entry.kind in ("request", "answer") or (entry.kind == "step" and entry.status == "ok")):
+            ordered.append(entry)
+    return ordered
+
+
+def _parse(code: str) -> list[ast.stmt]:
+    try:
+        return ast.parse(code).body
+    except (SyntaxError, ValueError):
+        return []
+
+
+def _all_names(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def _related(entries: list[Entry], as_python: Callable[[str], str]) -> dict[str, set[str]]:
+    """What else may change with a name: its aliases, and all that a function of that name mentions."""
+    related: dict[str, set[str]] = {}
+    for statement in (s for entry in entries if entry.kind in ("cell", "step") for s in _parse(as_python(entry.text))):
+        if isinstance(statement, ast.FunctionDef):
+            related[statement.name] = _all_names(statement)
+        elif isinstance(statement, ast.Assign) and (isinstance(statement.value, ast.Name) or statement.targets[1:]):
+            group = {node.id for node in (*statement.targets, statement.value) if isinstance(node, ast.Name)}
+            for name in group:
+                related.setdefault(name, set()).update(group)
+    return related
+
+
+def _names(code: str) -> _Names:
+    names = _Names()
+    for statement in _parse(code):
+        bound = set()
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Name):
+                if isinstance(node.ctx, ast.Load) or isinstance(statement, ast.AugAssign):
+                    names.reads |= {node.id} - names.binds
+                if not isinstance(node.ctx, ast.Load):
+                    bound.add(node.id)
+            elif isinstance(node, ast.alias):
+                bound.add(node.asname or node.name.partition(".")[0])
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                bound.add(node.name)
+            elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
+                names.touches |= _all_names(node.value)
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                if not _ONLY_LOOKS.fullmatch(ast.unparse(node.value.func).rpartition(".")[2]):
+                    names.touches |= _all_names(node)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                names.texts.add(node.value)
+                names.reads |= set(re.findall(r"@(\w+)", node.value)) - names.binds
+        names.touches |= bound
+        if isinstance(statement, ast.Assign):
+            names.binds |= {target.id for target in statement.targets if isinstance(target, ast.Name)}
+    return names

@@ -1,0 +1,191 @@
+"""Watches a running step through Python's audit hooks."""
+
+import os
+import sys
+import sysconfig
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+from . import risks
+from .risks import Risk
+
+ASKS_PER_KIND = 3
+_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
+_COMMANDS = {"os.system": 0, "subprocess.Popen": 1, "os.exec": 1, "os.spawn": 2, "pty.spawn": 0}
+_SETTINGS = {"os.chdir": "changed the working folder", "os.putenv": "set an environment variable"}
+_REMOVALS = {"os.remove", "os.rmdir", "shutil.rmtree"}
+_WATCHED = {"open", "os.rename", "os.mkdir", "os.truncate", "http.client.send", *_REMOVALS, *_COMMANDS, *_SETTINGS}
+_PLAIN_HTTP = {"requests", "urllib3"}
+_SENDING = (b"POST ", b"PUT ", b"PATCH ", b"DELETE ")
+
+_watching: list["Guard"] = []
+
+
+class Refused(BaseException):
+    """Not an Exception, so that a step's `except Exception` does not carry on past it."""
+
+
+class Guard:
+    def __init__(self) -> None:
+        self.effects: dict[str, None] = {}
+        """What the current step has done that no rollback takes back."""
+        self.refused = ""
+        self._made: dict[str, int | None] = {}
+        """The agent's own files and folders, with the time at which it left each file."""
+        self._permit: Callable[[str], bool] = lambda _: False
+        self._allowed: set[Risk] = set()
+        self._asked: Counter[str] = Counter()
+        self._older_threads: set[threading.Thread] = set()
+        self._thread = threading.main_thread()
+
+    @contextmanager
+    def watching(self, permit: Callable[[str], bool]) -> Iterator[None]:
+        _install_hook()
+        self._permit, self.effects, self.refused = permit, {}, ""
+        self._allowed, self._asked = set(), Counter()
+        # The user's background work, such as a logger or a cluster client, is not the step's doing.
+        self._older_threads = set(threading.enumerate()) - {threading.current_thread()}
+        self._thread = threading.current_thread()
+        _watching.append(self)
+        try:
+            yield
+        finally:
+            _watching.remove(self)
+            for path in [path for path, left_at in self._made.items() if left_at is None]:
+                with suppress(OSError):
+                    self._made[path] = os.stat(path).st_mtime_ns
+
+    def check(self, risk: Risk) -> None:
+        """Returns if the step may go on."""
+        if risk not in self._allowed and self._asked[risk.verb] < ASKS_PER_KIND:
+            if self.refused or not self._ask(risk):
+                self.refused = self.refused or str(risk)
+                raise Refused(f"not allowed: {self.refused}")
+            self._allowed.add(risk)
+        self.effects[f"it {risk}"] = None
+
+    def check_write(self, path: Any, verb: str = "overwrites") -> None:
+        name = os.fsdecode(path)
+        if risks.is_remote(name):
+            self.check(risks.of_upload(name))
+            return
+        full = os.path.abspath(os.path.expanduser(name))
+        if risks.is_scratch(full):
+            return
+        if os.path.lexists(full) and not self._is_ours(full):
+            self.check(Risk(verb, risks.shown_path(full)))
+        elif verb in ("deletes", "moves"):
+            if self.effects.pop(f"wrote {risks.shown_path(full)}", True) and os.path.lexists(full):
+                self.effects[f"removed {risks.shown_path(full)}"] = None
+        else:
+            self._made[full] = None
+            self.effects[f"wrote {risks.shown_path(full)}"] = None
+
+    def on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if threading.current_thread() in self._older_threads:
+            return
+        libraries, is_housekeeping = _callers()
+        if is_housekeeping:
+            return
+        if event in _COMMANDS:
+            if not libraries:  # Libraries start workers and probe the machine as part of ordinary work.
+                self.check(risks.of_command(arguments[_COMMANDS[event]]))
+        elif event == "http.client.send":
+            is_upload = isinstance(arguments[1], bytes) and arguments[1].startswith(_SENDING)
+            if is_upload and libraries <= _PLAIN_HTTP:  # A database driver's POST is a query.
+                self.check(risks.of_upload(f"//{arguments[0].host}"))
+        elif event in _SETTINGS:
+            if not libraries:
+                self.effects[_SETTINGS[event]] = None
+        elif not isinstance(arguments[0], int):
+            self._on_file_event(event, arguments)
+
+    def _on_file_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        path = arguments[0]
+        if event == "open":
+            if not os.path.isdir(path):
+                self.check_write(path, "overwrites" if arguments[2] & os.O_TRUNC else "changes")
+        elif event == "os.mkdir":
+            if not os.path.lexists(path):
+                self._made[os.path.abspath(os.fsdecode(path))] = None
+        elif event == "os.rename":
+            self.check_write(arguments[1])
+            self.check_write(path, "moves")
+        elif event == "os.truncate":
+            self.check_write(path)
+        elif arguments[-1] in (-1, None):  # The rest are the parts of an rmtree, which was checked as a whole.
+            self.check_write(path, "deletes")
+
+    def _is_ours(self, path: str) -> bool:
+        """Until somebody else changes it. A folder is ours while nothing in it is anybody else's."""
+        if os.path.isdir(path) and not os.path.islink(path):
+            return self._is_in_our_folder(path) and all(self._is_ours(entry.path) for entry in os.scandir(path))
+        if path in self._made:
+            return self._made[path] in (None, os.lstat(path).st_mtime_ns)
+        # Native code made it, if it lies in a folder of ours and is no newer than the step that made that.
+        return self._is_in_our_folder(os.path.dirname(path), os.lstat(path).st_ctime_ns)
+
+    def _is_in_our_folder(self, folder: str, changed_at: int = 0) -> bool:
+        while folder not in self._made:
+            if folder == (folder := os.path.dirname(folder)):
+                return False
+        left_at = self._made[folder]
+        return left_at is None or changed_at <= left_at
+
+    def _ask(self, risk: Risk) -> bool:
+        if threading.current_thread() is not self._thread:
+            self.refused = f"{risk} (from a thread, which cannot wait for approval)"
+            return False
+        self._asked[risk.verb] += 1
+        and_more = " (and anything further of this kind)" * (self._asked[risk.verb] == ASKS_PER_KIND)
+        _watching.remove(self)
+        try:
+            is_permitted = self._permit(f"{risk}{and_more}")
+        finally:
+            _watching.append(self)
+        if not is_permitted:
+            self._asked[risk.verb] -= 1
+        return is_permitted
+
+
+def current() -> Guard | None:
+    guard = _watching[-1] if _watching else None
+    return guard if guard and threading.current_thread() not in guard._older_threads else None
+
+
+@cache
+def _install_hook() -> None:
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if _watching and event in _WATCHED and (event != "open" or arguments[2] & _WRITE_FLAGS):
+            _watching[-1].on_audit_event(event, arguments)
+
+    sys.addaudithook(hook)
+
+
+def _callers() -> tuple[set[str], bool]:
+    """The installed packages between the nearest code of the user's and here, and whether this is only
+    an import or a finaliser at work.
+    """
+    libraries: set[str] = set()
+    frame: Any = sys._getframe(3)
+    while frame:
+        filename, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
+        if filename.startswith("<frozen importlib") or module == "weakref" or frame.f_code.co_name == "__del__":
+            return libraries, True
+        if "site-packages" in filename or "dist-packages" in filename:
+            libraries.add(module.partition(".")[0])
+        elif module.startswith(("platform", "multiprocessing", "ctypes", "uuid")):
+            libraries.add(module)
+        elif not filename.startswith((_standard_library(), "<frozen")):
+            break
+        frame = frame.f_back
+    return libraries - {"ipykernel"}, False
+
+
+@cache
+def _standard_library() -> str:
+    return sysconfig.get_path("stdlib")

@@ -1,0 +1,58 @@
+"""Runs inside a managed kernel: the same LiveKernel as in a notebook, called through silent cells."""
+
+import json
+import os
+import signal
+import sys
+from functools import cache
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+from ..core.plain import plain
+from . import interrupts, jupyter_private
+from .live import LiveKernel
+
+PERMITTED = "yes"
+
+
+def serve() -> None:
+    shell: Any = get_ipython()
+    call = jupyter_private.current_request(shell)["metadata"]["call"]
+    kernel = _kernel()
+    with interrupts.deferred():
+        if call["method"] == "run":
+            message = jupyter_private.unheard_message(shell)
+            result: Any = kernel.run(call["code"], call["timeout"], _ask_host, message)
+        elif call["method"] == "observe":
+            result = kernel.observe(tuple(call["previews"]))
+        else:
+            result = getattr(kernel, call["method"])()
+    shell.payload_manager.write_payload({"source": "dsagent", "json": json.dumps(plain(result))})
+
+
+def _ask_host(risk: str) -> bool:
+    with interrupts.allowed():
+        return jupyter_private.ask_on_stdin(get_ipython(), risk) == PERMITTED
+
+
+@cache
+def _kernel() -> LiveKernel:
+    _die_with_host()
+    return LiveKernel(get_ipython())
+
+
+def _die_with_host() -> None:
+    """Our stdin is a pipe from the host. When it closes, Linux kills our process group, busy or not.
+
+    Elsewhere ipykernel's own watch on its parent does it, once the running code lets go of the GIL.
+    """
+    if sys.platform == "linux":
+        import fcntl
+
+        pipe = os.dup(0)
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)

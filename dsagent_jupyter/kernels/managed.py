@@ -1,0 +1,176 @@
+"""A kernel of the agent's own, in a child process. It is restarted if it dies or will not stop."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import weakref
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.execution import ExecutionResult, KernelState, Undone, variables_from_json
+from ..errors import AgentError
+from . import interrupts
+from .guest import PERMITTED
+
+GRACE_SECONDS = 3.0
+START_SECONDS = 60
+_SERVE = '__import__("dsagent_jupyter.kernels.guest", fromlist=["_"]).serve()'
+
+
+class _KernelLostError(Exception):
+    pass
+
+
+class ManagedKernel:
+    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
+        self.folder = folder
+        self._environment = environment
+        self._manager: Any = None
+        self._client: Any = None
+        self._stop: Callable[[], Any] = lambda: None
+        self._request: str | None = None
+        """The call that has not been answered yet."""
+        self._timeout: float | None = None
+        self._time_left: float | None = None
+        self._stopped_by: Any = None
+        self._names: list[str] = []
+
+    def start(self) -> None:
+        from jupyter_client.kernelspec import KernelSpec
+        from jupyter_client.manager import KernelManager
+
+        class OwnPython(KernelManager):
+            @property
+            def kernel_spec(self) -> KernelSpec:
+                # -P: a file in the working folder must not stand in for a package while the kernel starts.
+                launch = ["-P", "-m", "ipykernel_launcher", "-f", "{connection_file}", "--HistoryManager.enabled=False"]
+                return KernelSpec(argv=[sys.executable, *launch], language="python")
+
+        private = tempfile.mkdtemp(prefix="dsagent")
+        sockets = {"transport": "ipc", "ip": f"{private}/k"} if os.name == "posix" and len(private) < 90 else {}
+        self._manager = OwnPython(connection_file=f"{private}/kernel.json", **sockets)
+        quiet = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self._manager.start_kernel(cwd=str(self.folder), env=self._environment, **quiet)
+        self._client = self._manager.client()
+        self._client.start_channels(iopub=False, hb=False, control=False)
+        self._stop = weakref.finalize(self, _stop, self._manager, self._client, private, os.getpid())
+        self._request, self._names = None, []
+        try:
+            self._send("begin_turn", START_SECONDS)
+            self._receive()
+        except _KernelLostError:
+            self.close()
+            raise AgentError(f"The kernel did not start; check that `{sys.executable} -m ipykernel` runs.") from None
+
+    def close(self) -> None:
+        self._stop()
+        self._manager = None
+
+    def variable_names(self) -> list[str]:
+        return self._names
+
+    def begin_turn(self) -> None:
+        self._call("begin_turn")
+
+    def undo(self) -> Undone:
+        undone = self._call("undo")
+        return Undone(tuple(undone["restored"]), tuple(undone["remains"]))
+
+    def observe(self, previews: tuple[str, ...]) -> KernelState:
+        state = self._call("observe", previews=previews)
+        self._names = list(state["variables"])
+        return KernelState(variables_from_json(state["variables"]), state["previews"])
+
+    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult | str:
+        """A text is a risk at which the step has paused, until `proceed`."""
+        self._timeout = timeout
+        self._send("run", timeout and timeout + GRACE_SECONDS, code=code, timeout=timeout)
+        return self._result()
+
+    def proceed(self, is_permitted: bool) -> ExecutionResult | str:
+        self._client.input(PERMITTED if is_permitted else "")
+        return self._result()
+
+    def _result(self) -> ExecutionResult | str:
+        try:
+            reply = self._receive()
+        except _KernelLostError as loss:
+            lost = tuple(self._names)
+            self.close()
+            self.start()
+            error = f"KernelError: the kernel {loss} and was restarted."
+            return ExecutionResult(error=error, stopped_by=self._stopped_by, lost=lost)
+        if isinstance(reply, str):
+            return reply
+        self._names = list(reply["variables"])
+        result = ExecutionResult.from_json(reply)
+        if self._stopped_by == "timeout" and result.stopped_by:
+            error = f"TimeoutError: the step was stopped after {self._timeout:g} seconds."
+            return replace(result, stopped_by="timeout", error=error)
+        return replace(result, stopped_by=self._stopped_by or result.stopped_by)
+
+    def _call(self, method: str, **arguments: Any) -> Any:
+        try:
+            if self._request:  # The last turn was abandoned while its step was paused at a gate.
+                self._time_left = 0
+                self._receive()
+            self._send(method, START_SECONDS, **arguments)
+            return self._receive()
+        except _KernelLostError:
+            self.close()
+            self.start()
+            self._send(method, START_SECONDS, **arguments)
+            return self._receive()
+
+    def _send(self, method: str, patience: float | None, **arguments: Any) -> None:
+        if self._manager is None:
+            self.start()
+        content = {"code": _SERVE, "silent": True, "allow_stdin": False, "stop_on_error": False}
+        message = self._client.session.msg(
+            "execute_request", content, metadata={"call": {"method": method, **arguments}}
+        )
+        self._client.shell_channel.send(message)
+        self._request, self._time_left, self._stopped_by = message["header"]["msg_id"], patience, None
+
+    def _receive(self) -> Any:
+        """The reply, or the text of a question. Past the time left we interrupt, and after that give up."""
+        is_interrupted = False
+        while True:
+            started = time.monotonic()
+            try:
+                with interrupts.allowed():
+                    if self._client.shell_channel.socket.poll(20):
+                        break
+            except KeyboardInterrupt:
+                interrupts.state.stop_requested = False
+                self._stopped_by, self._time_left = "user", 0
+            if self._client.stdin_channel.msg_ready():
+                return str(self._client.get_stdin_msg()["content"]["prompt"])
+            if not self._manager.is_alive():
+                raise _KernelLostError("died, perhaps for lack of memory,")
+            if self._time_left is not None:
+                self._time_left -= time.monotonic() - started
+                if self._time_left <= 0:
+                    if is_interrupted:
+                        raise _KernelLostError("could not be interrupted")
+                    self._manager.interrupt_kernel()
+                    is_interrupted, self._time_left = True, GRACE_SECONDS
+                    self._stopped_by = self._stopped_by or "timeout"
+        content, self._request = self._client.get_shell_msg()["content"], None
+        if content["status"] != "ok":
+            raise _KernelLostError(f"broke down ({content.get('ename')}: {content.get('evalue')})")
+        return json.loads(next(payload["json"] for payload in content["payload"] if payload["source"] == "dsagent"))
+
+
+def _stop(manager: Any, client: Any, private: str, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must not end its parent's kernel.
+        client.stop_channels()
+        manager.shutdown_wait_time = 2  # Enough to flush files that a step left open.
+        manager.shutdown_kernel()
+        shutil.rmtree(private, ignore_errors=True)

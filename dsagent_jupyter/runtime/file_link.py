@@ -1,0 +1,49 @@
+"""Keeps a session's notebook file up to date, and lets the model see what the user did to it."""
+
+from typing import Any
+
+from ..core import history
+from ..core.notebook import NotebookCell
+from ..errors import AgentError
+from ..store.notebook_file import NotebookFile, source_of
+from . import credentials
+from .session import Session
+
+
+class FileLink:
+    def __init__(self, session: Session, file: NotebookFile, tells_edits: bool) -> None:
+        self.session = session
+        self.file = file
+        if tells_edits and session.conversation.cells is None and not file.path.exists():
+            session.conversation.cells = {}
+
+    def save(self) -> str:
+        """Returns the problem, if there is one. A later save catches up."""
+        try:
+            entries = history.reproducible(self.session.transcript.entries)
+            for cell in self.file.save(entries, credentials.redaction()):
+                self.session.conversation.expect_cell(cell["id"], source_of(cell))
+        except AgentError as error:
+            return str(error)
+        return ""
+
+    def cells(self) -> tuple[NotebookCell, ...] | None:
+        if self.save():  # First, since Jupyter may have saved a copy that lacks our latest cells.
+            return None
+        cells = self.file.cells()
+        return tuple(
+            NotebookCell(
+                cell.get("id") or str(index), cell["cell_type"], source_of(cell), len(cells) - index, _output(cell)
+            )
+            for index, cell in enumerate(cells)
+        )
+
+    def read(self, ids: tuple[str, ...]) -> tuple[NotebookCell, ...]:
+        return tuple(cell for cell in self.cells() or () if cell.id in ids)
+
+
+def _output(cell: dict[str, Any]) -> str:
+    outputs = cell.get("outputs", ())
+    return "\n".join(
+        "".join(o.get("text") or o.get("data", {}).get("text/plain") or o.get("ename", "")) for o in outputs
+    )

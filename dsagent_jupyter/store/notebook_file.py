@@ -1,0 +1,117 @@
+"""A conversation as a notebook on disk. Whatever somebody else has done to the file is kept."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..core.markdown import quoted, safe_answer
+from ..core.plain import plain
+from ..core.transcript import Entry
+from ..errors import AgentError
+from ..private_files import write_atomically
+
+FORMAT = 1
+Cell = dict[str, Any]
+
+
+class NotebookFile:
+    def __init__(self, path: Path, working_folder: Path) -> None:
+        self.path = path
+        self._working_folder = working_folder
+        self._replaces_old = False
+
+    def claim(self) -> None:
+        """Start afresh at this path, unless that would destroy somebody's work."""
+        if self.path.suffix != ".ipynb":
+            raise AgentError(f"{self.path} is not a notebook's name; end it in .ipynb.")
+        if self.path.exists():
+            notebook = self._read()
+            if notebook["metadata"].get("dsagent", {}).get("digest") != _digest(notebook["cells"]):
+                raise AgentError(f"{self.path} exists and is not ours to overwrite; choose another name, or remove it.")
+            self._replaces_old = True
+
+    def cells(self) -> list[Cell]:
+        return list(self._read()["cells"])
+
+    def save(self, entries: list[Entry], redact: Callable[[str], str]) -> list[Cell]:
+        """Adds the cells that the file has never held, and returns them.
+
+        The file counts how many of ours it has been given. So a cell that the user deleted stays deleted,
+        while those lost when Jupyter saved an older copy come back.
+        """
+        while True:
+            stamp, notebook = self._stamp(), self._read()
+            ours = notebook["metadata"].setdefault("dsagent", {})
+            given, present = ours.get("given", 0), {cell.get("id") for cell in notebook["cells"]}
+            is_unedited = not notebook["cells"] or ours.get("digest") == _digest(notebook["cells"])
+            new = [_cell(entry, redact) for entry in entries[given:] if entry.id not in present]
+            if not notebook["cells"] and not given:
+                new[:0] = self._setup()
+            if not new and stamp:
+                return []
+            notebook["cells"] += new
+            ours.update(format=FORMAT, given=len(entries), digest=_digest(notebook["cells"]) if is_unedited else "")
+            text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+            if stamp == self._stamp():
+                self._write(text)
+                return new
+
+    def _write(self, text: str) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.path, text)
+        except OSError as error:
+            raise AgentError(
+                f"{self.path} cannot be written ({error.strerror}); free some space or choose another place."
+            ) from None
+        self._replaces_old = False
+
+    def _stamp(self) -> tuple[int, int] | None:
+        return (self.path.stat().st_mtime_ns, self.path.stat().st_size) if self.path.exists() else None
+
+    def _read(self) -> dict[str, Any]:
+        if self._replaces_old or not self.path.exists():
+            kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+            metadata = {"kernelspec": kernelspec, "language_info": {"name": "python"}}
+            return {"cells": [], "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+        try:
+            notebook = json.loads(self.path.read_bytes())
+            return {**notebook, "cells": list(notebook["cells"]), "metadata": dict(notebook["metadata"])}
+        except (OSError, ValueError, KeyError, TypeError):
+            raise AgentError(
+                f"{self.path} is not a readable notebook, so it is left alone; repair or remove it."
+            ) from None
+
+    def _setup(self) -> list[Cell]:
+        relative = os.path.relpath(self._working_folder.resolve(), self.path.parent.resolve())
+        if relative == ".":
+            return []
+        code = (
+            "# Work in the folder where these steps ran. _dh[0] is the notebook's own.\n"
+            f"import os\n\nos.chdir(os.path.join(_dh[0], {Path(relative).as_posix()!r}))"
+        )
+        return [_cell(Entry("cell", code, id="working-folder"), str)]
+
+
+def source_of(cell: Cell) -> str:
+    return "".join(cell.get("source", ""))
+
+
+def _digest(cells: list[Cell]) -> str:
+    return hashlib.sha256(json.dumps([source_of(cell) for cell in cells]).encode()).hexdigest()[:16]
+
+
+def _cell(entry: Entry, redact: Callable[[str], str]) -> Cell:
+    if entry.kind in ("request", "answer"):
+        text = (
+            quoted(entry.text) if entry.kind == "request" else safe_answer(entry.text, entry.details.get("figures", ()))
+        )
+        return {"id": entry.id, "cell_type": "markdown", "metadata": {}, "source": redact(text)}
+    results = {
+        "execution_count": entry.details.get("count"),
+        "outputs": plain(entry.details.get("outputs", []), redact),
+    }
+    return {"id": entry.id, "cell_type": "code", "metadata": {}, "source": entry.text, **results}

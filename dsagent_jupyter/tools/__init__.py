@@ -1,0 +1,1 @@
+"""Tools beyond the kernel."""

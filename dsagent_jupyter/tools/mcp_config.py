@@ -1,0 +1,71 @@
+"""Reads MCP servers from a YAML list `servers`, or from the common JSON object `mcpServers`."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import AgentError
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    folder: Path
+    """Relative commands start beside the configuration, never in the notebook's folder."""
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    url: str = field(default="", repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 60
+
+
+def read_servers(path: Path) -> list[Server]:
+    import yaml
+
+    try:
+        document = (json.loads if path.suffix.lower() == ".json" else yaml.safe_load)(path.read_bytes())
+    except OSError as error:
+        raise AgentError(
+            f"The MCP configuration {path} cannot be read ({error.strerror}); correct `mcp_config`."
+        ) from None
+    except (ValueError, yaml.YAMLError) as error:
+        # Not the parser's own text, which quotes the line, key and all.
+        line = getattr(error, "lineno", None) or getattr(getattr(error, "problem_mark", None), "line", -1) + 1
+        raise AgentError(f"{path} is not valid JSON or YAML{f' at line {line}' if line else ''}; correct it.") from None
+    try:
+        listed = document["mcpServers"] if "mcpServers" in document else document["servers"] or []
+        entries = [{"name": name, **entry} for name, entry in listed.items()] if isinstance(listed, dict) else listed
+        return [_server(entry, path) for entry in entries if entry.get("enabled", True) and not entry.get("disabled")]
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise AgentError(
+            f"{path} is not an MCP configuration; it needs `servers` or `mcpServers`, "
+            "each with a name and a `command` or `url`."
+        ) from None
+
+
+def _server(entry: dict[str, Any], path: Path) -> Server:
+    name = str(entry["name"])
+
+    def filled(text: Any) -> str:
+        def value(match: re.Match[str]) -> str:
+            if match[1] not in os.environ:
+                raise AgentError(f"The MCP server {name} needs the variable {match[1]}; set it, or disable the server.")
+            return os.environ[match[1]]
+
+        return re.sub(r"\$\{(\w+)\}", value, str(text))
+
+    def mapping(key: str) -> dict[str, str]:
+        return {str(label): filled(text) for label, text in (entry.get(key) or {}).items()}
+
+    transport = entry.get("transport") or entry.get("type") or ("http" if "url" in entry else "stdio")
+    timeout = float(entry.get("timeout", Server.timeout))
+    if transport == "stdio":
+        command = entry["command"] if isinstance(entry["command"], list) else [entry["command"]]
+        program, *arguments = (filled(word) for word in [*command, *(entry.get("args") or ())])
+        return Server(name, path.parent, (os.path.expanduser(program), *arguments), mapping("env"), timeout=timeout)
+    if "http" not in transport.lower():
+        raise AgentError(f"The MCP server {name} has the transport `{transport}`; use stdio or http.")
+    return Server(name, path.parent, url=filled(entry["url"]), headers=mapping("headers"), timeout=timeout)

@@ -1,0 +1,74 @@
+"""`jupyter dsagent`."""
+
+import argparse
+import sys
+from contextlib import closing, redirect_stdout
+from pathlib import Path
+
+from .. import __version__
+from ..api.planner import PlannerAgent
+from ..api.progress import Progress
+from ..core.text import as_shown
+from ..errors import AgentError
+from ..runtime import doctor, rerun
+from ..runtime.session import Session
+from . import gate_prompt
+
+INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="jupyter dsagent", description="A data-science agent that writes notebooks.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    run = commands.add_parser("run", help="do one task, print the answer and write a notebook")
+    run.add_argument("task", metavar="TASK")
+    run.add_argument("--data", metavar="PATH", help="a file or folder; the agent works on a copy")
+    run.add_argument("--output", metavar="NOTEBOOK", help="where to write the notebook (default: in the run's folder)")
+    run.add_argument("--model", help="provider/model, or local")
+    run.add_argument("--workspace", default="./workspace", help="where runs are kept (default: %(default)s)")
+    run.add_argument("--allow-risky", action="store_true", help="delete, overwrite, install or upload without asking")
+    commands.add_parser("doctor", help="check the installation, the lab extension and the model")
+    options = parser.parse_args(argv)
+    try:
+        return _run(options) if options.command == "run" else _doctor()
+    except AgentError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(options: argparse.Namespace) -> int:
+    agent = PlannerAgent(
+        options.model,
+        data=options.data,
+        workspace=options.workspace,
+        notebook=options.output,
+        allow_risky=options.allow_risky,
+        verbose=False,
+        event_callback=Progress(sys.stderr, shows_ending=False),
+    )
+    with agent:
+        for event in agent.run_stream(options.task):
+            if event.gate and sys.stdin.isatty():
+                with redirect_stdout(sys.stderr):
+                    if decision := gate_prompt.ask(event.gate):
+                        agent.decide(decision)
+    result = agent.get_result()
+    if result.notebook_path:
+        print(f"Notebook: {result.notebook_path}", file=sys.stderr)
+    print(
+        as_shown(result.answer if result.success else result.error or ""),
+        file=sys.stdout if result.success else sys.stderr,
+    )
+    return 0 if result.success and result.notebook_path else 1
+
+
+def _doctor() -> int:
+    progress, is_well = Progress(sys.stderr), True
+    with closing(rerun.managed_kernel(Path.cwd())) as kernel, closing((session := Session(kernel)).toolbox):
+        for finding in doctor.examine(session, progress, with_server=True):
+            print(finding, flush=True)
+            is_well &= finding.ok
+    return 0 if is_well else 1
