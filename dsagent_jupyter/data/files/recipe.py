@@ -1,0 +1,95 @@
+"""Collects the load code, and what to say about it, while a file is examined."""
+
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.text import counted
+from .card import FileCard, Remark, quoted
+
+_LINE_LENGTH = 100
+
+
+@dataclass
+class Recipe:
+    path: str
+    name: str
+    imports: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)  # For pandas' reader.
+    steps: list[str] = field(default_factory=list)  # Run on what the reader returns.
+    notes: list[Remark] = field(default_factory=list)
+    doubts: list[Remark] = field(default_factory=list)
+    is_partial: bool = False
+
+    def note(self, subject: str, rest: str = "", example: str | None = None) -> None:
+        self.notes.append(Remark(subject, rest, example))
+
+    def doubt(self, subject: str, rest: str = "", example: str | None = None) -> None:
+        self.doubts.append(Remark(subject, rest, example))
+
+    def leaves_out(self, what: str) -> None:
+        self.is_partial = True
+        self.notes.insert(0, Remark(what))
+
+    def path_code(self) -> str:
+        """The path for readers that, unlike pandas, do not know `~`."""
+        if not self.path.startswith("~"):
+            return repr(self.path)
+        self.imports.append("import os")
+        return f"os.path.expanduser({self.path!r})"
+
+    def call(self, reader: str, **more: Any) -> str:
+        options = {**self.options, **more}
+        arguments = [repr(self.path), *(f"{key}={_literal(value)}" for key, value in options.items())]
+        if len(line := f"pd.{reader}({', '.join(arguments)})") <= _LINE_LENGTH or not options:
+            return line
+        return "\n".join([f"pd.{reader}(", *(f"    {argument}," for argument in arguments), ")"])
+
+    def at_once(self, call: str) -> str:
+        return "\n".join([f"{self.name} = {call}", *self.steps])
+
+    def in_chunks(self, body: str, rows: int) -> str:
+        """Code that binds the first chunk only. `body` yields every chunk."""
+        chunks = f"{self.name}_chunks()"
+        self.leaves_out(
+            f"Too large to load at once: {self.name} holds only the first {rows:,} rows or so. "
+            f"For a result over all rows, loop over `{chunks}`"
+        )
+        return f"\ndef {chunks}:\n{indented(body)}\n\n\n{self.name} = next({chunks})  # Only the first rows."
+
+    def program(self, body: str) -> str:
+        standard = sorted(set(self.imports), key=lambda line: (line.startswith("from"), line))
+        return "\n".join([*standard, "import pandas as pd", "", body])
+
+    def run(self, body: str) -> Any:
+        """The card's types come from running the code, so the two cannot disagree."""
+        namespace: dict[str, Any] = {}
+        exec(self.program(body), namespace)  # Text from the file is in it only as reprs.
+        return namespace[self.name]
+
+    def card(self, kind: str, body: str, frame: Any, rows: int | None, estimate: float = 0) -> FileCard:
+        size = "rows not counted" if rows is None else counted(rows, "row")
+        if rows is None and estimate:
+            size = f"about {int(float(f'{estimate:.2g}')):,} rows"
+        sampled = "" if rows is not None else " (described from a sample)"
+        first = frame.iloc[:1, :40].astype(object).to_numpy().ravel()
+        return FileCard(
+            path=self.path,
+            summary=f"{kind}, {size}, {counted(frame.shape[1], 'column')}{sampled}",
+            load_code=self.program(body),
+            columns=tuple((str(label), str(dtype)) for label, dtype in frame.dtypes.items()),
+            is_partial=self.is_partial,
+            first_row=tuple(quoted(value if isinstance(value, str | int | float) else str(value)) for value in first),
+            changes=tuple(self.notes),
+            doubts=tuple(self.doubts),
+        )
+
+
+def indented(code: str) -> str:
+    return textwrap.indent(code, "    ")
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_literal(item)}" for key, item in value.items()) + "}"
+    return "str" if value is str else repr(value)
