@@ -1,0 +1,104 @@
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from .loading import load, load_path, run
+
+RECORDS = [{"zip": "007", "n": 1, "at": {"x": 0.1}}, {"zip": "123", "n": 2, "at": {"x": 0.3}}]
+FLAT = {"zip": ["007", "123"], "n": [1, 2], "at.x": [0.1, 0.3]}
+LINES = "".join(json.dumps(record) + "\r\n\r\n" for record in RECORDS)
+
+
+def workbook(folder, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path := folder / "book.xlsx")
+    return path
+
+
+def test_a_report_sheet_gives_its_table(tmp_path):
+    days = [datetime(2024, 5, 1), datetime(2024, 6, 2)]
+    rows = [["Report"], [], [None, "day", "zip", "cost", "text"], [None, days[0], "007", 1.234, "1,5"], []]
+    rows += [[None, days[1], "123", 2, "2,5"], [None, "Total", None, 3.234]]
+    card, frame = load_path(workbook(tmp_path, Cover=[["Read me"]], Costs=rows, Blank=[], More=[["a", "b"], [1, 2]]))
+    assert frame.to_dict("list") == {"day": days, "zip": ["007", "123"], "cost": [1.234, 2], "text": [1.5, 2.5]}
+    assert card.is_partial and "'More'" in card.notes[0] and "Blank" not in str(card)
+
+
+def test_a_clean_sheet_is_one_plain_call(tmp_path):
+    card, frame = load_path(workbook(tmp_path, Only=[["a", 2020], ["x", 2.5]]))
+    assert card.load_code.endswith(f"df = pd.read_excel({card.path!r})") and not card.is_partial
+    assert frame.to_dict("list") == {"a": ["x"], 2020: [2.5]}
+
+
+def test_dates_typed_as_text_become_dates(tmp_path):
+    _, frame = load_path(workbook(tmp_path, Only=[["a", "b"], ["17.05.2024", "2024-05-17"]]))
+    assert list(frame.iloc[0]) == [datetime(2024, 5, 17)] * 2
+
+
+def test_dates_as_headers(tmp_path):
+    _, frame = load_path(workbook(tmp_path, Only=[["a", datetime(2024, 1, 1)], ["x", "$2.50"], ["y", "$1.00"]]))
+    assert frame.to_dict("list") == {"a": ["x", "y"], "2024-01-01": [2.5, 1]}
+
+
+def test_text_under_a_workbook_name(tmp_path):
+    assert load(tmp_path, "a\tb\n1\t2\n", "export.xls")[1].to_dict("list") == {"a": [1], "b": [2]}
+
+
+def test_parquet(tmp_path):
+    table = pd.DataFrame({"day": ["03/04/2026", "05/06/2026"], "n": [1, 2]})
+    table.to_parquet(path := tmp_path / "table.parquet")
+    card, frame = load_path(path)
+    pd.testing.assert_frame_equal(frame, table)
+    assert "2 rows" in str(card) and "'day'" in card.ambiguities[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps(RECORDS)),
+        ("a.json", json.dumps(RECORDS, indent=2).encode("utf-8-sig")),
+        ("a.json", json.dumps({"ok": True, "result": {"items": RECORDS}}).encode("utf-16")),
+        ("a.json", json.dumps(FLAT)),
+        ("a.json", pd.DataFrame(FLAT).to_json()),
+        ("a.json", pd.DataFrame(FLAT).to_json(orient="split")),
+        ("a.json", pd.DataFrame(FLAT).to_json(orient="index")),
+        ("a.json", LINES),
+        ("a.txt", LINES),
+        ("a.jsonl.gz", gzip.compress(LINES.encode(), mtime=0)),
+    ],
+    ids=range(10),
+)
+def test_json(tmp_path, name, content):
+    card, frame = load(tmp_path, content, name)
+    assert frame.to_dict("list") == FLAT and not card.is_partial
+
+
+def test_json_with_two_lists_names_the_other(tmp_path):
+    card, frame = load(tmp_path, json.dumps({"few": RECORDS[:1], "many": RECORDS}), "a.json")
+    assert len(frame) == 2 and card.is_partial and "'few'" in card.notes[0]
+
+
+def test_sqlite_is_read_only_and_names_its_other_tables(tmp_path):
+    path = tmp_path / "shop #1?.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            'CREATE TABLE unused (z); CREATE TABLE "my ""sales""" (zip TEXT, n);'
+            'INSERT INTO "my ""sales""" VALUES (\'007\', 2);'
+        )
+    card, frame = load_path(path)
+    assert frame.to_dict("list") == {"zip": ["007"], "n": [2]}
+    assert card.is_partial and "'unused' has columns 'z'" in str(card)
+    path.unlink()
+    with pytest.raises(sqlite3.OperationalError):  # A writable connection would create the file.
+        run(card)
