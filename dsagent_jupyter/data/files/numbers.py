@@ -162,5 +162,5 @@ def _conversion(parts: Sequence[_Parts], decimal: str, example: str) -> Reading:
     if "after" in signs:
         code += r".str.replace(r'^(.*)-$', r'-\1', regex=True)"
     scale = ", in per cent" if unit == "%" else ""
-    remark = f"has {', '.join(found or ['minus signs of its own'])} and is converted to numbers{scale}"
+    remark = f"is converted to numbers{scale} (from {', '.join(found or ['unusual minus signs'])})"
     return Reading(NUMERIC.replace(KEEP, code), remark, example)
