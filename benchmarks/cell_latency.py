@@ -1,7 +1,7 @@
 """How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if the median is over 200 ms.
 
-The clock runs from the moment that the model's reply is released until the frame after the cell
-is on the page. Run from the project's root: `.venv/bin/python -m benchmarks.cell_latency`
+The clock runs from the moment that the model's reply is released until the browser has drawn a frame
+with the cell in it. Run from the project's root: `.venv/bin/python -m benchmarks.cell_latency [--while-loading]`
 """
 
 import os
@@ -23,12 +23,13 @@ STEPS = 15
 BUDGET_MS = 200
 WATCH = """marker => {
   window.appeared = new Promise(done => {
-    const look = () => {
-      const cells = [...document.querySelectorAll('.jp-Notebook [data-dsagent=step] .cm-content')];
-      const found = cells.some(cell => cell.textContent.includes(marker));
-      requestAnimationFrame(found ? () => done(Date.now()) : look);
-    };
-    look();
+    const observer = new MutationObserver(changes => {
+      if (changes.some(({ addedNodes }) => [...addedNodes].some(node => node.textContent.includes(marker)))) {
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(() => done(Date.now())));
+      }
+    });
+    observer.observe(document.querySelector('.jp-Notebook'), { childList: true, subtree: true });
   });
 }"""
 
@@ -44,9 +45,10 @@ def measure(folder: Path) -> list[float]:
     try:
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS).new_page()
-            page.set_default_timeout(120_000)
+            page.set_default_timeout(400_000)
             notebook = Notebook(page, server, server.write([f"x{n} = {n}\nprint(x{n})" for n in range(CELLS)]))
-            page.wait_for_timeout(15_000)  # JupyterLab is still drawing cells in idle time.
+            if "--while-loading" not in sys.argv:  # JupyterLab goes on drawing cells in idle time for a minute or so.
+                notebook.wait_for("panel.content.widgets.every(cell => !cell.isPlaceholder())", polling=2000)
             Panel(notebook).send("Go.")
             for number, step in enumerate(steps):
                 assert step.reached.wait(60)

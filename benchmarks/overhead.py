@@ -7,6 +7,8 @@ import os
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -81,13 +83,25 @@ def request_sizes(folder: Path, model: ScriptedModel) -> tuple[int, int, bool]:
     return len(model.requests[0].raw), len(model.requests[9].raw), appends
 
 
-def main() -> int:
+@contextmanager
+def isolated() -> Iterator[tuple[Path, ScriptedModel]]:
+    """An empty folder for all that kernels read and write, and a scripted model."""
     model = ScriptedModel()
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        os.environ.update(DSAGENT_MODEL="scripted", DSAGENT_BASE_URL=model.url)
-        os.environ.update(DSAGENT_HOME=name, JUPYTER_DATA_DIR=name, JUPYTER_CONFIG_DIR=name, IPYTHONDIR=name)
-        install_kernelspecs(folder)
+        os.environ.update(DSAGENT_MODEL="scripted", DSAGENT_BASE_URL=model.url, DSAGENT_HOME=f"{name}/home")
+        os.environ.update(JUPYTER_DATA_DIR=name, JUPYTER_CONFIG_DIR=name, IPYTHONDIR=name)
+        install_kernelspecs(name)
+        yield Path(name), model
+
+
+def report(budgets: dict[str, bool]) -> int:
+    for line, kept in budgets.items():
+        print("ok    " if kept else "MISSED", line)
+    return 0 if all(budgets.values()) else 1
+
+
+def main() -> int:
+    with isolated() as (folder, model):
         load, openai = load_times(folder)
         ours, bare = round_times(folder, model)
         first, tenth, appends = request_sizes(folder, model)
@@ -98,9 +112,7 @@ def main() -> int:
         f"first request {first} bytes (budget 4096), tenth {tenth}": first <= 4096,
         "each request only appends to the last": appends,
     }
-    for line, kept in budgets.items():
-        print("ok    " if kept else "MISSED", line)
-    return 0 if all(budgets.values()) else 1
+    return report(budgets)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .core.events import Event, EventType
     from .core.execution import ExecutionResult
     from .core.plan import Plan
+    from .data.files import FileCard, describe_file
     from .errors import AgentError
 
 __version__ = "0.1.0"
@@ -24,6 +25,7 @@ __all__ = [
     "Event",
     "EventType",
     "ExecutionResult",
+    "FileCard",
     "HITLMode",
     "Plan",
     "PlannerAgent",
@@ -31,6 +33,7 @@ __all__ = [
     "RunResult",
     "Session",
     "SessionManager",
+    "describe_file",
 ]
 
 _HOMES = {
@@ -39,6 +42,7 @@ _HOMES = {
     "core.events": ("Event", "EventType"),
     "core.execution": ("ExecutionResult",),
     "core.plan": ("Plan",),
+    "data.files": ("FileCard", "describe_file"),
     "api.context": ("RunContext",),
     "api.conversational": ("ConversationalAgent", "ConversationalAgentConfig"),
     "api.planner": ("PlannerAgent",),

@@ -14,7 +14,7 @@ from ..core.plain import plain
 from ..core.task import Task
 from ..errors import AgentError
 from ..runtime import credentials, rerun, settings
-from ..runtime.data_files import data_files
+from ..runtime.data_files import DataFiles
 from ..runtime.file_link import FileLink
 from ..runtime.session import Session
 from ..store.conversations import ConversationStore, Record
@@ -30,6 +30,7 @@ class Layout:
     working_folder: Path
     notebook: Path
     log: Path
+    uploads: Path | None = None
 
 
 class ManagedAgent:
@@ -117,6 +118,7 @@ class ManagedAgent:
         make_folder(layout.log.parent)
         kernel = rerun.managed_kernel(make_folder(layout.working_folder))
         engine = Session(kernel, store=store, record=record)
+        engine.files = DataFiles(layout.working_folder, layout.uploads)
         engine.prepare(self._settings(engine))
         kernel.start()
         self._engine, self._stop_kernel, self._layout = engine, kernel.close, layout
@@ -135,7 +137,7 @@ class ManagedAgent:
         assert self._engine and self._file and self._layout
         engine, self._outcome = self._engine, None
         link = FileLink(engine, self._file, tells_edits=self._syncs)
-        task = replace(task, allow_risky=self._allow_risky, files=data_files(self._layout.working_folder))
+        task = replace(task, allow_risky=self._allow_risky)
         events = engine.turn(
             task, self._settings(engine), self._take_decision, link if self._syncs else None, confirms=False
         )

@@ -73,6 +73,7 @@ class PlannerAgent(ManagedAgent):
             context.run_path,
             self._notebook or context.notebooks_path / "analysis.ipynb",
             context.logs_path / "events.jsonl",
+            context.data_path,
         )
         file = self._file or NotebookFile(layout.notebook, layout.working_folder)
         if self._file is None:

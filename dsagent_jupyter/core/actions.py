@@ -178,6 +178,7 @@ class Actions:
         parts = (
             result.output and sharing.output(clip(result.output, limit)),
             sharing.error(clip(result.error, limit // 2)),
+            result.hint * sharing.values,
         )
         known, now = self.conversation.variables, sharing.variables(result.variables, code)
         # The model knows what its own code assigned; only the shape of a table is news.

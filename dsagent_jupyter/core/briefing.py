@@ -20,7 +20,7 @@ def mentions(prompt: str) -> tuple[str, ...]:
 def brief(
     state: KernelState, known: dict[str, Variable], cells: tuple[NotebookCell, ...], prompt: str, budget: int
 ) -> str:
-    previews = [f"@{name} is the variable `{name}`:\n{text}" for name, text in state.previews.items()]
+    previews = [f"@{name} is the variable `{name}`:\n{text}" for name, text in state.previews.items() if text]
     # A long list leaves some out, so a variable that the request names is repeated.
     named = _words(prompt) if len(_lines(state.variables, "", budget)) > budget else set()
     known_in_full = {name: variable for name, variable in known.items() if name.lower() not in named}
@@ -39,14 +39,24 @@ def about(cell: CellRun, sharing: Sharing, budget: int) -> str:
 
 
 def files(found: tuple[DataFile, ...], told: Sequence[Message], with_values: bool, budget: int) -> str:
-    texts = [(file.card if with_values else file.schema_card) or f"File {file.path!r}" for file in found]
-    new = [text for text in texts if not any(text in message.note for message in told)]
-    return clip("\n".join(new), budget)
+    texts = [file.card if with_values else file.schema_card for file in found]
+    new = [text for text in texts if text and not any(text in message.note for message in told)]
+    return clip("\n".join(new), 2 * budget)
+
+
+def profiles(found: dict[str, str], told: Sequence[Message]) -> str:
+    """Those that the model does not have already."""
+    texts = {name: f"In {name}:\n{text}" for name, text in found.items()}
+
+    def latest(name: str) -> str:
+        return next((message.note for message in reversed(told) if f"In {name}:\n" in message.note), "")
+
+    return "\n".join(text for name, text in texts.items() if text not in latest(name))
 
 
 def after_step(result: ExecutionResult, changed_variables: str, with_values: bool) -> str:
-    changes = result.changes if with_values else ()
-    notes = [as_data("\n".join([*changes, changed_variables]).strip())]
+    news = [*result.changes, changed_variables, profiles(result.profiles, ())] if with_values else [changed_variables]
+    notes = [as_data("\n".join(filter(None, news)))]
     if result.refused:
         notes.append(
             prompts.REFUSED.format(risk=result.refused if with_values else result.refused.split()[0] + " something")
@@ -63,7 +73,7 @@ def after_step(result: ExecutionResult, changed_variables: str, with_values: boo
 
 def changes(now: dict[str, Variable], known: dict[str, Variable], prompt: str, budget: int) -> str:
     changed = {name: variable for name, variable in now.items() if known.get(name) != variable}
-    lines = [f"{'Changed variables' if known else 'Variables'}:", _listing(changed, prompt, budget)] if changed else []
+    lines = [f"{'Changed variables' if known else 'Variables'}:", listing(changed, prompt, budget)] if changed else []
     if gone := [name for name in known if name not in now]:
         lines.append(f"No longer defined: {one_line(', '.join(gone), budget // 4)}")
     return "\n".join(lines)
@@ -77,7 +87,7 @@ def _lines(variables: dict[str, Variable], prompt: str, budget: int) -> str:
     return "\n".join(_line(name, variable, prompt, budget) for name, variable in variables.items())
 
 
-def _listing(variables: dict[str, Variable], prompt: str, budget: int) -> str:
+def listing(variables: dict[str, Variable], prompt: str, budget: int) -> str:
     words = _words(prompt)
     names = sorted(variables, key=lambda name: (name.lower() not in words, not variables[name].columns))
     lines: list[str] = []

@@ -33,6 +33,9 @@ class DataFile:
     schema_card: str = ""
     """The card without values."""
     load_code: str = ""
+    """Empty unless it loads the whole file, as `variable`."""
+    variable: str = ""
+    ambiguities: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class KernelState:
     """A closer look at the variables that were asked for."""
     user_cells: tuple[CellRun, ...] = ()
     """What the user ran since the kernel was last asked."""
+    profiles: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,10 @@ class ExecutionResult:
     variables: dict[str, Variable] = field(default_factory=dict)
     changes: tuple[str, ...] = ()
     """One line for each frame that it changed."""
+    profiles: dict[str, str] = field(default_factory=dict)
+    """Of the tables that it read from files."""
+    hint: str = ""
+    """The real names closest to one that it got wrong."""
     remains: tuple[str, ...] = ()
     """A step that fails is rolled back, except for these. One that is stopped is not rolled back."""
     kept_lines: int = 0

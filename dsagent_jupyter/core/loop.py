@@ -1,5 +1,7 @@
 """The one loop: ask the model, act, and go round until it answers."""
 
+from dataclasses import replace
+
 from . import briefing, context, prompts
 from .actions import Actions
 from .answers import Answer, Judge, Objection
@@ -82,7 +84,7 @@ class Turn:
         conversation.shares_values = task.shares_values
         for tool in (yield ListTools()):
             self.actions.offer_external(tool)
-        observed: KernelState = yield Observe(briefing.mentions(task.prompt))
+        observed: KernelState = yield Observe(task.prompt, budget // 2)
         for cell in observed.user_cells:
             yield Event(EventType.USER_CELL_SEEN, code=cell.code, error=cell.error or None)
         sharing, notebook = self.actions.sharing, self.actions.notebook
@@ -93,6 +95,7 @@ class Turn:
             briefing.brief(
                 state, conversation.variables, tuple(map(sharing.cell, notebook.cells)), task.prompt, budget
             ),
+            briefing.profiles(state.profiles, conversation.messages),
             briefing.about(task.about, sharing, budget) if task.about else "",
         ]
         notes = [as_data("\n\n".join(part for part in news if part))]
@@ -209,6 +212,11 @@ class Turn:
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
             conversation.tell(verdict.for_model)
             return None
+        if doubts := self._doubts():
+            if verdict.output is None:
+                verdict = replace(verdict, text=f"{verdict.text}\n\n{doubts}")
+            else:
+                yield Event(EventType.NOTICE, doubts)
         if self.task.stops_at(GateKind.ANSWER):
             decision = yield from pass_gate(Gate(GateKind.ANSWER, verdict.shown), answer=verdict)
             if decision.action is Action.FEEDBACK:
@@ -216,6 +224,12 @@ class Turn:
                 return None
         yield Event(EventType.ANSWER_ACCEPTED, verdict.shown, answer=verdict)
         return verdict
+
+    def _doubts(self) -> str:
+        """What is ambiguous in the files that the steps read. The user must hear it even if the model keeps quiet."""
+        code = "\n".join(source.code for source in self.actions.evidence)
+        read = [file for file in self.task.files if file.path.rpartition("/")[2] in code]
+        return "\n\n".join(f"Ambiguous in {file.path}: {doubt}" for file in read for doubt in file.ambiguities[:3])
 
 
 def _too_long(window: Window) -> TurnEnded:

@@ -56,7 +56,9 @@ class CallTool:
 class Observe:
     """A KernelState."""
 
-    previews: tuple[str, ...]
+    prompt: str
+    budget: int
+    """Characters for profiles."""
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,6 @@ class Task:
     images: tuple[str, ...] = ()
     about: CellRun | None = None
     """A cell of the user's that the request is about, with its error or output."""
-    files: tuple[DataFile, ...] = ()
     note: str = ""
     """Something more that the model should know about this request."""
     ask_only: bool = False
@@ -37,6 +36,7 @@ class Task:
     max_cost: float | None = None
     shares_values: bool = True
     notebook: Literal["read", "edit"] | None = None
+    files: tuple[DataFile, ...] = ()
     evidence: tuple[Evidence, ...] = ()
     """The outputs of earlier turns."""
 

@@ -3,7 +3,6 @@
 import reprlib
 import sys
 import types
-from collections.abc import Mapping
 from typing import Any
 
 from ..core.execution import Variable
@@ -11,10 +10,6 @@ from ..core.text import clip, one_line
 
 _PLAIN = (bool, int, float, complex, type(None))
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict, range)
-
-
-def describe_all(namespace: Mapping[str, Any]) -> dict[str, Variable]:
-    return {name: describe(value) for name, value in namespace.items()}
 
 
 def describe(value: Any) -> Variable:
@@ -25,23 +20,25 @@ def describe(value: Any) -> Variable:
 
 
 def preview(value: Any) -> str:
-    """A closer look at a variable that the user pointed at."""
-    try:
-        return _preview(value)
-    except Exception:
-        return describe(value).summary
-
-
-def _preview(value: Any) -> str:
-    if is_a(value, "pandas", "DataFrame"):
-        return clip(value.iloc[:3, :30].to_string(max_colwidth=40), 1500)
-    if is_a(value, "pandas", "Series"):
-        return clip(value.head(5).to_string(), 600)
-    if is_a(value, "numpy", "ndarray"):
+    """A closer look at a variable that the user pointed at. Tables get a profile instead."""
+    if is_a(value, "numpy", "ndarray") and value.dtype != object:
         return clip(sys.modules["numpy"].array2string(value, threshold=20, edgeitems=2), 600)
     if type(value) in _PLAIN + _SIZED:
         return clip(_PlainRepr().repr(value), 1500)
-    return describe(value).summary
+    return ""
+
+
+def safe_repr(value: Any, limit: int) -> str:
+    """Only plain values describe themselves; an unknown object's `__repr__` may do anything."""
+    if type(value) is tuple:
+        return f"({', '.join(safe_repr(part, limit) for part in value[:5])})"
+    if type(value) in _PLAIN or type(value) is str:
+        text = repr(value[: limit + 1] if type(value) is str else value)
+    elif type(value).__module__.startswith(("datetime", "decimal", "pandas._libs")) or is_a(value, "numpy", "number"):
+        text = str(value)
+    else:
+        text = f"<{type(value).__name__}>"
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def is_a(value: Any, module: str, name: str) -> bool:
@@ -56,7 +53,7 @@ def _describe(value: Any) -> Variable:
     if kind in _SIZED:
         return Variable(f"{kind.__name__} of length {len(value):,}")
     if is_a(value, "pandas", "DataFrame"):
-        index = ", ".join(repr(name) for name in value.index.names if name is not None)
+        index = ", ".join(safe_repr(name, 60) for name in value.index.names if name is not None)
         summary = f"pandas DataFrame, {len(value):,} rows" + (f", indexed by {index}" if index else "")
         return Variable(summary, _columns(value.columns, value.dtypes), any(value.columns.names))
     if is_a(value, "polars", "DataFrame"):
@@ -78,7 +75,7 @@ def _describe(value: Any) -> Variable:
 
 def _columns(labels: Any, kinds: Any) -> tuple[tuple[str, str], ...]:
     names = {kind: one_line(str(kind), 40) for kind in set(kinds)}
-    return tuple((repr(label)[:200], names[kind]) for label, kind in zip(labels, kinds, strict=True))
+    return tuple((safe_repr(label, 200), names[kind]) for label, kind in zip(labels, kinds, strict=True))
 
 
 class _PlainRepr(reprlib.Repr):

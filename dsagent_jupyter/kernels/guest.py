@@ -25,7 +25,7 @@ def serve() -> None:
             message = jupyter_private.unheard_message(shell)
             result: Any = kernel.run(call["code"], call["timeout"], _ask_host, message)
         elif call["method"] == "observe":
-            result = kernel.observe(tuple(call["previews"]))
+            result = kernel.observe(call["prompt"], call["budget"])
         else:
             result = getattr(kernel, call["method"])()
     shell.payload_manager.write_payload({"source": "dsagent", "json": json.dumps(plain(result))})

@@ -1,23 +1,27 @@
 """Runs the agent's steps in the IPython shell that we are loaded into, on its main thread."""
 
 import ast
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, Literal
 
+from ..core import briefing
 from ..core.execution import ExecutionResult, KernelState, Undone
-from ..data.variables import describe_all, preview
 from . import guard, interrupts, jupyter_private, slow_work
 from .checkpoint import Checkpoint
 from .frame_changes import frame_changes
+from .hints import hint
+from .inspector import Inspector
 from .outputs import OutputLog
 from .slow_work import SHELF, Milestones, SlowWork
 from .tracebacks import short_traceback
 from .undo import TurnChanges
 from .user_cells import UserCells
 
+PEEK_CHARACTERS = 4000
 Permit = Callable[[str], bool]
 
 
@@ -26,6 +30,8 @@ class LiveKernel:
         self.shell = shell
         self.user_cells = UserCells(shell)
         self._in_step = False
+        self._inspector = Inspector()
+        self._asked = ("", 0)
         self._guard = guard.Guard()
         self._changes = TurnChanges()
         self._slow_work: SlowWork | None = None
@@ -40,10 +46,22 @@ class LiveKernel:
     def variable_names(self) -> Collection[str]:
         return self.variables().keys()
 
-    def observe(self, previews: tuple[str, ...]) -> KernelState:
-        variables = self.variables()
-        shown = {name: preview(variables[name]) for name in previews if name in variables}
-        return KernelState(describe_all(variables), shown, self.user_cells.take())
+    def observe(self, prompt: str, budget: int) -> KernelState:
+        variables, cells, inspector = self.variables(), self.user_cells.take(), self._inspector
+        self._asked = (prompt, budget)
+        inspector.suspect(variables, {word for cell in cells for word in re.findall(r"\w+", cell.code)})
+        described = inspector.describe(variables)
+        profiles = inspector.profiles(variables, described, prompt, budget)
+        return KernelState(described, inspector.previews(variables, briefing.mentions(prompt)), cells, profiles)
+
+    def peek(self, name: str) -> str:
+        """What the model would be told of one variable."""
+        variables, inspector = {name: self.variables()[name]}, Inspector()
+        described = inspector.describe(variables)
+        closer = inspector.profiles(variables, described, name, PEEK_CHARACTERS) or inspector.previews(
+            variables, [name]
+        )
+        return f"{briefing.listing(described, '', PEEK_CHARACTERS).removeprefix('- ')}\n{closer[name]}".strip()
 
     def begin_turn(self) -> None:
         self._changes = TurnChanges()
@@ -52,6 +70,7 @@ class LiveKernel:
     def undo(self) -> Undone:
         changes = self._changes
         self.begin_turn()
+        self._inspector = Inspector()
         restored, remains = changes.take_back(self.shell.user_ns, self._bindings())
         return Undone(tuple(name for name in restored if not name.startswith("_")), tuple(remains))
 
@@ -76,6 +95,7 @@ class LiveKernel:
         problem = _problem(error, stopped_by, timeout, refused)
         remains = [*self._guard.effects, *guard.unseen_effects(tree)] if started else []
         changes: list[str] = []
+        closest = hint(error, self.variables(), [*checkpoint.reached, *_assigned_names(tree)]) if error else ""
         if not problem or stopped_by:
             changes = frame_changes(checkpoint, self._bindings(), tree)
             self._changes.add_step(checkpoint, self._bindings(), remains)
@@ -85,6 +105,10 @@ class LiveKernel:
         kept = milestones.work if problem and not stopped_by else None
         if kept:
             self._keep(kept)
+        variables, assigned = self.variables(), () if problem else _assigned_names(tree)
+        described = self._inspector.describe(variables)
+        self._inspector.suspect(variables, checkpoint.reached)
+        loaded = {name: described[name] for name in assigned if name in described and "read_" in code}
         return ExecutionResult(
             log.text(),
             problem,
@@ -92,8 +116,10 @@ class LiveKernel:
             log.images(),
             tuple(log.outputs),
             count,
-            assigned=() if problem else _assigned_names(tree),
-            variables=describe_all(self.variables()),
+            assigned=assigned,
+            variables=described,
+            profiles=self._inspector.profiles(variables, loaded, *self._asked),
+            hint=closest,
             changes=tuple(changes),
             remains=tuple(remains) if problem else (),
             kept_lines=kept.lines if kept else 0,

@@ -82,10 +82,10 @@ class ManagedKernel:
         undone = self._call("undo")
         return Undone(tuple(undone["restored"]), tuple(undone["remains"]))
 
-    def observe(self, previews: tuple[str, ...]) -> KernelState:
-        state = self._call("observe", previews=previews)
+    def observe(self, prompt: str, budget: int) -> KernelState:
+        state = self._call("observe", prompt=prompt, budget=budget)
         self._names = list(state["variables"])
-        return KernelState(variables_from_json(state["variables"]), state["previews"])
+        return KernelState(variables_from_json(state["variables"]), state["previews"], profiles=state["profiles"])
 
     def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult | str:
         """A text is a risk at which the step has paused, until `proceed`."""

@@ -45,6 +45,7 @@ _NOT_FOR_US = re.compile(
     "|".join(
         [
             r"</?data>\n?",
+            r"(?m:^(?:A row: |File ').*\n?)",
             *map(re.escape, (prompts.PLAN_FIRST, prompts.ARTIFACTS, prompts.ASKED_AGAIN)),
             re.escape(prompts.OUTPUT_TYPE) + ".*",
         ]
@@ -110,12 +111,11 @@ async def _typed_answer(send: Send, plain: AskModel, schema: dict[str, Any], emi
 
 
 def _loading(request: AskModel, turn: tuple[Message, ...]) -> str | None:
-    """It mistypes paths and cannot read a card, so with no table in the kernel the file is loaded for it."""
-    if any(variable.columns for variable in request.variables.values()) or any(message.calls for message in turn):
-        return None
+    """It mistypes paths and cannot follow a card, so a file that the request is about is loaded for it."""
+    ran = {code_of(call) for message in turn for call in message.calls if _is_run(call)}
     loadable = [file for file in request.files if file.load_code]
     named = [file for file in loadable if file.path.rpartition("/")[2] in turn[0].text] or loadable
-    return named[0].load_code if len(named) == 1 else None
+    return next((f.load_code for f in named if f.variable not in request.variables and f.load_code not in ran), None)
 
 
 def _coached(request: AskModel) -> tuple[Message, ...]:
@@ -123,21 +123,30 @@ def _coached(request: AskModel) -> tuple[Message, ...]:
     runs = {call.id: code_of(call) for m in request.messages for call in m.calls if _is_run(call)}
     loads = {file.load_code for file in request.files}
     coached: list[Message] = []
+    loaded = False
     for message in request.messages:
         message = replace(message, note=_NOT_FOR_US.sub("", message.note).strip(), is_data=False)
         if runs.get(message.call_id) in loads and not message.failed:
             # As if the table had been there all along.
             asked = next(m for m in reversed(coached) if m.is_request)
-            coached[coached.index(asked) :] = [
-                replace(asked, note=message.note.replace("Changed variables", "Variables"))
-            ]
+            known = asked.note if asked.note.startswith("Variables") and loaded else ""
+            note, loaded = f"{known}\n{message.note.replace('Changed variables', 'Variables')}".strip(), True
+            coached[coached.index(asked) :] = [replace(asked, note=note, text=_without_files(asked.text, request))]
             continue
         if message.call_id in runs and message.text != prompts.NOT_RUN:
             message = replace(message, note=_what_next(message))
         elif message.is_request:
+            loaded = False
             message = replace(message, text=re.sub(r"(?<![\w@.])@(?=[^\W\d]\w*\b(?!\[))", "", message.text))
         coached.append(message)
     return as_text(tuple(coached))
+
+
+def _without_files(text: str, request: AskModel) -> str:
+    for file in request.files:
+        if file.load_code:
+            text = text.replace(file.path, file.variable).replace(file.path.rpartition("/")[2], file.variable)
+    return text
 
 
 def _what_next(result: Message) -> str:

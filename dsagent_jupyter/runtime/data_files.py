@@ -1,21 +1,97 @@
-"""The data files that lie in a working folder."""
+"""The data files that a request can see: all by name, and with a card those that it names or was given."""
 
+import keyword
 import os
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 
 from ..core.execution import DataFile
+from ..core.text import fenced
+from ..data.files.suffixes import DATA_SUFFIXES
+from ..errors import AgentError
 
 MOST_FILES = 30
-MOST_FOLDERS = 200
-_NOT_DATA = {"runs", "sessions", "notebooks", "logs", "__pycache__", "node_modules"}
+MOST_CARDS = 4
+MOST_ENTRIES = 5000
+
+_QUOTED_OR_WORD = re.compile(r"""["'`]([^"'`\n]+)["'`]|([^\s"'`@(,;]+)""")
 
 
-def data_files(folder: Path) -> tuple[DataFile, ...]:
-    paths: list[str] = []
-    for _, (parent, folders, names) in zip(range(MOST_FOLDERS), os.walk(folder), strict=False):
-        ours = _NOT_DATA if Path(parent) == folder else set()
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ours)
-        paths += [Path(parent, name).relative_to(folder).as_posix() for name in sorted(names) if name[0] != "."]
-        if len(paths) >= MOST_FILES:
-            break
-    return tuple(DataFile(path) for path in paths[:MOST_FILES])
+class DataFiles:
+    def __init__(self, folder: Path | None = None, uploads: Path | None = None) -> None:
+        """Without `folder`, the current one. Whatever lies in `uploads` was given for the task."""
+        self._folder = folder
+        self._uploads = uploads
+        self._cards: dict[object, DataFile] = {}
+
+    def for_request(self, prompt: str, variables: Collection[str]) -> tuple[DataFile, ...]:
+        folder = self._folder or Path()
+        uploads = list(islice(self._uploaded(folder), MOST_FILES))
+        beside = [path for where in ("", "data") for path in _data_files_in(folder, where)]
+        words = [(quoted or word).rstrip(".?!:)") for quoted, word in _QUOTED_OR_WORD.findall(prompt[:20_000])]
+        named = [word for word in words if _is_data(word) and os.path.isfile(folder / os.path.expanduser(word))]
+        named += [
+            path for path in [*uploads, *beside] if re.search(rf"(?<![\w/.-]){re.escape(Path(path).name)}", prompt)
+        ]
+        carded = list(dict.fromkeys(path for path in [*named, *uploads] if _is_data(path)))[:MOST_CARDS]
+        taken = set(variables)
+        cards = [self._card(folder, path, taken) for path in carded]
+        # A file that merely lies here may be named after a value, such as a customer.
+        others = [
+            DataFile(path, f"File {path!r}", f"File {path!r}" * (path in uploads))
+            for path in dict.fromkeys([*uploads, *beside])
+            if path not in carded
+        ]
+        return (*cards, *others[:MOST_FILES])
+
+    def _uploaded(self, folder: Path) -> Iterator[str]:
+        for parent, folders, names in os.walk(self._uploads) if self._uploads else ():
+            folders.sort()
+            yield from (Path(parent, name).relative_to(folder).as_posix() for name in sorted(names))
+
+    def _card(self, folder: Path, path: str, taken: set[str]) -> DataFile:
+        status = os.stat(folder / os.path.expanduser(path))
+        key = (os.path.abspath(folder), path, status.st_mtime_ns, status.st_size)
+        if key not in self._cards:
+            self._cards[key] = _describe(folder, path, _free_name(path, taken))
+        taken.add(self._cards[key].variable)
+        return self._cards[key]
+
+
+def _is_data(path: str) -> bool:
+    return path.lower().endswith(DATA_SUFFIXES)
+
+
+def _data_files_in(folder: Path, where: str) -> list[str]:
+    try:
+        with os.scandir(folder / where) as entries:
+            names = [
+                e.name for e in islice(entries, MOST_ENTRIES) if _is_data(e.name) and e.name[0] != "." and e.is_file()
+            ]
+    except OSError:
+        return []
+    return [Path(where, name).as_posix() for name in sorted(names)]
+
+
+def _free_name(path: str, taken: set[str]) -> str:
+    stem = re.sub(r"\W+", "_", Path(path).name.partition(".")[0], flags=re.ASCII).strip("_").lower()
+    name = "df" if "df" not in taken else stem if stem.isidentifier() and not keyword.iskeyword(stem) else f"df_{stem}"
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _describe(folder: Path, path: str, variable: str) -> DataFile:
+    from ..data.files import describe_file
+
+    try:
+        card = describe_file(os.path.expanduser(path), variable, folder)
+    except AgentError as problem:
+        return DataFile(path, str(problem), f"File {path!r} cannot be read as a table.")
+    loading = f"\nThis loads it correctly:\n{fenced(card.load_code)}"
+    # Code that converts or drops something may quote the file.
+    schema_card = card.text(values=False) + loading * (not card.notes)
+    load_code = "" if card.is_partial else card.load_code
+    return DataFile(path, card.text() + loading, schema_card, load_code, variable, card.ambiguities)

@@ -32,7 +32,7 @@ from .toolbox import Toolbox
 
 
 class Kernel(Protocol):
-    def observe(self, previews: tuple[str, ...]) -> KernelState: ...
+    def observe(self, prompt: str, budget: int) -> KernelState: ...
 
     def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult | str:
         """At a risk, a kernel in this process calls `permit`. One in another returns the risk and waits."""
@@ -105,8 +105,8 @@ class Driver:
                 return (yield from self.ask_model(request))
             case RunCode():
                 return (yield from self._run(request))
-            case Observe(previews):
-                return self.kernel.observe(previews)
+            case Observe(prompt, budget):
+                return self.kernel.observe(prompt, budget)
             case AskHuman(gate):
                 return self.human(gate) if self.human else None
             case ListTools():

@@ -26,6 +26,7 @@ from ..models.providers import Endpoint, find_endpoint
 from ..store.conversations import ConversationStore, Place, Record
 from ..store.database import StoreError
 from . import background, credentials, settings
+from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
 from .settings import Settings
 from .toolbox import Toolbox
@@ -51,6 +52,7 @@ class Session:
         self.kernel = kernel
         self.store = store or ConversationStore(settings.home())
         self.toolbox = Toolbox()
+        self.files = DataFiles()
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
         self.sent: deque[dict[str, Any]] = deque(maxlen=REQUESTS_KEPT)
@@ -147,6 +149,7 @@ class Session:
             max_cost=chosen.max_cost,
             shares_values=chosen.share == "samples",
             notebook=None if notebook is None else "edit" if isinstance(notebook, OpenNotebook) else "read",
+            files=self.files.for_request(task.prompt, self.kernel.variable_names()),
             evidence=self.transcript.evidence,
         )
         opening = self._opening(model.endpoint, chosen.share, confirms and human is not None)

@@ -14,6 +14,7 @@ from ..core.events import Event, EventType
 from ..core.secrets import redact
 from ..core.task import Task
 from ..core.text import counted, one_line
+from ..data.files import describe_file
 from ..errors import AgentError
 from ..models.providers import OWN_KEY, PROVIDERS
 from ..runtime import credentials, doctor, rerun, settings
@@ -144,6 +145,17 @@ def export(agent: NotebookAgent, path: str) -> None:
     print(f"Wrote {counted(len(file.save(entries, credentials.redaction())), 'cell')} to {path}.")
 
 
+def peek(agent: NotebookAgent, name_or_path: str) -> None:
+    name = name_or_path.removeprefix("@")
+    if name in agent.kernel.variables():
+        print(agent.kernel.peek(name))
+    elif name.isidentifier() and not Path(name).exists():
+        raise AgentError(f"There is no variable or file `{name}`; check its spelling.")
+    else:
+        card = describe_file(name)
+        print(f"{card}\n\n{card.load_code}")
+
+
 def sent(agent: NotebookAgent, n: str = "1") -> None:
     if not n.isdecimal() or not int(n):
         raise AgentError("Write this as `%agent sent` or `%agent sent 3`.")
@@ -155,7 +167,7 @@ def sent(agent: NotebookAgent, n: str = "1") -> None:
 
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__.rstrip("_"): command
-    for command in (status, set_, login, doctor_, fix, undo, new, sessions, resume, rebuild, verify, export, sent)
+    for command in (status, set_, login, doctor_, fix, undo, new, sessions, resume, rebuild, verify, export, sent, peek)
 }
 
 

@@ -34,6 +34,7 @@ Commands:
     %agent doctor            check the installation and the model
     %agent fix               repair your last cell, if it failed
     %agent undo              take back the last turn's variables and cells
+    %agent peek NAME|PATH    describe a variable or a data file
     %agent verify            re-run the conversation in a fresh kernel and compare
     %agent export PATH       write it as a notebook that runs by itself
     %agent sent [N]          show the last request (or last N) exactly as sent

@@ -20,6 +20,7 @@ export class Follower {
   }
 
   follow(id: string): void {
+    this.drawNow(id);
     // At once, and again when the cell and its output have their height.
     for (const delay of [0, 250]) {
       setTimeout(() => this.isFollowing && this.show(id), delay);
@@ -32,6 +33,17 @@ export class Follower {
       : this.notebook.widgets.findIndex(cell => cell.model.id === id);
     if (index >= 0 && this.notebook.isVisible) {
       this.notebook.scrollToItem(index, 'auto').catch(() => undefined);
+    }
+  }
+
+  /** JupyterLab draws a new cell when the browser is next idle, which in a long notebook can be seconds away. */
+  private drawNow(id: string): void {
+    const { widgets, notebookConfig, layout } = this.notebook;
+    const index = widgets.findIndex(cell => cell.model.id === id);
+    const isNext = index > 0 && widgets[index].isPlaceholder() && !widgets[index - 1].isPlaceholder();
+    if (isNext && notebookConfig.windowingMode !== 'full' && this.notebook.isVisible) {
+      widgets[index].dataset.windowedListIndex = `${index}`;
+      layout.insertWidget(index, widgets[index]);
     }
   }
 

@@ -21,7 +21,7 @@ PASTE_IMAGE = """async input => {
 def test_a_turn_from_the_panel_by_keyboard_then_the_magic_goes_on_with_it(open_notebook, model, page):
     fetched = []
     page.on("request", lambda request: "remote.png" in request.url and fetched.append(request.url))
-    remote = f"![a]({model.url}/remote.png) <img src='{model.url}/remote.png' onerror='window.attacked = 1'>"
+    remote = f"![a]({model.url}/remote.png) <img src='{model.url}/remote.png' onerror='window.attacked = true'>"
     model.script(
         plan("Add up", "Report") + run("sum(sale)"),
         run("total = sum(sales); total") + plan("Add up", "Report", done=2),

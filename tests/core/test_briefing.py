@@ -34,14 +34,15 @@ def test_the_agents_own_steps_are_not_told_as_the_users(agent, model, told):
     model.script(run("top = sales.head(1)"), say("Done."))
     agent.ask()
     assert "- top: pandas DataFrame" in model.requests[-1].last
-    assert told("Again.") == "user\nAgain."
+    assert "The user ran" not in told("Again.")
 
 
-def test_a_mention_gives_a_closer_look_and_the_prompt_stays_as_typed(told):
-    told()
-    prompt = "Mail {x} $HOME of @sales to a@pd.org, @nobody"
+def test_a_mention_gives_a_closer_look_and_the_prompt_stays_as_typed(agent, told):
+    agent.user_runs("goals = {'north': 31338}")
+    assert "'north': 31338}" not in told().partition("Variables")[2]
+    prompt = "Mail {x} $HOME of @goals to a@pd.org, @nobody"
     text = told(prompt)
-    assert "31337" in text and text.endswith(prompt)
+    assert "31338" in text and text.endswith(prompt)
     assert "@pd is" not in text and "@nobody is" not in text
 
 

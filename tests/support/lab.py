@@ -100,10 +100,10 @@ class Notebook:
         self.page.evaluate("jupyterapp.restored.then(() => null)")
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
-    def wait_for(self, condition):
+    def wait_for(self, condition, polling=50):
         self.page.wait_for_function(
             f"() => {{ try {{ const panel = jupyterapp.shell.currentWidget; return {condition}; }} catch {{}} }}",
-            polling=50,
+            polling=polling,
         )
 
     def evaluate(self, expression):

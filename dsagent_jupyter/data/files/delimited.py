@@ -63,7 +63,7 @@ def _names(rows: Sequence[Row], top: layout.Top, recipe: Recipe) -> list[str]:
     longer = [(number, row) for number, row in enumerate(rows, 1) if number > top.row and len(row) > width]
     if top.has_header:
         options = {key: value for key, value in recipe.options.items() if key != "engine"}
-        names = list(pd.read_csv(recipe.path, nrows=0, index_col=False, engine="python", **options).columns)
+        names = list(pd.read_csv(recipe.file, nrows=0, index_col=False, engine="python", **options).columns)
     else:
         names = recipe.options["names"]
     if not longer:

@@ -13,17 +13,22 @@ from .recipe import Recipe
 _NAMES_IN_LOAD_CODE = {"pd", "pq", "json", "ijson", "sqlite3", "file", "reader", "str", "next", "list", "open"}
 
 
-def describe_file(path: str | os.PathLike[str], name: str = "df") -> FileCard:
-    """A short description of a data file, with plain pandas code that loads it as `name`."""
+def describe_file(path: str | os.PathLike[str], name: str = "df", folder: str | os.PathLike[str] = "") -> FileCard:
+    """A short description of a data file, with plain pandas code that loads it as `name`.
+
+    A relative path starts at `folder`, where the code must then run.
+    """
     given = os.fspath(path)
     if not name.isidentifier() or keyword.iskeyword(name) or name in _NAMES_IN_LOAD_CODE:
         raise AgentError(f"{name!r} cannot be the name of the loaded frame, so choose another, such as 'df'.")
-    file = Path(os.path.expanduser(given))
+    file = Path(folder, os.path.expanduser(given))
     try:
         if file.is_dir():
             raise AgentError(f"{given!r} is a folder, so name one of the files in it.")
         if not file.is_file():
-            raise AgentError(f"There is no file {given!r} (looking from {os.getcwd()!r}), so check its path.")
+            raise AgentError(
+                f"There is no file {given!r} (looking from {os.path.abspath(folder)!r}), so check its path."
+            )
         with file.open("rb") as stream:
             start = stream.read(16)
     except OSError as error:
@@ -33,7 +38,7 @@ def describe_file(path: str | os.PathLike[str], name: str = "df") -> FileCard:
     faults.library("pandas", given)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _read(file, start, Recipe(given, name))
+            return _read(file, start, Recipe(given, name, file))
     except AgentError:
         raise
     except Exception as error:  # Each reader has errors of its own, and their messages may quote the data.

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ...core.text import counted
@@ -14,6 +15,8 @@ _LINE_LENGTH = 100
 class Recipe:
     path: str
     name: str
+    file: Path
+    """Where it is from here; `path` is what the code says."""
     imports: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)  # For pandas' reader.
     steps: list[str] = field(default_factory=list)  # Run on what the reader returns.

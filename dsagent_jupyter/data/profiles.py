@@ -1,0 +1,172 @@
+"""What a table holds, from a bounded sample.
+
+Each library is asked only for a few columns as plain lists, so the statistics are written once.
+"""
+
+import datetime
+import decimal
+import random
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.text import one_line
+from .variables import describe, is_a, safe_repr
+
+SAMPLE_ROWS = 5000
+MOST_COLUMNS = 40
+COUNTED_CELLS = 2_000_000
+"""Up to this size, missing values are counted in the whole table."""
+FEW_VALUES = 8
+
+_NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*\d[\d., ]*\s*[%€)]?\s*")
+_DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,2}[/.]\d{1,2}[/.]\d{2,4}")
+_ORDERED = (datetime.date, datetime.time, datetime.timedelta)
+
+
+@dataclass(frozen=True)
+class _Table:
+    rows: int
+    labels: list[str]
+    values: Callable[[int, list[int] | None], list[Any]]
+    """One column at these rows, or at all; None stands for a missing value."""
+    missing: Callable[[int], int]
+
+
+def profile(value: Any, prompt: str, budget: int) -> str:
+    """Empty for what is not a table in memory. Columns that `prompt` mentions come first."""
+    table = _as_table(value)
+    if table is None or not table.rows:
+        return ""
+    rows = sorted(random.Random(0).sample(range(table.rows), SAMPLE_ROWS)) if table.rows > SAMPLE_ROWS else None
+    chosen = mentioned_first(table.labels, prompt)[:MOST_COLUMNS]
+    is_counted = table.rows * len(chosen) <= COUNTED_CELLS
+    lines = [f"(from a sample of {SAMPLE_ROWS:,} rows)"] if rows else []
+    shown: list[list[Any]] = []
+    room = budget * 3 // 4
+    for position in chosen:
+        values = table.values(position, rows)
+        missing = table.missing(position) if is_counted else None
+        line = f"{table.labels[position]}: {_column(values, missing)}"
+        room -= len(line) + 1
+        if room < 0:
+            break
+        lines.append(line)
+        shown.append(values[:2])
+    if len(shown) < len(table.labels):
+        lines.append(f"({len(table.labels) - len(shown):,} more columns)")
+    lines += [one_line(f"A row: {', '.join(map(_cell, row))}", budget // 8) for row in zip(*shown, strict=True)]
+    return "\n".join(lines)
+
+
+def mentioned_first(labels: list[str], prompt: str) -> list[int]:
+    words = set(re.findall(r"[^\W_]+", prompt.lower()))
+
+    def share_unmentioned(position: int) -> float:
+        parts = re.findall(r"[^\W_]+", labels[position].lower())
+        return sum(part not in words for part in parts) / len(parts) if parts else 1
+
+    return sorted(range(len(labels)), key=share_unmentioned) if len(labels) > FEW_VALUES else list(range(len(labels)))
+
+
+def _column(values: list[Any], missing: int | None) -> str:
+    present = [value for value in values if value is not None]
+    if missing is None:
+        gaps = [f"about {1 - len(present) / len(values):.1%} missing"] * (len(present) < len(values))
+    else:
+        gaps = [f"{missing:,} missing"] * bool(missing)
+    kinds = set(map(type, present))
+    if not present:
+        facts = []
+    elif kinds <= {int, float, decimal.Decimal}:
+        facts = _numbers(present, is_whole=kinds == {int})
+    elif kinds <= {str, bool}:
+        facts = _categories(present)
+    elif (
+        len(kinds) == 1
+        and issubclass(kind := next(iter(kinds)), _ORDERED)
+        and kind.__module__.startswith(("datetime", "pandas"))
+    ):
+        facts = [f"{min(present)} to {max(present)}"]
+    else:
+        facts = [
+            f"{'⚠ mixed types' if len(kinds) > 1 else 'holds'} {', '.join(sorted(kind.__name__ for kind in kinds)[:5])}"
+        ]
+    return "; ".join([*facts, *gaps])
+
+
+def _numbers(values: list[Any], is_whole: bool) -> list[str]:
+    distinct = set(values)
+    if len(distinct) <= 3 < len(values):
+        return [f"only {', '.join(map(_cell, sorted(distinct)))}"]
+    is_key = is_whole and len(distinct) == len(values) > FEW_VALUES
+    return [f"{_cell(min(distinct))} to {_cell(max(distinct))}", *["all distinct, a likely key"] * is_key]
+
+
+def _categories(values: list[Any]) -> list[str]:
+    counts = Counter(values)
+    top = ", ".join(_cell(value) for value, _ in counts.most_common(FEW_VALUES if len(counts) <= FEW_VALUES else 3))
+    if len(counts) <= FEW_VALUES:
+        facts = [top]
+    elif len(counts) == len(values):
+        facts = [f"all distinct, a likely key, like {_cell(values[0])}"]
+    else:
+        facts = [f"{len(counts):,} values, most often {top}"]
+    texts = [value[:100] for value in counts if type(value) is str]
+    if texts and sum(map(bool, map(_DATE_AS_TEXT.fullmatch, texts))) >= 0.9 * len(texts):
+        facts.append("⚠ dates stored as text")
+    elif texts and sum(map(bool, map(_NUMBER_AS_TEXT.fullmatch, texts))) >= 0.6 * len(texts):
+        has_zeros = any(re.match(r"0\d", text) for text in texts)
+        facts.append("codes with leading zeros" if has_zeros else "⚠ numbers stored as text")
+    if len({text.strip().lower() for text in texts}) < len(set(texts)):
+        facts.append("⚠ values that differ only in case or spaces")
+    return facts
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.6g}" if type(value) is float else safe_repr(value, 30)
+
+
+def _as_table(value: Any) -> _Table | None:
+    labels = [label for label, _ in describe(value).columns]
+    if is_a(value, "pandas", "Series"):
+        return _as_table(value.to_frame("values"))
+    if is_a(value, "pandas", "DataFrame"):
+
+        def from_pandas(position: int, rows: list[int] | None) -> list[Any]:
+            column = value.iloc[:, position] if rows is None else value.iloc[:, position].take(rows)
+            return [None if gap else item for item, gap in zip(column.tolist(), column.isna().tolist(), strict=True)]
+
+        return _Table(len(value), labels, from_pandas, lambda position: int(value.iloc[:, position].isna().sum()))
+    if is_a(value, "polars", "DataFrame"):
+
+        def from_polars(position: int, rows: list[int] | None) -> list[Any]:
+            column = value.to_series(position)
+            return _without_nan((column if rows is None else column.gather(rows)).to_list())
+
+        return _Table(value.height, labels, from_polars, lambda position: value.to_series(position).null_count())
+    if is_a(value, "pyarrow", "Table"):
+
+        def from_arrow(position: int, rows: list[int] | None) -> list[Any]:
+            column = value.column(position)  # Row by row: `take` would import pyarrow.compute, and pandas.
+            return _without_nan(column.to_pylist() if rows is None else [column[row].as_py() for row in rows])
+
+        return _Table(value.num_rows, labels, from_arrow, lambda position: value.column(position).null_count)
+    if is_a(value, "numpy", "ndarray") and value.ndim in (1, 2) and value.size > FEW_VALUES:
+        grid = value[:, None] if value.ndim == 1 else value
+
+        def from_numpy(position: int, rows: list[int] | None) -> list[Any]:
+            return _without_nan(grid[slice(None) if rows is None else rows, position].tolist())
+
+        def nans(position: int) -> int:
+            return int(sys.modules["numpy"].isnan(grid[:, position]).sum()) if grid.dtype.kind == "f" else 0
+
+        return _Table(len(grid), [f"column {n}" for n in range(grid.shape[1])], from_numpy, nans)
+    return None
+
+
+def _without_nan(values: list[Any]) -> list[Any]:
+    return [None if type(value) is float and value != value else value for value in values]

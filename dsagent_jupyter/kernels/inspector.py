@@ -1,0 +1,87 @@
+"""Describes the kernel's variables, without letting one of them hang a turn or be profiled twice."""
+
+import re
+import types
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+from ..core.execution import Variable
+from ..data import profiles
+from ..data.variables import describe, preview
+from . import interrupts
+
+PATIENCE_SECONDS = 1.0
+MOST_PROFILES = 3
+T = TypeVar("T")
+
+_LIBRARIES = (
+    "builtins",
+    "pandas",
+    "numpy",
+    "polars",
+    "pyarrow",
+    "pyspark",
+    "dask",
+    "distributed",
+    "sqlalchemy",
+    "duckdb",
+    "_duckdb",
+)
+
+
+class Inspector:
+    def __init__(self) -> None:
+        self._profiles: dict[str, tuple[object, str]] = {}
+        self._slow_kinds: set[type] = set()
+
+    def describe(self, variables: dict[str, Any]) -> dict[str, Variable]:
+        return {
+            name: self._patiently(describe, value) or Variable(type(value).__name__)
+            for name, value in variables.items()
+        }
+
+    def previews(self, variables: dict[str, Any], names: Collection[str]) -> dict[str, str]:
+        return {name: self._patiently(preview, variables[name]) or "" for name in names if name in variables}
+
+    def profiles(
+        self, variables: dict[str, Any], described: dict[str, Variable], prompt: str, budget: int
+    ) -> dict[str, str]:
+        """Of the data that the request names; or else of the newest tables."""
+        words = set(re.findall(r"\w+", prompt))
+        sized = [name for name, variable in described.items() if re.search(r" rows|, shape", variable.summary)]
+        names = ([name for name in sized if name in words] or [name for name in sized if described[name].columns])[
+            -MOST_PROFILES:
+        ]
+        for name in names:
+            labels = [label for label, _ in described[name].columns]
+            is_wide = len(labels) * 40 > budget // len(names)
+            key = (id(variables[name]), described[name], is_wide and profiles.mentioned_first(labels, prompt)[:5])
+            if self._profiles.get(name, (None,))[0] != key:
+                text = self._patiently(
+                    lambda value: profiles.profile(value, prompt, budget // len(names)), variables[name]
+                )
+                self._profiles[name] = (key, text or "")
+        return {name: text for name in names if (text := self._profiles[name][1])}
+
+    def suspect(self, variables: dict[str, Any], names: Collection[str]) -> None:
+        """Code that used these names may have changed their data, or through a function or container, any."""
+        used = [variables[name] for name in names if name in variables]
+        reaches_further = any(type(value) in (types.FunctionType, dict, list) for value in used)
+        for name in list(self._profiles):
+            if reaches_further or name not in variables or any(value is variables[name] for value in used):
+                del self._profiles[name]
+
+    def _patiently(self, look: Callable[[Any], T], value: Any) -> T | None:
+        kind = type(value)
+        try:
+            if kind.__module__.partition(".")[0] in _LIBRARIES:
+                return look(value)
+            if kind not in self._slow_kinds:  # A subclass can override anything.
+                with interrupts.time_limit(PATIENCE_SECONDS), interrupts.allowed():
+                    return look(value)
+        except KeyboardInterrupt:
+            if interrupts.state.timed_out:
+                self._slow_kinds.add(kind)
+        except Exception:
+            return None
+        return None

@@ -1,0 +1,124 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from dsagent_jupyter.data import profiles
+from dsagent_jupyter.data.profiles import profile
+
+from ..support.scripted import run, say
+
+COLUMNS = {
+    "id": list(range(12)),
+    "city": ["Oslo", "oslo ", "Rome", None] * 3,
+    "price": ["1,200", "35", "n/a", "7"] * 3,
+    "weight": [0.5, 2.25, None, 9.0, 4.0, 1.0] * 2,
+}
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_every_library_gives_the_same_profile(make):
+    assert profile(make(COLUMNS), "", 2000).splitlines() == [
+        "'id': 0 to 11; all distinct, a likely key",
+        "'city': 'Oslo', 'oslo ', 'Rome'; ⚠ values that differ only in case or spaces; 3 missing",
+        "'price': '1,200', '35', 'n/a', '7'; ⚠ numbers stored as text",
+        "'weight': 0.5 to 9; 2 missing",
+        "A row: 0, 'Oslo', '1,200', 0.5",
+        "A row: 1, 'oslo ', '35', 2.25",
+    ]
+
+
+def test_arrays():
+    assert profile(np.array([[n, np.nan if n else 1] for n in range(9)]), "", 2000).startswith(
+        "column 0: 0 to 8\ncolumn 1: 1 to 1; 8 missing"
+    )
+
+
+def test_a_long_table_is_sampled_and_says_so_and_a_wide_one_starts_with_what_is_asked():
+    assert profile(pd.DataFrame({"a": range(10**6)}), "", 2000).startswith("(from a sample of 5,000 rows)")
+    text = profile(pd.DataFrame(np.zeros((5, 5000))).add_prefix("c"), "What is in c4321?", 1000)
+    assert text.startswith("'c4321': only 0") and len(text) <= 1050
+
+
+def test_only_changed_data_is_profiled_and_told_again(agent, model, monkeypatch):
+    profiled = []
+    monkeypatch.setattr(profiles, "profile", lambda *arguments: profiled.append(1) or profile(*arguments))
+    agent.user_runs("import pandas as pd; df = alias = pd.DataFrame({'a': [1, 5]})")
+    model.script(run("1"), *[say("Fine.")] * 3)
+    agent.ask("See df.")
+    agent.ask("See df again.")
+    assert "'a': 1 to 5" in model.requests[0].last and "1 to 5" not in model.requests[-1].last and len(profiled) == 1
+    agent.user_runs("alias.loc[0, 'a'] = -3")
+    agent.ask("And df now?")
+    assert "'a': -3 to 5" in model.requests[-1].last
+
+
+def test_hostile_objects_cannot_hang_a_turn(agent, model):
+    agent.user_runs(
+        "import pandas as pd, time\nclass Bad:\n    def __repr__(self): time.sleep(999)\n"
+        "class Stuck(pd.DataFrame):\n    dtypes = property(lambda self: time.sleep(999))\n"
+        "stuck = Stuck({'a': [1]}); df = pd.DataFrame({'a': [Bad()], Bad(): [1]})"
+    )
+    model.script(run("1"), say("Fine."))
+    assert agent.ask("See @df and @stuck.").success
+    assert "- stuck: Stuck" in model.requests[0].last and "holds Bad" in model.requests[0].last
+
+
+def test_profiling_imports_nothing_that_the_user_has_not(kernel, model):
+    kernel.run("import polars as pl, sys; frame = pl.DataFrame({'a': range(9000)})")
+    model.script(say("Fine."))
+    kernel.run("%%agent\nSee @frame.")
+    assert "from a sample" in model.requests[0].last
+    assert kernel.run("{'pandas', 'pyarrow'} & set(sys.modules)").text == "set()"
+
+
+@pytest.mark.parametrize(
+    ("code", "hint"),
+    [
+        ("df['windspeed']", "' WINDSPEED'"),
+        ("df[['city', 'Windsped']]", "' WINDSPEED'"),
+        ("df.groupby('city')['WINDSPEED'].mean()", "' WINDSPEED'"),
+        ("df.City", "'city'"),
+        ("polar.select('amont')", "'amount'"),
+        ("polars_frame = polr", "'polar'"),
+        ("pd.read_csv('weather.csv')", "'data/weather_2020.csv'"),
+    ],
+)
+def test_a_wrong_name_comes_back_with_the_closest_real_one(agent, model, code, hint):
+    Path("data").mkdir()
+    Path("data/weather_2020.csv").touch()
+    agent.user_runs(
+        "import pandas as pd, polars as pl\ndf = pd.DataFrame({'city': [1], ' WINDSPEED': [2]}); polar = pl.DataFrame({'amount': [1]})"
+    )
+    model.script(run(code), say("Sorry."))
+    agent.ask()
+    last_line = model.requests[1].results[0].splitlines()[-1]
+    assert last_line.startswith("The closest") and hint in last_line
+
+
+def test_a_named_file_comes_with_its_card_and_its_ambiguity_reaches_the_answer(agent, model):
+    Path("my sales.csv").write_text("day;price\n03/04/2026;1,5\n05/06/2026;2,5\n")
+    Path("other.parquet").touch()
+    agent.user_runs("df = 'mine'")
+
+    def load_as_told(request):
+        return run(request.last.partition("This loads it correctly:\n```python\n")[2].partition("\n```")[0])
+
+    model.script(load_as_told, run("print(my_sales['price'].sum())"), say("It is 4.0."))
+    turn = agent.ask("Total of @my sales.csv?")
+    assert "File 'other.parquet'" in model.requests[0].last and "Ambiguous" in model.requests[0].last
+    assert "In my_sales:" in model.requests[1].last and agent["df"] == "mine"
+    assert turn.answer.startswith("It is 4.0.\n\nAmbiguous in my sales.csv:") and "03/04/2026" in turn.answer
+
+
+def test_peek(kernel, tmp_path):
+    (tmp_path / "a.csv").write_text("a;b\n1;2,5\n")
+    (tmp_path / "empty.csv").touch()
+    kernel.run("import pandas as pd; df = pd.DataFrame({'a': [1, 5]})")
+    assert "'a': 1 to 5" in kernel.run("%agent peek df").text
+    assert "pd.read_csv('a.csv'" in kernel.run("%agent peek a.csv").text
+    assert "empty" in kernel.run("%agent peek empty.csv").of_type("error")[0]["evalue"].replace("empty.csv", "")
+    assert "no variable or file" in kernel.run("%agent peek dff").text
