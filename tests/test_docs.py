@@ -11,7 +11,9 @@ from .support.scripted import run, say
 
 
 def blocks(page, language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    found = re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
     assert found
     return found
 
@@ -25,7 +27,9 @@ def test_cells(kernel, model, page):
     assert len(model.requests) == 2
 
 
-@pytest.mark.parametrize("example", blocks("docs/python-api.md", "python"), ids=lambda code: code.split("import ")[-1][:24])
+@pytest.mark.parametrize(
+    "example", blocks("docs/python-api.md", "python"), ids=lambda code: code.split("import ")[-1][:24]
+)
 def test_python(model, tmp_path, monkeypatch, capsys, example):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data.csv").write_text("units\n3\n4\n")

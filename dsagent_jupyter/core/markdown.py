@@ -79,7 +79,11 @@ def marked(answer: str, receipts: Sequence[dict[str, Any]], links: bool = False)
             answer = f"{answer[:end]} {UNVERIFIED}{answer[end:]}"
         elif links and receipt["cell"]:
             answer = f"{answer[:start]}[{answer[start:end]}](#cell-id={quote(receipt['cell'])}){answer[end:]}"
-    return f"{answer}\n\n{UNVERIFIED} {', '.join(reversed(listed))}" if listed else answer
+    return f"{answer}\n\n{unverified_line(listed[::-1])}" if listed else answer
+
+
+def unverified_line(figures: Sequence[str]) -> str:
+    return f"{UNVERIFIED} {', '.join(figures)}" if figures else ""
 
 
 def safe_answer(answer: str, receipts: Sequence[dict[str, Any]], links: bool = True) -> str:

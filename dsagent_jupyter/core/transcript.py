@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from .events import Event, EventType
 from .receipts import Evidence
-from .text import clip
+from .text import clip, fenced
+from .markdown import unverified_line
 
 Kind = Literal["request", "words", "note", "plan", "step", "tool", "change", "answer", "end", "cell"]
 SHOWN_OUTPUT = 4000
@@ -90,8 +91,10 @@ class Transcript:
             case EventType.ANSWER_REJECTED:
                 self.revise(self._last("words"), kind="note", text=f"Sent back: {event.message}.")
             case EventType.ANSWER_ACCEPTED if event.answer:
-                figures = [asdict(receipt) for receipt in event.answer.receipts]
-                self.revise(self._last("words"), kind="answer", text=event.answer.text, details={"figures": figures})
+                text, figures = event.answer.text, [asdict(receipt) for receipt in event.answer.receipts]
+                if event.answer.output is not None:
+                    text, figures = f"{fenced(text, 'json')}\n\n{unverified_line(event.answer.unverified)}".strip(), []
+                self.revise(self._last("words"), kind="answer", text=text, details={"figures": figures})
             case EventType.AGENT_FINISHED if outcome := event.outcome:
                 details = {"rounds": outcome.rounds, "usage": asdict(outcome.usage)}
                 entries.append(Entry("end", outcome.problem, outcome.ending, details))

@@ -8,7 +8,7 @@ from typing import Any
 from IPython.display import publish_display_data
 
 from ..core.events import Event, EventType
-from ..core.markdown import UNVERIFIED
+from ..core.markdown import unverified_line
 from ..core.plan import Plan
 from ..core.text import counted, one_line
 from . import looks
@@ -98,7 +98,7 @@ class InlineView:
         if self._words and self.frontend.rich:
             self._words.show(looks.words(event.message))
         elif event.answer:
-            self._show(looks.note(f"{UNVERIFIED} {', '.join(event.answer.unverified)}"))
+            self._show(looks.note(unverified_line(event.answer.unverified)))
 
     def close(self) -> None:
         """Leave plain outputs behind: a saved notebook has no widget state."""

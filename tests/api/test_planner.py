@@ -28,7 +28,7 @@ def test_a_run_answers_and_leaves_a_notebook_that_runs_from_where_it_is(model, c
     with PlannerAgent(model="gpt-4o", data="./data.csv") as agent:
         result = agent.run("Add up the units.")
     assert (result.answer, result.success, result.rounds, result.total_tokens) == ("It is 7.", True, 5, 600)
-    assert "data/data.csv" in model.requests[0].last and "data:image/png" in model.requests[-1].text
+    assert "df = pd.read_csv('data/data.csv')" in model.requests[0].last and "data:image/png" in model.requests[-1].text
     printed = capsys.readouterr().out
     assert all(shown in printed for shown in ("1. [x] Add", f">>> {TOTAL}", "NameError", "It is 7."))
 

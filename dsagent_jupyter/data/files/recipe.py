@@ -67,7 +67,8 @@ class Recipe:
     def run(self, body: str) -> Any:
         """The card's types come from running the code, so the two cannot disagree."""
         namespace: dict[str, Any] = {}
-        exec(self.program(body), namespace)  # Text from the file is in it only as reprs.
+        from_here = self.program(body).replace(repr(self.path), repr(str(self.file)))
+        exec(from_here, namespace)  # Text from the file is in it only as reprs.
         return namespace[self.name]
 
     def card(self, kind: str, body: str, frame: Any, rows: int | None, estimate: float = 0) -> FileCard:
