@@ -71,7 +71,7 @@ def news(
     changed = [shared(cell) for cell in cells if cell.id in known and known[cell.id].digest != seen(cell.source).digest]
 
     def opening(cell_id: str) -> str:
-        return f"`{shared(NotebookCell(cell_id, 'code', known[cell_id].opening)).source}`"
+        return f"`{shared(NotebookCell(cell_id, 'raw', known[cell_id].opening)).source}`"
 
     deleted = [opening(cell_id) for cell_id in known if cell_id not in names]
     share = budget // 2 if added and changed else budget

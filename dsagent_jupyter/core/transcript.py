@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from .events import Event, EventType
+from .markdown import unverified_line
 from .receipts import Evidence
 from .text import clip, fenced
-from .markdown import unverified_line
 
 Kind = Literal["request", "words", "note", "plan", "step", "tool", "change", "answer", "end", "cell"]
 SHOWN_OUTPUT = 4000

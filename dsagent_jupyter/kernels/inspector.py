@@ -74,7 +74,8 @@ class Inspector:
     def _patiently(self, look: Callable[[Any], T], value: Any) -> T | None:
         kind = type(value)
         try:
-            if kind.__module__.partition(".")[0] in _LIBRARIES:
+            packages = [str(base.__module__).partition(".")[0] for base in kind.__mro__[:-1]]
+            if not any(package in _LIBRARIES for package in packages[1:]) or packages[0] in _LIBRARIES:
                 return look(value)
             if kind not in self._slow_kinds:  # A subclass can override anything.
                 with interrupts.time_limit(PATIENCE_SECONDS), interrupts.allowed():

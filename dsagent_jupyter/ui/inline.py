@@ -9,6 +9,7 @@ from IPython.display import publish_display_data
 
 from ..core.events import Event, EventType
 from ..core.markdown import unverified_line
+from ..core.outcome import Ending
 from ..core.plan import Plan
 from ..core.text import counted, one_line
 from . import looks
@@ -41,6 +42,7 @@ class InlineView:
         self._shows_steps = shows_steps
         self._passing: Slot | None = None
         """Holds a status or streamed words, until something lasting takes its place."""
+        self._has_run = False
         self._streamed = ""
         self._redrawn = 0.0
         self._printed_status = ""
@@ -93,12 +95,19 @@ class InlineView:
             case EventType.AGENT_FINISHED if event.outcome and event.outcome.rounds:
                 rounds = counted(event.outcome.rounds, "round")
                 self._show(looks.note(f"{rounds} · {event.outcome.usage}"))
+        self._offer_undo(event)
 
     def _mark_unverified(self, event: Event) -> None:
         if self._words and self.frontend.rich:
             self._words.show(looks.words(event.message))
         elif event.answer:
             self._show(looks.note(unverified_line(event.answer.unverified)))
+
+    def _offer_undo(self, event: Event) -> None:
+        was_stopped = event.outcome and event.outcome.ending is Ending.INTERRUPTED
+        self._has_run |= event.result is not None
+        if (event.result and event.result.stopped_by == "timeout") or (was_stopped and self._has_run):
+            self._show(looks.note("`%agent undo` takes this turn back."))
 
     def close(self) -> None:
         """Leave plain outputs behind: a saved notebook has no widget state."""

@@ -14,7 +14,7 @@ from ..core import prompts
 from ..core.approvals import Decision, Gate
 from ..core.events import Event
 from ..core.execution import Undone
-from ..core.outcome import Ending, Outcome
+from ..core.outcome import Outcome
 from ..core.task import Task
 from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
@@ -98,8 +98,7 @@ class NotebookAgent:
     def ask(self, task: Task, request: RequestCell | None = None, key: str | None = None, **flags: Any) -> None:
         outcome = self.run_turn(task, request, key, flags, shows_inline=True)
         if not outcome.success:
-            has_state = outcome.ending is Ending.INTERRUPTED or "`timeout`" in outcome.problem
-            raise AgentError(outcome.problem + " `%agent undo` takes the turn back." * has_state)
+            raise AgentError(outcome.problem)
 
     def run_turn(
         self, task: Task, request: RequestCell | None, key: str | None, flags: dict[str, Any], shows_inline: bool

@@ -52,6 +52,8 @@ class NotebookLink:
         self._is_delivered = False
         self._failed: list[Entry] = []
         self._lock = threading.RLock()
+        for cell_id in caller.fields.get("replaces", ()):
+            session.conversation.expect_cell(cell_id, None)
 
     def cells(self) -> tuple[NotebookCell, ...] | None:
         reply = self._ask("cells")

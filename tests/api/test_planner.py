@@ -262,3 +262,17 @@ def test_streaming_from_fastapi(model):
 def test_a_wrong_argument_is_named(model, arguments, remedy):
     with pytest.raises(AgentError, match=remedy):
         PlannerAgent(**arguments).start()
+
+
+def test_backslashes_in_paths_and_any_script_in_logs(model):
+    Path("продажи\\new.csv").write_text("город,件数\nОсло,7\n", encoding="utf-8")
+
+    def load_as_told(request):
+        return run(request.last.partition("```python\n")[2].partition("\n```")[0] + "\nprint(df.iloc[0, 0])")
+
+    model.script(load_as_told, say("Осло。"))
+    with PlannerAgent(data="продажи\\new.csv", verbose=False) as agent:
+        result = agent.run("Какой город?")
+    assert model.requests[1].results == ["Осло"]
+    for path in (agent.context.logs_path / "events.jsonl", result.notebook_path):
+        assert "Осло。" in path.read_text(encoding="utf-8")

@@ -94,7 +94,7 @@ def test_no_way_of_running_again_repeats_a_step_bills_the_model_or_loses_an_edit
     notebook.run_all()
     assert notebook.value("runs") == "['d']" and "--again" not in notebook.sources[1]
     assert notebook.sources[2:5] == ["runs.append('d'); total = 4", "Fourth.", "total = 100  # mine"]
-    assert len(model.requests) == 10
+    assert len(model.requests) == 10 and "The user deleted" not in model.requests[-1].text
 
 
 def test_the_view_follows_until_the_user_types_and_focus_is_never_taken(open_notebook, model, page):

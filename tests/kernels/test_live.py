@@ -93,3 +93,12 @@ def test_odd_steps_are_survived(kernel, model):
 def test_a_progress_bar_does_not_use_up_the_output_limit(agent, model):
     model.script(run("for n in range(9000): print(f'\\r{n:50}', end='')\nprint('\\nend')"), say("."))
     assert agent.ask().results[0].output.split() == ["8999", "end"]
+
+
+def test_there_is_no_time_out_unless_set_and_after_one_undo_is_offered(kernel, model):
+    assert "timeout      none" in kernel.run("%agent status").text
+    kernel.run("%agent set timeout 0.3")
+    model.script(run("kept = 1\nwhile True: pass"), say("Too slow."))
+    assert "`%agent undo`" in kernel.run("%%agent\nGo.").text and kernel.run("kept").text == "1"
+    kernel.run("%agent undo")
+    assert not kernel.run("kept").ok

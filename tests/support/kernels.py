@@ -62,10 +62,12 @@ class Kernel:
         """With `answers`, somebody is at the keyboard and types them in turn."""
         return self.finish(self.start(code, answers is not None, cell_id), answers or ())
 
-    def start(self, code, attended=False, cell_id=None):
+    def start(self, code, attended=False, cell_id=None, metadata=None):
         content = {"code": code, "silent": False, "store_history": True, "allow_stdin": attended}
         content["stop_on_error"] = False
-        message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id} if cell_id else {})
+        message = self.client.session.msg(
+            "execute_request", content, metadata={"cellId": cell_id} if cell_id else metadata or {}
+        )
         self.client.shell_channel.send(message)
         return message["header"]["msg_id"]
 

@@ -177,3 +177,9 @@ def test_sessions_resume_and_undo(start_kernel, model):
     kernel.run("%%agent\nThe second.")
     assert "One." in model.requests[-1].text and "No longer defined: kept" in model.requests[-1].text
     assert "`other` went back" in kernel.run("%agent undo").text and not kernel.run("other").ok
+
+
+def test_a_panel_of_another_version_is_told_what_to_do(kernel):
+    serve = '__import__("dsagent_jupyter.ui.magics", fromlist=["_"]).serve_panel()'
+    cell = kernel.finish(kernel.start(serve, metadata={"dsagent_caller": {"protocol": 99}}))
+    assert "install the same version in both environments" in cell.reply["evalue"]
