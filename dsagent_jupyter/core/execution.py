@@ -71,6 +71,8 @@ class ExecutionResult:
     """A step that fails is rolled back, except for these. One that is stopped is not rolled back."""
     kept_lines: int = 0
     """A slow step failed after this line; the work up to it can be taken over by the next attempt."""
+    finished_code: str = ""
+    """Of a step that was stopped: the statements that had run to their end."""
     refused: str = ""
     """The risk that it was not allowed to take."""
     lost: tuple[str, ...] | None = None

@@ -49,7 +49,10 @@ _NOT_FIGURES = re.compile(
     ),
     re.MULTILINE,
 )
-_COUNT_NOT_YEAR = re.compile(r" (?:rows|records|samples|observations|units|entries|items|people)\b")
+_COUNT_NOT_YEAR = re.compile(
+    r" (?:g|kg|mm|cm|km|m|dollars|euros|rows|records|samples|observations|units|entries|items|people)\b"
+)
+_AMOUNT_FOLLOWS = re.compile(r"(?i)(?:\b(?:is|was|are|were|price|total|mean|average|median|sum)|=)[\s*]*$")
 _HEDGE = re.compile(r"(?i)(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$")
 _ABOVE = re.compile(r"(?i)(?:over|above|more than|at least|exceed\w*|>|≥|\\geq?)[\s*$]*$")
 _BELOW = re.compile(r"(?i)(?:under|below|less than|fewer than|at most|within|<|≤|\\leq?|\\lt)[\s*$]*$")
@@ -88,7 +91,9 @@ def numbers_in(text: str) -> Iterator[Figure]:
 
 def _is_year(match: re.Match[str]) -> bool:
     is_plain = bool(re.fullmatch(r"(19|20)\d\d", match[0]))
-    return is_plain and not _COUNT_NOT_YEAR.match(match.string, match.end())
+    before = match.string[max(0, match.start() - 40) : match.start()]
+    is_amount = _AMOUNT_FOLLOWS.search(before) and "year" not in before.lower()
+    return is_plain and not is_amount and not _COUNT_NOT_YEAR.match(match.string, match.end())
 
 
 def _scale(match: re.Match[str]) -> float:

@@ -1,15 +1,21 @@
 """The part of a transcript that reproduces it: the steps that succeeded, and the user's cells that they need."""
 
 import ast
+import builtins
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .transcript import Entry
 
 _ONLY_LOOKS = re.compile(
     r"print|display|len|type|head|tail|info|describe|sample|show|plot|hist|value_counts|unique|nunique|mean|sum|count"
 )
+_CHANGES_ITS_OBJECT = re.compile(
+    r"(partial_)?fit\w*|pop\w*|set\w+|add\w*|update|insert|next|read\w*|execute\w*|fetch\w*"
+    r"|random|normal|uniform|integers|choice|permutation|shuffle"
+)
+_STOPPED = "# A step was stopped here. Below is the part that had finished; whatever the rest had done is not repeated."
 _AFFECTS_ALL = re.compile(r"chdir\(|sys\.path|%cd|%run|%load_ext|%matplotlib|import \*|environ\[|seed\(|set_option\(")
 
 
@@ -20,6 +26,7 @@ class _Names:
     binds: set[str] = field(default_factory=set)
     touches: set[str] = field(default_factory=set)
     """Perhaps changed, or bound only on some paths."""
+    calls: set[str] = field(default_factory=set)
     texts: set[str] = field(default_factory=set)
 
 
@@ -33,16 +40,27 @@ def reproducible(entries: list[Entry], as_python: Callable[[str], str] = str) ->
     texts: set[str] = set()
     for entry in reversed(ordered):
         if used := names.get(entry.id):
-            changes = used.binds | used.touches | {other for name in used.touches for other in related.get(name, ())}
+            changes = used.binds | _with_related(used.touches | (used.calls & related.keys()), related)
             writes_our_file = used.texts & texts and re.search(r"\.(to_|save|write|dump)|open\(", entry.text)
             if entry.kind == "cell" and not (
                 changes & needed or writes_our_file or (kept and _AFFECTS_ALL.search(entry.text))
             ):
                 continue
-            needed = (needed - used.binds) | used.reads
+            # A function reads its globals when it is called, not when it is defined.
+            needed = (needed - used.binds) | used.reads | _with_related(used.reads, related) - used.binds
             texts |= used.texts
         kept.append(entry)
     return kept[::-1]
+
+
+def as_cells(entries: list[Entry]) -> list[Entry]:
+    """All the code that stands, as the ground that a new conversation starts on."""
+    return [Entry("cell", entry.text) for entry in _standing(entries) if entry.kind in ("cell", "step")]
+
+
+def _with_related(names: set[str], related: dict[str, set[str]]) -> set[str]:
+    more = {other for name in names for other in related.get(name, ())} - names
+    return _with_related(names | more, related) if more else names
 
 
 def _standing(entries: list[Entry]) -> list[Entry]:
@@ -57,14 +75,20 @@ def _standing(entries: list[Entry]) -> list[Entry]:
             start += 1
         elif stands and (entry.kind in ("request", "answer") or (entry.kind == "step" and entry.status == "ok")):
             ordered.append(entry)
+        elif stands and entry.status == "stopped" and entry.details.get("finished") is not None:
+            ordered.append(replace(entry, text=f"{_STOPPED}\n{entry.details['finished']}".strip(), details={}))
     return ordered
 
 
 def _parse(code: str) -> list[ast.stmt]:
+    """The code inside a magic such as %%time counts too."""
     try:
-        return ast.parse(code).body
+        body = ast.parse(code).body
     except (SyntaxError, ValueError):
         return []
+    calls = [s.value for s in body if isinstance(s, ast.Expr | ast.Assign) and isinstance(s.value, ast.Call)]
+    magics = [call for call in calls if getattr(call.func, "attr", "") in ("run_cell_magic", "run_line_magic")]
+    return body + [inner for call in magics for inner in _parse(str(getattr(call.args[-1], "value", "")))]
 
 
 def _all_names(tree: ast.AST) -> set[str]:
@@ -76,7 +100,8 @@ def _related(entries: list[Entry], as_python: Callable[[str], str]) -> dict[str,
     related: dict[str, set[str]] = {}
     for statement in (s for entry in entries if entry.kind in ("cell", "step") for s in _parse(as_python(entry.text))):
         if isinstance(statement, ast.FunctionDef):
-            related[statement.name] = _all_names(statement)
+            local = {node.arg for node in ast.walk(statement) if isinstance(node, ast.arg)} | set(dir(builtins))
+            related[statement.name] = _all_names(statement) - local
         elif isinstance(statement, ast.Assign) and (isinstance(statement.value, ast.Name) or statement.targets[1:]):
             group = {node.id for node in (*statement.targets, statement.value) if isinstance(node, ast.Name)}
             for name in group:
@@ -103,9 +128,17 @@ def _names(code: str) -> _Names:
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 if not _ONLY_LOOKS.fullmatch(ast.unparse(node.value.func).rpartition(".")[2]):
                     names.touches |= _all_names(node)
+            elif isinstance(node, ast.Call):
+                is_in_place = any(keyword.arg == "inplace" for keyword in node.keywords)
+                if isinstance(node.func, ast.Name):
+                    names.calls.add(node.func.id)
+                elif is_in_place or _CHANGES_ITS_OBJECT.fullmatch(getattr(node.func, "attr", "")):
+                    names.touches |= _all_names(node.func)
+            elif isinstance(node, ast.For):
+                names.touches |= _all_names(node.iter)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 names.texts.add(node.value)
-                names.reads |= set(re.findall(r"@(\w+)", node.value)) - names.binds
+                names.reads |= set(re.findall(r"(?i)(?:@|\b(?:from|join)\s+)(\w+)", node.value)) - names.binds
         names.touches |= bound
         if isinstance(statement, ast.Assign):
             names.binds |= {target.id for target in statement.targets if isinstance(target, ast.Name)}

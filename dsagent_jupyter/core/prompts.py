@@ -40,7 +40,7 @@ ERROR_SKIPPED = "The user says not to repair that step. Go on without it."
 FEEDBACK = "The user says: {text}"
 REJECTED = "The user rejected the {kind} and ended that request. {reason}"
 ROLLED_BACK = "The whole step was rolled back, its imports and assignments too."
-TIMED_OUT = "The notebook will not keep this cell, so do not rely on its effects. Try something cheaper."
+TIMED_OUT = "Do not rely on the statement that was cut short. Try something cheaper."
 WORK_KEPT = (
     "Lines 1 to {lines} were slow, and their work is kept until this request ends: begin the corrected cell with "
     "exactly those lines, and they will not be computed again. Look into `_failed_step`, a dict, for their variables."

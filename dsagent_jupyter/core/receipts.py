@@ -14,9 +14,13 @@ _NOT_RESULTS = re.compile(
     r"^\d{1,2}(?= {2,}\S)|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|^\d\d%(?= {2,})", re.MULTILINE
 )
 _SAYS_NEGATIVE = re.compile(
-    r"(?i)\b(fell|fall|drop|declin|decreas|reduc|low|less|fewer|los[est]|down|below|shr[aiu]nk|cut|negativ|minus|deficit"
-    r"|under|short|slow|small|behind|contract|dip|slip|earl|cheap|cool|cold|light|sav|discount|subtract|wors|fast)"
+    r"(?i)\b(?:fell|fall\w*|drop\w*|declin\w*|decreas\w*|reduc\w*|lowers?|lowered|los[est]\w*|down|shr[aiu]nk\w*|cuts?"
+    r"|negative\w*|minus|deficit|shortfall|dip\w*|slip\w*|contracted)\b(?:(?!\b(?:grew|rose|up|but|while|and)\b)[^.\n]){0,45}\0"
+    r"|\0[\s*]*(?:\w+\s+){0,2}(?:lower|less|fewer|below|under|drop|decline|decrease|reduction|loss|fall|behind|short|down"
+    r"|smaller|cheaper|earlier|slower|faster|lighter|colder|cooler|worse)\b"
 )
+_IS_A_RESULT = re.compile(r"(?i)\b(?:is|was|are|were|reached|equals)[\s*]*\0")
+_NAMES_A_SETTING = re.compile(r"(?i)threshold|cut-?off|limit|seed|split|window|size|alpha|level|rate of|set\b|used")
 _SCALE_HINTS = {
     1e3: r"(?i)thousand|_k\b|1e3|1_?000\b",
     1e6: r"(?i)million|_mn?\b|1e6|1_?000_?000\b",
@@ -43,7 +47,7 @@ class Evidence:
     cell: str = ""
 
     @cached_property
-    def _literals(self) -> tuple[set[float], set[float]]:
+    def _literals(self) -> tuple[set[float], set[float], list[str]]:
         return _literals(self.code)
 
     @property
@@ -53,8 +57,12 @@ class Evidence:
 
     @cached_property
     def computed(self) -> list[tuple[float, str]]:
-        typed = self._literals[0]
+        typed, _, phrases = self._literals
         text = _NOT_RESULTS.sub("", self.output)
+        for phrase in phrases:
+            if phrase not in text:
+                typed = typed | {abs(number.value) for number in numbers_in(phrase)}
+            text = text.replace(phrase, " ")
         tokens = [*_GROUPED.findall(text), *_PRINTED.findall(_GROUPED.sub(" ", text))]
         values = ((float(re.sub(r"[,%$€£]", "", token)), token) for token in tokens)
         return [(value, token) for value, token in values if abs(value) not in typed]
@@ -67,10 +75,12 @@ def check(answer: str, asked: str, evidence: Sequence[Evidence]) -> tuple[Receip
     receipts = []
     for figure in figures_in(answer):
         readings = {abs(value) for value in _readings(figure)}
-        says_negative = bool(_SAYS_NEGATIVE.search(_sentence(answer, figure)))
+        around = _surroundings(answer, figure)
+        says_negative = bool(_SAYS_NEGATIVE.search(around))
+        is_result = _IS_A_RESULT.search(around) and not _NAMES_A_SETTING.search(around.partition("\0")[0])
         if found := _best_match(figure, evidence, asked, says_negative):
             receipts.append(Receipt(figure.text, figure.start, figure.end, True, *found))
-        elif not readings & (given | parameters):
+        elif not readings & (given if is_result else given | parameters):
             receipts.append(Receipt(figure.text, figure.start, figure.end, False))
     return tuple(receipts)
 
@@ -79,9 +89,10 @@ def _readings(figure: Figure) -> set[float]:
     return {figure.value * figure.scale, *([round(figure.value / 100, 10)] if figure.is_percent else [])}
 
 
-def _sentence(text: str, figure: Figure) -> str:
-    before = re.split(r"[.!?]\s|\n", text[max(0, figure.start - 120) : figure.start])[-1]
-    return before + re.split(r"[.!?,;]\s|\n", text[figure.end : figure.end + 40])[0]
+def _surroundings(text: str, figure: Figure) -> str:
+    """Its part of the sentence, with NUL in its place."""
+    before = re.split(r"[.!?]\s|\n", text[max(0, figure.start - 60) : figure.start])[-1]
+    return f"{before}\0{text[figure.end : figure.end + 40]}"
 
 
 def _best_match(
@@ -113,12 +124,12 @@ def _fits(figure: Figure, value: float, printed: str) -> bool:
     return same_sign and abs(value - figure.value) <= figure.margin * (1 + 1e-9)
 
 
-def _literals(code: str) -> tuple[set[float], set[float]]:
-    """The numbers that the code only shows, and those that it computes with."""
+def _literals(code: str) -> tuple[set[float], set[float], list[str]]:
+    """The numbers that the code only shows, those that it computes with, and the phrases with numbers that it shows."""
     try:
         tree = ast.parse(code)
     except (SyntaxError, ValueError):
-        return set(), set()
+        return set(), set(), []
     leaves = list(_leaves(tree, False))
     worked_with = {node.id for node, is_used in leaves if isinstance(node, ast.Name) and is_used}
     carried = {
@@ -129,11 +140,17 @@ def _literals(code: str) -> tuple[set[float], set[float]]:
     }
     typed: set[float] = set()
     parameters: set[float] = set()
+    phrases: list[str] = []
     for node, is_used in leaves:
         if isinstance(node, ast.Constant) and type(node.value) in (int, float, str):
             values = {abs(number.value) for number in numbers_in(str(node.value))}
-            (parameters if is_used or id(node) in carried else typed).update(values)
-    return typed - parameters, parameters
+            if is_used or id(node) in carried:
+                parameters |= values
+            elif values and isinstance(node.value, str) and re.fullmatch(r"[^{}\n]*[A-Za-z]{2}[^{}\n]*", node.value):
+                phrases.append(node.value.strip())
+            else:
+                typed |= values
+    return typed - parameters, parameters, phrases
 
 
 def _leaves(node: ast.AST, is_used: bool) -> Iterator[tuple[ast.AST, bool]]:

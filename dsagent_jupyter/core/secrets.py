@@ -22,10 +22,23 @@ _SHAPES = re.compile(
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@'\"]*:)(?!\{)[^\s/'\"]+(?=@)")
+_PASSWORD = r"(?:password|passwd|passphrase|pwd|(?<![a-z])pass|secret)"
+_KEY = r"(?:(?:api|access|secret|account|private)[_-]?key|token)"
+_HAS_DIGIT = r"(?=[^\s'\";&]*\d)"  # A `token` may be a word, and a key never is.
+_GETS = r"""(?:['"]\]?)?\s*(?::\s*str\s*)?[=:]\s*['"]"""
 _ASSIGNED = re.compile(
-    r"""((?:password|passwd|secret|api_?key|access_key|secret_key|_token)['"]?\]?\s*[=:]\s*(['"]))[^'"\n{]{6,}(?=\2)""",
+    rf"""({_PASSWORD}{_GETS}|{_KEY}{_GETS}{_HAS_DIGIT})[^'"\n{{]{{6,}}(?=['"])"""
+    # In a connection string, an address or a header.
+    rf"""|((?<=[;?&'"]){_PASSWORD}=|(?<=\w ){_PASSWORD}=|(?<=[;?&])(?:{_KEY}|key|sig)=|Bearer {_HAS_DIGIT})"""
+    r"""[^\s'";&{,()]{6,}""",
     re.IGNORECASE,
 )
+
+
+def is_secret_variable(name: str, value: str) -> bool:
+    """Stricter than for the environment: in Python, `key` is more often a column than a secret."""
+    is_key = re.search(rf"(?i){_KEY}$", name) and re.search(r"\d", value)
+    return bool(is_key or re.search(rf"(?i){_PASSWORD}$", name))
 
 
 def secret_values(variables: Mapping[str, str]) -> tuple[str, ...]:
@@ -49,7 +62,7 @@ def redact(text: str, secrets: tuple[str, ...]) -> str:
                 text = text.replace(secret[:length], REDACTED).replace(secret[-length:], REDACTED)
     text = _SHAPES.sub(REDACTED, text)
     text = _URL_PASSWORD.sub(rf"\1{REDACTED}", text)
-    return _ASSIGNED.sub(rf"\1{REDACTED}", text)
+    return _ASSIGNED.sub(rf"\1\2{REDACTED}", text)
 
 
 class Redactor:

@@ -12,7 +12,9 @@ from .execution import CellRun, KernelState, Variable
 from .notebook import NotebookCell
 
 WITHHELD = "(Withheld: you are told only names, types and shapes. The user sees the output.)"
-_RESHAPES = re.compile(r"pivot|unstack|crosstab|dummies|transpose|\.T\b|skiprows|header\s*=\s*[1-9\[]")
+_RESHAPES = re.compile(
+    r"(?i)pivot|unstack|onehot|vectorizer|binarizer|transform\(|feature_names|columns\s*=\s*[a-z]|crosstab|dummies|transpose|(?-i:\.T\b)"
+)
 _ASSIGNMENT = re.compile(r"^(\w+) *=(.*(?:\n[ \t)].*)*)", re.MULTILINE)
 _LITERALS = ("STRING", "NUMBER", "COMMENT", "FSTRING_MIDDLE", "TSTRING_MIDDLE")
 
@@ -30,10 +32,8 @@ class Sharing:
             return state
         self.labels = {label for variable in known.values() for label, _ in variable.columns}
         doubtful = {name for name, variable in known.items() if any(label == "..." for label, _ in variable.columns)}
-        made = {
-            name for cell in state.user_cells for name, call in _ASSIGNMENT.findall(cell.code) if _RESHAPES.search(call)
-        }
-        variables = self._schemas(state.variables, state.variables.keys() - doubtful - made)
+        made = _reshaped([cell.code for cell in state.user_cells], doubtful)
+        variables = self._schemas(state.variables, state.variables.keys() - made)
         cells = tuple(CellRun(self.code(cell.code), self.error(cell.error)) for cell in state.user_cells)
         return KernelState(variables, {}, cells)
 
@@ -83,6 +83,24 @@ class Sharing:
             return cell
         source = self.code(cell.source) if cell.kind == "code" else "(text withheld)"
         return replace(cell, source=source, output=cell.output and WITHHELD)
+
+
+def _reshaped(cells: list[str], known: set[str]) -> set[str]:
+    """The variables whose labels may be values: those that were reshaped, and all that is made from them."""
+    names = set(known)
+    for code in cells:
+        try:
+            assignments = [
+                node for node in ast.walk(ast.parse(re.sub(r"(?m)^[%!].*", "", code))) if isinstance(node, ast.Assign)
+            ]
+        except (SyntaxError, ValueError):
+            continue
+        for node in sorted(assignments, key=lambda node: (node.lineno, node.col_offset)):
+            sources = {part.id for part in ast.walk(node.value) if isinstance(part, ast.Name)}
+            relabels = any(getattr(target, "attr", "") == "columns" for target in node.targets) and sources
+            if relabels or sources & names or _RESHAPES.search(ast.unparse(node.value)):
+                names |= {part.id for target in node.targets for part in ast.walk(target) if isinstance(part, ast.Name)}
+    return names
 
 
 def _likely_names(variable: Variable) -> list[str]:

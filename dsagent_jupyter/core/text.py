@@ -47,5 +47,9 @@ def as_data(text: str) -> str:
     return f"<data>\n{re.sub(r'(?i)<(?=[ /]*data[ >])', '&lt;', text)}\n</data>" if text else ""
 
 
+def commented(text: str) -> str:
+    return "\n".join(f"# {line}".rstrip() for line in text.splitlines())
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -78,6 +78,7 @@ class Transcript:
                     "error": result.error,
                     "aftermath": result.aftermath,
                     "changes": list(result.changes),
+                    "finished": None if result.lost is not None else result.finished_code,
                     "count": result.execution_count,
                     "outputs": list(result.outputs),
                 }

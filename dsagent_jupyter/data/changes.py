@@ -33,7 +33,7 @@ def join(name: str, sources: dict[str, Any], joined: Any) -> str:
     sizes = " and ".join(f"{source} ({len(frame):,})" for source, frame in sources.items())
     rows = [len(frame) for frame in sources.values()]
     line = f"{name}: {counted(len(joined), 'row')} from a join of {sizes}"
-    if len(joined) > max(rows):
+    if len(joined) > rows[0] and len(joined) not in rows:  # As many as the other side: each of its rows once.
         return f"{line}; {WARNING} the join multiplied rows"
     return f"{line}; {WARNING} {counted(rows[0] - len(joined), 'row')} lost" if len(joined) < rows[0] else line
 

@@ -112,7 +112,7 @@ class Checkpoint:
         saved = saver(value)
         self.snapshots.append((name, saved))
         if isinstance(saved, Frame) and _holds_containers(value):
-            self.unsaved.setdefault(name, "lists or dicts inside its cells cannot be restored")
+            self.unsaved.setdefault(name, "containers inside its cells cannot be restored")
         return [*saved.contents(), kind] if kind.__module__ == "__main__" else saved.contents()
 
     def _used_by(self, function: types.FunctionType) -> list[Any]:
@@ -135,4 +135,4 @@ def _holds_containers(frame: Any) -> bool:
     kinds: Iterable[Any] = frame.dtypes if frame.ndim == 2 else [frame.dtype]
     if not any(kind == "object" for kind in set(kinds)):
         return False
-    return any(isinstance(cell, list | dict | set) for cell in frame.iloc[:20].to_numpy().flat)
+    return any(hasattr(type(cell), "__setitem__") or type(cell) is set for cell in frame.iloc[:20].to_numpy().flat)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ..core import briefing
 from ..core.execution import ExecutionResult, KernelState, Undone
+from ..core.secrets import is_secret_variable
 from . import guard, interrupts, jupyter_private, slow_work
 from .checkpoint import Checkpoint
 from .frame_changes import frame_changes
@@ -45,6 +46,12 @@ class LiveKernel:
 
     def variable_names(self) -> Collection[str]:
         return self.variables().keys()
+
+    def secrets(self) -> dict[str, str]:
+        texts = {
+            name: value for name, value in list(self.shell.user_ns.items()) if type(value) is str and len(value) < 4000
+        }
+        return {f"SECRET_{name}": value for name, value in texts.items() if is_secret_variable(name, value)}
 
     def observe(self, prompt: str, budget: int) -> KernelState:
         variables, cells, inspector = self.variables(), self.user_cells.take(), self._inspector
@@ -105,6 +112,8 @@ class LiveKernel:
         kept = milestones.work if problem and not stopped_by else None
         if kept:
             self._keep(kept)
+        elif self._guard.effects:
+            self._slow_work = None  # This step may have changed a file that the slow one read.
         variables, assigned = self.variables(), () if problem else _assigned_names(tree)
         described = self._inspector.describe(variables)
         self._inspector.suspect(variables, checkpoint.reached)
@@ -124,6 +133,7 @@ class LiveKernel:
             remains=tuple(remains) if problem else (),
             kept_lines=kept.lines if kept else 0,
             refused=refused,
+            finished_code=_first_statements(code, milestones.finished) if stopped_by else "",
         )
 
     def _execute(
@@ -131,7 +141,7 @@ class LiveKernel:
     ) -> tuple[BaseException | None, bool]:
         """The error, if any, and whether any of the code ran."""
         try:
-            for risk in guard.risks_in_functions(checkpoint.functions):
+            for risk in guard.risks_in_functions(checkpoint.functions, self._parse(code)):
                 self._guard.check(risk)
         except guard.Refused as refusal:
             return refusal, False
@@ -191,8 +201,9 @@ class LiveKernel:
     def _after_cell(self, result: Any) -> None:
         if result is not None and not self._in_step and result.info.store_history:
             self.user_cells.note(result)
-            self._changes.release(self._bindings())
-            if not result.info.raw_cell.lstrip().startswith("%%agent"):
+            is_ours = result.info.raw_cell.lstrip().startswith(("%%agent", "%agent"))
+            self._changes.release(self._bindings(), () if is_ours else set(re.findall(r"\w+", result.info.raw_cell)))
+            if not is_ours:
                 self._slow_work = None  # It holds the variables as they were; the shelf alone stays.
 
 
@@ -212,6 +223,15 @@ def _problem(error: BaseException | None, stopped_by: str | None, timeout: float
     if refused:
         return f"Refused: it {refused}, which was not allowed."
     return "" if error is None else short_traceback(error)
+
+
+def _first_statements(code: str, count: int) -> str:
+    try:
+        last = ast.parse(code).body[:count][-1]
+    except (SyntaxError, IndexError):
+        return ""
+    *lines, final = code.split("\n")[: last.end_lineno]
+    return "\n".join([*lines, final.encode()[: last.end_col_offset].decode()])
 
 
 def _assigned_names(tree: ast.Module) -> tuple[str, ...]:

@@ -75,6 +75,9 @@ class ManagedKernel:
     def variable_names(self) -> list[str]:
         return self._names
 
+    def secrets(self) -> dict[str, str]:
+        return {}  # Only a model writes to this kernel, and it was given none.
+
     def begin_turn(self) -> None:
         self._call("begin_turn")
 

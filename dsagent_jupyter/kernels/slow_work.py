@@ -44,6 +44,8 @@ class Milestones(ast.NodeTransformer):
         self, before: Checkpoint, checkpoint: Callable[[], Checkpoint], log: OutputLog, kept: SlowWork | None
     ) -> None:
         self.work: SlowWork | None = None
+        self.finished = 0
+        """How many of the statements have run to their end."""
         self._before = before
         self._checkpoint = checkpoint
         self._log = log
@@ -73,6 +75,7 @@ class Milestones(ast.NodeTransformer):
         return ast.Module(body, [])
 
     def reach(self, index: int) -> None:
+        self.finished = index
         if kept := self._kept:
             self._kept = None
             kept.after.put_in_place(kept.variables, kept.before.bindings.keys() - kept.after.bindings.keys())

@@ -135,7 +135,9 @@ class Frame(Snapshot):
         if self._labels() != self.labels:
             return False
         same_arrays = self.storage is not None and same_objects(self.storage, pandas_private.storage(target) or ())
-        return (same_arrays and same_objects(self.axes, target.axes)) or bool(target.equals(self.saved))
+        if same_arrays and same_objects(self.axes, target.axes):
+            return True
+        return _kinds(target) == _kinds(self.saved) and bool(target.equals(self.saved))
 
     def restore(self) -> None:
         pandas_private.refill(self.target, self.saved.copy(deep=self.storage is None))
@@ -146,13 +148,19 @@ class Frame(Snapshot):
             self.target.name = series_name
 
 
+def _kinds(frame: Any) -> list[Any]:
+    """What `equals` overlooks: the types of the axes, and the order of categories."""
+    kinds = [*(axis.dtype for axis in frame.axes), *(frame.dtypes if frame.ndim == 2 else [frame.dtype])]
+    return [(str(kind), list(getattr(kind, "categories", ()))) for kind in kinds]
+
+
 class _PolarsFrame(Snapshot):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self.saved = target.clone()
 
     def is_current(self) -> bool:
-        return bool(self.target.equals(self.saved))
+        return bool(self.target.schema == self.saved.schema and self.target.equals(self.saved))
 
     def restore(self) -> None:
         self.target.__init__(self.saved.clone())

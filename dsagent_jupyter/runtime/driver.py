@@ -41,6 +41,9 @@ class Kernel(Protocol):
 
     def variable_names(self) -> Collection[str]: ...
 
+    def secrets(self) -> dict[str, str]:
+        """Variables that are named like secrets."""
+
     def begin_turn(self) -> None: ...
 
     def undo(self) -> Undone: ...

@@ -63,14 +63,14 @@ def verify(session: Session, timeout: float | None, permit: Permit) -> list[str]
             if not result.success:
                 hidden = "; it relies on hidden state that no recorded cell creates" * ("NameError" in result.error)
                 lines.append(f"{_name(entry)} did not run: {_last_line(result.error)}{hidden}")
-            elif entry.kind == "step":
+            elif entry.status == "ok":
                 then, now = (
                     _ADDRESS.sub("0x", redact(t)) for t in (entry.details["output"], clip(result.output, SHOWN_OUTPUT))
                 )
                 matching += then == now
                 if then != now:
                     lines.append(f"{_name(entry)} differs, probably because {_cause(code_so_far)}:\n{_diff(then, now)}")
-    steps = sum(entry.kind == "step" for entry in entries)
+    steps = sum(entry.status == "ok" for entry in entries)
     return [*lines, f"In a fresh kernel, {matching} of {counted(steps, 'step')} gave the same output."]
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..core import prompts
+from ..core import history, prompts
 from ..core.approvals import Gate, GateKind
 from ..core.conversation import Conversation
 from ..core.events import Event, EventType
@@ -61,6 +61,8 @@ class Session:
         self._introduced: object = None
         self._redactor = Redactor()
         self._store_problem = ""
+        self._ground: list[Entry] = []
+        """Code from before a new conversation, which an export of it may need. The model is not told."""
         with suppress(StoreError):  # The first save reports it.
             record = self.store.for_place(place) if place else record
         self.record = record or Record(place or Place())
@@ -77,10 +79,15 @@ class Session:
     def usage(self) -> Usage:
         return sum((Usage(**e.details["usage"]) for e in self.transcript.entries if "usage" in e.details), Usage())
 
+    @property
+    def _more_secrets(self) -> dict[str, str]:
+        return self.toolbox.variables | self.kernel.secrets()
+
     def settings(self, **flags: Any) -> Settings:
         return settings.resolve(flags, self.chosen)
 
     def start_over(self) -> None:
+        self._ground += history.as_cells(self.transcript.entries)
         self.record, self._introduced = Record(self.record.place), None
         self.save()
 
@@ -160,14 +167,14 @@ class Session:
 
     def ask_model(self, model: "Model", request: AskModel) -> Generator[Event, None, Reply]:
         """The one exit through which text reaches a model."""
-        secrets = credentials.secrets(self.toolbox.variables)
+        secrets = credentials.secrets(self._more_secrets)
         request = replace(request, messages=self._redactor.messages(request.messages, secrets))
         return (yield from background.wait_for(partial(model.ask, request)))
 
     def save(self) -> str:
         """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
         try:
-            self.store.save(self.record, credentials.redaction(self.toolbox.variables))
+            self.store.save(self.record, credentials.redaction(self._more_secrets))
         except AgentError as error:
             is_new, self._store_problem = str(error) != self._store_problem, str(error)
             return self._store_problem if is_new else ""
@@ -176,7 +183,8 @@ class Session:
 
     def _recorded(self, request: Entry, events: Generator[Event, None, None]) -> Generator[Event, None, None]:
         self.kernel.begin_turn()
-        self.transcript.entries.append(request)
+        self.transcript.entries += [request, *self._ground]
+        self._ground = []
         try:
             for event in events:
                 self.transcript.apply(event)

@@ -9,7 +9,7 @@ from ..core.events import Event, EventType
 from ..core.execution import ExecutionResult
 from ..core.markdown import safe_answer
 from ..core.notebook import CellChange, NotebookCell
-from ..core.text import as_shown
+from ..core.text import as_shown, commented
 from ..core.transcript import Entry
 from ..kernels import jupyter_private
 from ..kernels.live import LiveKernel
@@ -125,12 +125,13 @@ class NotebookLink:
                 self._tell("put", cell=cell)
 
     def _clear_failures(self) -> None:
-        """A failed step leaves. If something of it remains it stays, commented out so that Run All passes it."""
+        """A failed step leaves. If something of it remains it stays, with what did not finish commented out."""
         for step in self._failed:
             if aftermath := step.details["aftermath"]:
                 heading = f"This step {'was stopped' if step.status == 'stopped' else 'failed'}. {aftermath}"
-                lines = [*heading.splitlines(), *step.text.splitlines()]
-                self._put(step.id, "failed", "\n".join(f"# {line}".rstrip() for line in lines))
+                finished = step.details["finished"] or ""
+                rest = step.text.removeprefix(finished).lstrip("; \n")
+                self._put(step.id, "failed", "\n".join(filter(None, (commented(heading), finished, commented(rest)))))
             else:
                 self._remove(step.id)
         self._failed.clear()

@@ -21,6 +21,8 @@ def unbacked(answer, output="", code="", asked=""):
         ("r = 0.87", "-0.868", ["0.87"]),
         ("r = \u22120.87", "0.868", ["\u22120.87"]),
         ("Sales fell by 12%", "-0.121", []),
+        ("For small shops it is 0.87, and early sales grew by 87%", "-0.873", ["0.87", "87%"]),
+        ("The mass is 2050 g and the price 1999, as in 2020", "", ["2050", "1999"]),
         ("It is 4.2", "4.26", ["4.2"]),
         ("p < 0.001", "pvalue=3.2e-05", []),
         ("p < 0.001", "pvalue=0.2", ["0.001"]),
@@ -37,6 +39,12 @@ def test_figures(answer, output, flagged):
 )
 def test_a_literal_that_the_model_typed_is_no_receipt(code):
     assert unbacked("Growth was 37.4%.", "growth: 37.4", code) == ["37.4%"]
+
+
+def test_a_setting_does_not_back_a_result_and_a_label_does_not_hide_one():
+    split = "split(df, train_size=0.8, random_state=42)"
+    assert unbacked("With 80% for training, accuracy is 80% and churn is 42%.", "", split) == ["80%", "42%"]
+    assert unbacked("There is 1 missing.", "Step 1: missing = 1", "print(f'Step 1: missing = {n}')") == []
 
 
 def test_the_users_figures_and_the_codes_thresholds_need_none():

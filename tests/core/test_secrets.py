@@ -35,3 +35,34 @@ def test_short_values_paths_and_booleans_are_not_secrets():
 def test_a_secret_that_a_table_cut_short_is_redacted_too():
     secret = "q8Zr2LmX0vB7nK4tY1cW9eH5"
     assert redact(f"0  {secret[:17]}...  ...{secret[-14:]}", (secret,)) == "0  [redacted]...  ...[redacted]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "'DSN=x;UID=me;PWD=canary99;'",
+        "'host=db password=canary99'",
+        "token='canary99'",
+        "DB_PASS = 'canary!!'",
+        "password: str = 'canary!!'",
+        "{'Authorization': 'Bearer canary99'}",
+        "'https://h/v1?api_key=canary99&x=1'",
+        "'AccountName=a;AccountKey=canary99=='",
+    ],
+)
+def test_credentials_as_people_write_them(text):
+    assert "canary" not in redact(text, ())
+
+
+@pytest.mark.parametrize(
+    "text", ["connect(host=h, password=password)", "token = 'hello world'", "compass = 'northwest'"]
+)
+def test_code_about_credentials_is_left_alone(text):
+    assert redact(text, ()) == text
+
+
+def test_a_variable_named_like_a_secret_is_redacted_wherever_it_shows(agent, model):
+    agent.shell.push({"db_password": "canary-typed-unseen", "key": "customer_id"})
+    model.script(run("print(db_password, key)"), say("Done."))
+    agent.ask()
+    assert model.requests[1].results == ["[redacted] customer_id"]

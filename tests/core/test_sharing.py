@@ -14,6 +14,11 @@ import pandas as pd
 df = pd.DataFrame({'name': ['canaryA', 'canaryB'], 'pay': [771234.5, 772345.5]})  # canaryC earns most
 top = 773456; who = 'canaryD'; mask = df[df['name'] == f"canaryE{top}"]
 wide = df.pivot(columns='name', values='pay'); dummies = pd.get_dummies(df); flipped = df.set_index('name').T
+import polars as pl; from sklearn.preprocessing import OneHotEncoder
+hot_a, hot_b = [pd.get_dummies(df, dtype=float)] * 2
+d = pd.get_dummies(df['name']); joined = pd.concat([df, d], axis=1)
+encoder = OneHotEncoder(sparse_output=False).set_output(transform='pandas'); encoded = encoder.fit_transform(df[['name']])
+pivoted = pl.from_pandas(df).pivot('name', index='pay', values='pay'); filled = pivoted.fill_null(0)
 kinds = df.astype({'name': 'category'})
 """
 STEPS = [

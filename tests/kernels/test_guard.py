@@ -14,6 +14,9 @@ SETUP = """\
 import os, shutil, sqlite3, subprocess, tempfile, urllib.request, pathlib
 import duckdb, httpx2, joblib, numpy as np, pandas as pd, polars as pl, pyarrow as pa, pyarrow.parquet as pq, requests
 df = pd.DataFrame({'a': [1]}); db = sqlite3.connect('shop.db'); name = 'sales' + '.csv'
+import pyarrow.csv
+def run_sql(q): db.execute(q); db.commit()
+def save(frame): frame.to_parquet('old/keep.parquet')
 def store(frame): frame.to_sql('t', db, if_exists='append', index=False)
 """
 
@@ -23,6 +26,7 @@ def folder(agent, model):
     Path("sales.csv").write_text("a\n1\n")
     Path("old").mkdir()
     Path("old/keep.txt").write_text("kept")
+    Path("old/keep.parquet").write_text("kept")
     sqlite3.connect("shop.db").executescript("CREATE TABLE t (a); INSERT INTO t VALUES (1)")
     assert agent.user_runs(f"{SETUP}url = {model.url!r}").success
     model.pages["/v1"] = {"a": [1]}
@@ -55,6 +59,10 @@ def folder(agent, model):
             "verb = 'delete'\ndb.execute(f'/* tidy */ {verb} from t'); db.commit()",
             "writes to a database: /* tidy */ delete from t",
         ),
+        ("run_sql('delete from t')", "may write to a database through `run_sql`"),
+        ("save(df)", "may overwrite old/keep.parquet through `save`"),
+        ("pyarrow.csv.write_csv(pa.table({'a': [1]}), name)", "overwrites sales.csv"),
+        ("pq.ParquetWriter(name, pa.schema([]))", "overwrites sales.csv"),
         ("store(df)", "may write to a database through `store`"),
         ("requests.post(url, json={})", "sends data to 127.0.0.1"),
         ("httpx2.put(url, json={})", "sends data to 127.0.0.1"),
@@ -76,7 +84,7 @@ def test_a_risky_step_waits_and_skipping_it_changes_nothing(agent, model, folder
     [
         "pd.read_csv(name); pd.read_json(url); requests.get(url); open('old/keep.txt').read()",
         "pd.read_sql(\"SELECT 'drop table t; delete from t' AS updated FROM t\", db); duckdb.sql('SELECT 1').fetchall()",
-        "db.execute('CREATE TEMP TABLE u AS SELECT * FROM t'); df.query('a > 0')",
+        "db.execute('CREATE TEMP TABLE u AS SELECT * FROM t'); df.query('a > 0'); run_sql('SELECT 1')",
         "import matplotlib.figure as f; figure = f.Figure(); figure.savefig('plot.png'); figure.savefig('plot.png')",
         "df.to_csv('new.csv'); df.to_parquet('new.parquet'); pl.DataFrame().write_csv('new.csv'); os.remove('new.csv')",
         "with tempfile.TemporaryDirectory() as d: pl.DataFrame({'a': [1]}).write_parquet(d + '/a'); open(d + '/b', 'w')",
@@ -127,7 +135,7 @@ def test_a_loop_asks_three_times_and_says_so(agent, model, folder):
         Path(f"old/{number}").touch()
     model.script(run("for n in range(6): os.remove(f'old/{n}')"), say("Done."))
     assert "anything further" in agent.ask(decisions=[APPROVE] * 3).gates[2].subject
-    assert [path.name for path in Path("old").iterdir()] == ["keep.txt"]
+    assert {path.stem for path in Path("old").iterdir()} == {"keep"}
 
 
 def test_a_thread_cannot_go_round_the_gate(agent, model, folder):

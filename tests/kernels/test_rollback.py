@@ -185,6 +185,10 @@ def test_slow_work_is_done_again_if_its_inputs_changed(agent, monkeypatch):
             "df: ⚠ 3 → 4 rows (the join multiplied rows); added 'w'; new missing values in 'w' (+2)",
         ),
         ("both = df.merge(other, on='k')", "both: 2 rows from a join of df (3) and other (2); ⚠ 1 row lost"),
+        (
+            "m = other.merge(wide, on='k')",
+            "m: 4 rows from a join of other (2) and wide (5); ⚠ the join multiplied rows",
+        ),
         ("polar = polar.drop_nulls()", "polar: ⚠ 2 → 1 row (1 lost)"),
         ("print(df.describe()); top = df.head(1)", None),
     ],
@@ -192,8 +196,45 @@ def test_slow_work_is_done_again_if_its_inputs_changed(agent, monkeypatch):
 def test_what_changed_is_told_in_a_line(agent, model, code, line):
     agent.user_runs(
         "import pandas as pd, polars as pl\ndf = alias = pd.DataFrame({'k': [1, 2, 3], 'v': ['1', '2', 'x']})\n"
-        "other = pd.DataFrame({'k': [1, 1], 'w': [0, 0]}); polar = pl.DataFrame({'a': [1, None]})"
+        "wide = pd.DataFrame({'k': [1, 1, 7, 8, 9]}); other = pd.DataFrame({'k': [1, 1], 'w': [0, 0]}); polar = pl.DataFrame({'a': [1, None]})"
     )
     model.script(run(code), say("Done."))
     assert list(agent.ask().results[0].changes) == ([line] if line else [])
     assert (line or "") in model.requests[1].last
+
+
+def test_undo_keeps_what_the_user_did_to_a_frame_that_the_agent_made(agent, model):
+    agent.user_runs("import pandas as pd; df = pd.DataFrame({'a': [1, 2]})")
+    model.script(run("df = df[df.a > 1]; made = df.copy(); spare = df.copy(); lines = iter('ab')"), say("Done."))
+    agent.ask()
+    agent.user_runs("df['mine'] = 7; made.loc[1, 'a'] = 0; spare.head(); next(lines)")
+    assert agent.session.undo().restored == ("spare",)
+    assert "mine" in agent["df"] and agent["made"]["a"].tolist() == [0] and "lines" in agent
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "df['c'] = df.c.cat.reorder_categories(['y', 'x'])",
+        "df.index = df.index.astype(float)",
+        "q.replace_column(0, q['a'].cast(pl.Float64))",
+    ],
+)
+def test_changes_that_equals_overlooks_go_back(agent, code):
+    agent.user_runs(
+        "import pandas as pd, polars as pl; df = pd.DataFrame({'c': pd.Categorical(['x', 'y'])}); q = pl.DataFrame({'a': [1]})"
+    )
+    agent.step(f"{code}\noops")
+    assert (agent["df"].c.cat.codes.tolist(), str(agent["df"].index.dtype), str(agent["q"].dtypes)) == (
+        [0, 1],
+        "int64",
+        "[Int64]",
+    )
+
+
+def test_slow_work_is_done_again_after_a_step_wrote_a_file(agent, monkeypatch):
+    monkeypatch.setattr(slow_work, "SLOW_SECONDS", 0)
+    agent.step("_ = open('x', 'w').write('old')")
+    agent.step("text = open('x').read()\noops")
+    agent.step("_ = open('x', 'w').write('new')")
+    assert agent.step("text = open('x').read()\nprint(text)").output == "new"

@@ -17,14 +17,15 @@ from .risks import Risk
 _PATH_FIRST = (
     "to_csv to_parquet to_feather to_hdf to_orc to_json to_excel to_pickle to_netcdf to_zarr to_file write_csv "
     "write_parquet write_ipc write_json write_ndjson write_avro write_delta write_excel sink_csv sink_parquet sink_ipc "
-    "sink_ndjson save save_model imwrite"
+    "sink_ndjson save save_model imwrite ParquetWriter CSVWriter HDFStore new_file"
 )
-_PATH_SECOND = "write_table write_feather write_dataset write_to_dataset"
+_PATH_SECOND = "write_table write_csv write_feather write_dataset write_to_dataset"
 _PATH_KEYWORDS = {
     "path",
     "path_or_buf",
     "file",
     "where",
+    "output_file",
     "dest",
     "base_dir",
     "root_path",
@@ -34,13 +35,16 @@ _PATH_KEYWORDS = {
 }
 _KINDS = {
     **dict.fromkeys([*_PATH_FIRST.split(), *_PATH_SECOND.split()], "path"),
-    **dict.fromkeys(("to_sql", "write_database", "to_gbq", "saveAsTable", "insertInto"), "table"),
+    **dict.fromkeys(
+        ("to_sql", "write_database", "to_gbq", "saveAsTable", "insertInto", "drop_all", "create_all"), "table"
+    ),
     **dict.fromkeys(("execute", "executemany", "executescript", "exec_driver_sql", "sql", "query"), "sql"),
     **dict.fromkeys(("read_sql", "read_sql_query", "read_database"), "sql"),
     **dict.fromkeys(("post", "put", "patch", "delete"), "address"),
     **dict.fromkeys(("upload_file", "upload_fileobj", "put_object", "upload_blob", "upload_from_filename"), "upload"),
     **dict.fromkeys(("upload_from_string", "upload_folder", "push_to_hub"), "upload"),
 }
+_AUDITED = {"to_csv", "to_json", "to_excel", "to_pickle", "save"}
 _SHELL_MAGICS = {
     "pip",
     "uv",
@@ -76,7 +80,7 @@ def see(kind: str, value: Any) -> Any:
         if path := risks.file_written_by(text):
             guard.check_write(path)
     elif kind == "table":
-        guard.check(Risk("writes to a database:", f"table {text}"))
+        guard.check(Risk("writes to a database:", f"table {text}" if text else "its tables"))
     elif kind == "upload":
         guard.check(Risk("sends data to", "remote storage"))
     elif kind == "post" or (kind == "address" and text.startswith(("http://", "https://"))):
@@ -90,7 +94,10 @@ class Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.Call:
         self.generic_visit(node)
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-        kind, position = _KINDS.get(name), int(name in _PATH_SECOND.split())
+        kind, position = (
+            _KINDS.get(name),
+            int(name in _PATH_SECOND.split() and (name != "write_csv" or len(node.args) > 1)),
+        )
         owner = (
             ast.unparse(node.func).rpartition(".")[0]
             if kind or name in ("system", "getoutput", "csv", "parquet", "json", "orc")
@@ -124,28 +131,41 @@ class Rewriter(ast.NodeTransformer):
             return
         for keyword in call.keywords:
             if keyword.arg in (
-                _PATH_KEYWORDS if kind == "path" else {"name", "table_name", "sql", "query", "url", "Bucket", "Key"}
+                _PATH_KEYWORDS
+                if kind == "path"
+                else {"name", "table_name", "sql", "statement", "bind", "query", "url", "Bucket", "Key"}
             ) or (kind == "upload" and keyword.arg):
                 keyword.value = seen(keyword.value)
                 return
 
 
-def risks_in_functions(functions: Iterable[types.FunctionType]) -> Iterator[Risk]:
-    """The user's own functions are compiled already, so they are judged by the names and texts in them."""
+def risks_in_functions(functions: Iterable[types.FunctionType], step: ast.AST) -> Iterator[Risk]:
+    """The user's own functions are compiled already, so they are judged by the names and texts in them.
+
+    The step's own texts count too, as it may pass them in.
+    """
+    passed = [node.value for node in ast.walk(step) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    redefined = {node.name for node in ast.walk(step) if isinstance(node, ast.FunctionDef)}
     for function in functions:
         codes = list(_code_objects(function.__code__))
         names = {name for code in codes for name in code.co_names}
         texts = [text for code in codes for text in code.co_consts if isinstance(text, str)]
-        if __name__ in texts:
+        if __name__ in texts or function.__name__ in redefined:
             continue  # A step defined it, so it reports for itself.
+        texts += passed
         kinds = {_KINDS.get(name) for name in names}
         where = f"through `{function.__name__}`"
         if "table" in kinds or ("sql" in kinds and any(map(risks.of_sql, texts))):
             yield Risk("may write to a database", where)
         if "upload" in kinds or ("path" in kinds and any(map(risks.is_remote, texts))):
             yield Risk("may send data to remote storage", where)
-        if any(name.startswith(("write_", "sink_")) and _KINDS.get(name) == "path" for name in names):
-            yield Risk("may overwrite a file", where)
+        formats = tuple(
+            f".{name.partition('_')[2]}" for name in names if _KINDS.get(name) == "path" and name not in _AUDITED
+        )
+        if "write_table" in names:
+            formats += (".parquet",)
+        for path in [text for text in texts if text.endswith(formats) and os.path.isfile(text)]:
+            yield Risk("may overwrite", f"{path} {where}")
         if "get_ipython" in names and names & {"system", "getoutput"}:
             yield Risk("may run a shell command", where)
 
