@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.execution import Variable
 from ..core.text import clip, one_line
+from .engines import describe_engine
 
 _PLAIN = (bool, int, float, complex, type(None))
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict, range)
@@ -55,6 +56,8 @@ def _describe(value: Any) -> Variable:
         return Variable(f"{kind.__name__} = {one_line(str(value), 40)}")
     if kind in _SIZED:
         return Variable(f"{kind.__name__} of length {len(value):,}")
+    if in_engine := describe_engine(value):
+        return in_engine
     if is_a(value, "pandas", "DataFrame"):
         index = ", ".join(repr(name) for name in value.index.names if name is not None)
         summary = f"pandas DataFrame, {len(value):,} rows" + (f", indexed by {index}" if index else "")
