@@ -10,6 +10,7 @@ from typing import Any, Literal
 from ..core.execution import ExecutionResult, KernelState, Undone
 from ..data.variables import describe_all, preview
 from . import guard, interrupts, jupyter_private, slow_work
+from .cancel import StepJobs
 from .checkpoint import Checkpoint
 from .frame_changes import frame_changes
 from .outputs import OutputLog
@@ -67,12 +68,15 @@ class LiveKernel:
         milestones = Milestones(checkpoint, partial(self._checkpoint, code, tree), log, self._slow_work)
         capture = jupyter_private.StepCapture(self.shell, log, code, inline=cell is None, on_end=interrupts.hold)
         permit = partial(self._ask_mid_step, permit, capture, cell and jupyter_private.current_request(self.shell))
-        with jupyter_private.showing_in(self.shell, cell):
+        jobs = StepJobs(self._bindings)
+        with jupyter_private.showing_in(self.shell, cell), jobs.marking():
             count = self.shell.execution_count if cell else None
             with self._stepping(milestones), capture.active(), self._guard.watching(permit):
                 error, started = self._execute(code, timeout, checkpoint, is_cell=cell is not None)
             sys.stdout.write(log.release_tail())
         stopped_by, refused = _stopped_by(error), self._guard.refused
+        if stopped_by:
+            jobs.cancel()
         problem = _problem(error, stopped_by, timeout, refused)
         remains = [*self._guard.effects, *guard.unseen_effects(tree)] if started else []
         changes: list[str] = []
