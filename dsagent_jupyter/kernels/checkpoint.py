@@ -7,6 +7,7 @@ import types
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from ..data.engines import lineage
 from . import snapshots
 from .snapshots import Frame, Snapshot
 
@@ -18,6 +19,17 @@ _CODE = (types.ModuleType, types.BuiltinFunctionType, enum.Enum)
 _VALUE_PACKAGES = {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "zoneinfo", "typing"}
 _VALUE_PACKAGES |= {"pandas", "numpy", "polars", "pyarrow"}
 _REACHES_ANYTHING = {"globals", "locals", "eval", "exec", "Out"}
+_SPARK_CHANGES = {"cache", "persist", "unpersist", "createTempView", "createOrReplaceTempView"}
+_SPARK_CHANGES |= {"createGlobalTempView", "createOrReplaceGlobalTempView"}
+_DUCKDB_CHANGES = {"create", "create_view", "to_table", "to_view", "insert", "insert_into", "update"}
+_DUCKDB_CHANGES |= {"fetchone", "fetchmany", "fetch_df_chunk"}
+_QUERY_PLANS: dict[str, set[str]] = {
+    "pyspark.DataFrame": _SPARK_CHANGES,
+    "duckdb.DuckDBPyRelation": _DUCKDB_CHANGES,
+    **{name: set() for name in ("pyspark.Column", "pyspark.GroupedData", "pyspark.WindowSpec", "polars.LazyFrame")},
+    **{name: set() for name in ("duckdb.Expression", "dask.Bag", "dask.Delayed")},
+}
+"""Objects that only describe a query, each with the methods that do leave something behind."""
 
 
 class Checkpoint:
@@ -33,6 +45,7 @@ class Checkpoint:
         self.reached: set[str] = set()
         self.functions: list[types.FunctionType] = []
         """The user's functions that the step can call."""
+        self._methods = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
         words = set(re.findall(r"[^\W\d]\w*", code))
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         self._reach(words | ({"globals"} if "%run" in code else set()) if "get_ipython" in names else names)
@@ -98,6 +111,10 @@ class Checkpoint:
         if issubclass(kind, type):
             members = vars(value).items() if value.__module__ == "__main__" else ()
             return [member for label, member in members if callable(member) or not label.startswith("_")]
+        if (changing := _changing_methods(kind)) is not None:
+            if called := sorted(changing & self._methods):
+                self.unsaved.setdefault(name, f"`{called[0]}` cannot be taken back")
+            return ()
         saver = snapshots.kind_for(value)
         if saver is None:
             is_value = kind.__module__.partition(".")[0] in _VALUE_PACKAGES and not hasattr(kind, "__setitem__")
@@ -119,8 +136,15 @@ class Checkpoint:
         if function.__globals__ is not self._namespace:
             return []
         self.functions.append(function)
+        self._methods.update(_global_names(function.__code__))
         self._reach(set(_global_names(function.__code__)) - {"eval"})
         return [*(cell.cell_contents for cell in function.__closure__ or ()), *(function.__defaults__ or ())]
+
+
+def _changing_methods(kind: type) -> set[str] | None:
+    """None unless it is a query plan. A pandas-on-Spark frame is not one: it changes in place."""
+    plans = [_QUERY_PLANS[name] for name in lineage(kind) if name in _QUERY_PLANS]
+    return plans[0] if plans and not kind.__module__.startswith("pyspark.pandas") else None
 
 
 def _global_names(code: types.CodeType) -> Iterator[str]:

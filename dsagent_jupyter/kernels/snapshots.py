@@ -9,11 +9,13 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from ..data.engines import lineage
 from ..data.variables import is_a
 from . import pandas_private
 
 _OWN_STATE_PACKAGES = ("__main__", "sklearn")
 """Their objects keep all their state in attributes."""
+_DASK_COLLECTIONS = {"dask.FrameBase", "dask.Array"}
 
 
 class Snapshot:
@@ -158,6 +160,25 @@ class _PolarsFrame(Snapshot):
         self.target.__init__(self.saved.clone())
 
 
+class _DaskCollection(Snapshot):
+    """Assigning to a column or a slice swaps the graph inside it, and with that its name."""
+
+    def __init__(self, target: Any) -> None:
+        super().__init__(target)
+        self.name, self.attributes = target._name, dict(vars(target))
+        state = object.__getstate__(target)
+        self.slots: dict[str, Any] = state[1] if isinstance(state, tuple) else {}
+
+    def is_current(self) -> bool:
+        return bool(self.target._name == self.name)
+
+    def restore(self) -> None:
+        vars(self.target).clear()
+        vars(self.target).update(self.attributes)
+        for slot, value in self.slots.items():
+            object.__setattr__(self.target, slot, value)
+
+
 class _Randomness(Snapshot):
     """A random generator, or the module that stands for one: what a failed step drew is drawn again."""
 
@@ -206,6 +227,8 @@ def kind_for(value: Any) -> type[Snapshot] | None:
         return Frame
     if is_a(value, "polars", "DataFrame"):
         return _PolarsFrame
+    if not _DASK_COLLECTIONS.isdisjoint(lineage(kind)):
+        return _DaskCollection
     if kind is random.Random or any(is_a(value, "numpy.random", name) for name in ("Generator", "RandomState")):
         return _Randomness
     plain = kind.__dictoffset__ and not any(
