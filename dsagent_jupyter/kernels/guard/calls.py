@@ -10,6 +10,7 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...data.engines import lineage
 from ...data.variables import is_a
 from . import risks, watch
 from .risks import Risk
@@ -32,15 +33,19 @@ _PATH_KEYWORDS = {
     "fname",
     "file_name",
 }
+_TABLE_KEYWORDS = {"name", "table", "table_name", "tableName"}
+_OTHER_KEYWORDS = {"name", "sql", "query", "sqlQuery", "url"}
 _KINDS = {
     **dict.fromkeys([*_PATH_FIRST.split(), *_PATH_SECOND.split()], "path"),
     **dict.fromkeys(("to_sql", "write_database", "to_gbq", "saveAsTable", "insertInto"), "table"),
+    **dict.fromkeys(("writeTo", "insert_into"), "table"),
     **dict.fromkeys(("execute", "executemany", "executescript", "exec_driver_sql", "sql", "query"), "sql"),
     **dict.fromkeys(("read_sql", "read_sql_query", "read_database"), "sql"),
     **dict.fromkeys(("post", "put", "patch", "delete"), "address"),
     **dict.fromkeys(("upload_file", "upload_fileobj", "put_object", "upload_blob", "upload_from_filename"), "upload"),
     **dict.fromkeys(("upload_from_string", "upload_folder", "push_to_hub"), "upload"),
 }
+_SPARK_WRITER_METHODS = {"csv", "parquet", "json", "orc", "text", "xml", "jdbc", "option", "options"}
 _SHELL_MAGICS = {
     "pip",
     "uv",
@@ -60,16 +65,18 @@ _SHELL_MAGICS = {
 _ALIASES = {"rm", "rmdir", "mv", "cp"}
 _OPTION_SETTERS = {"set_option", "filterwarnings", "set_theme"}
 # Whole in itself, so that a function which holds it still works when sent to a worker that lacks us.
-_SEE = f"getattr(__import__('sys').modules.get({__name__!r}), 'see', lambda kind, value: value)"
+_SEE = f"getattr(__import__('sys').modules.get({__name__!r}), 'see', lambda kind, value, *_: value)"
 
 
-def see(kind: str, value: Any) -> Any:
+def see(kind: str, value: Any, owner: Any = None) -> Any:
     guard = watch.current()
     if guard is None:
         return value
+    if kind.startswith("writer "):  # Spark's readers have the same methods as its writers.
+        kind = kind.removeprefix("writer ") if "pyspark.DataFrameWriter" in lineage(type(owner)) else ""
     text = str(value) if isinstance(value, str | os.PathLike) or is_a(value, "sqlalchemy.sql", "ClauseElement") else ""
     if kind == "path" and text:
-        guard.check_write(text)
+        guard.check_write(risks.without_file_scheme(text))
     elif kind == "sql":
         if risk := risks.of_sql(text):
             guard.check(risk)
@@ -91,11 +98,10 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         kind, position = _KINDS.get(name), int(name in _PATH_SECOND.split())
-        owner = (
-            ast.unparse(node.func).rpartition(".")[0]
-            if kind or name in ("system", "getoutput", "csv", "parquet", "json", "orc")
-            else ""
-        )
+        if name in _SPARK_WRITER_METHODS:
+            self._watch_spark_writer(node, name)
+            return node
+        owner = ast.unparse(node.func).rpartition(".")[0] if kind or name in ("system", "getoutput") else ""
         if name in ("system", "getoutput") and owner == "get_ipython()":
             kind = "shell"
         elif name in ("run_line_magic", "run_cell_magic") and (
@@ -103,29 +109,45 @@ class Rewriter(ast.NodeTransformer):
         ):
             if magic in _SHELL_MAGICS | _ALIASES:
                 kind, position = f"shell {magic}", len(node.args) - 1
-        elif ".write" in owner and not kind:  # Spark: frame.write.mode(...).parquet(path)
-            kind = "path"
         elif name == "post" and owner:
             kind = "post"
         if kind:
             self._pass_through(node, kind, position)
         return node
 
-    def _pass_through(self, call: ast.Call, kind: str, position: int) -> None:
+    def _watch_spark_writer(self, call: ast.Call, method: str) -> None:
+        """As in `frame.write.mode(...).parquet(path)`, or the same on a variable that holds the writer."""
+        kind, position = ("table", 1) if method == "jdbc" else ("path", int(method == "option"))
+        if method == "option":
+            key = str(getattr(call.args[0], "value", "")).lower() if call.args else ""
+            if key not in ("path", "dbtable"):
+                return
+            kind = "path" if key == "path" else "table"
+        link = call.func
+        while isinstance(link, ast.Attribute | ast.Call):
+            if isinstance(link, ast.Attribute) and link.attr == "write":
+                self._pass_through(call, kind, position)
+                return
+            link = link.value if isinstance(link, ast.Attribute) else link.func
+        if isinstance(link, ast.Name) and link is not call.func:
+            self._pass_through(call, kind, position, owner=link.id)
+
+    def _pass_through(self, call: ast.Call, kind: str, position: int, owner: str = "") -> None:
         def seen(value: ast.expr) -> ast.expr:
             wrapper = ast.Call(ast.parse(_SEE, mode="eval").body, [ast.Constant(kind)], [])
+            if owner:
+                wrapper.args = [ast.Constant(f"writer {kind}"), ast.Name(owner, ast.Load())]
             for part in ast.walk(wrapper):
                 ast.copy_location(part, value)
-            wrapper.args.append(value)
+            wrapper.args.insert(1, value)
             return wrapper
 
         if len(call.args) > position and not isinstance(call.args[position], ast.Starred):
             call.args[position] = seen(call.args[position])
             return
         for keyword in call.keywords:
-            if keyword.arg in (
-                _PATH_KEYWORDS if kind == "path" else {"name", "table_name", "sql", "query", "url", "Bucket", "Key"}
-            ) or (kind == "upload" and keyword.arg):
+            names = {"path": _PATH_KEYWORDS, "table": _TABLE_KEYWORDS}.get(kind, _OTHER_KEYWORDS)
+            if keyword.arg in names or (kind == "upload" and keyword.arg):
                 keyword.value = seen(keyword.value)
                 return
 
@@ -144,7 +166,9 @@ def risks_in_functions(functions: Iterable[types.FunctionType]) -> Iterator[Risk
             yield Risk("may write to a database", where)
         if "upload" in kinds or ("path" in kinds and any(map(risks.is_remote, texts))):
             yield Risk("may send data to remote storage", where)
-        if any(name.startswith(("write_", "sink_")) and _KINDS.get(name) == "path" for name in names):
+        writes_natively = any(name.startswith(("write_", "sink_")) and _KINDS.get(name) == "path" for name in names)
+        # In its other modes, Spark leaves an existing path alone.
+        if writes_natively or ("write" in names and {"overwrite", "append"} & set(texts)):
             yield Risk("may overwrite a file", where)
         if "get_ipython" in names and names & {"system", "getoutput"}:
             yield Risk("may run a shell command", where)

@@ -69,6 +69,10 @@ def is_remote(path: str) -> bool:
     return bool(re.match(r"(?!file:|memory:)[a-z][\w+]+://", path))
 
 
+def without_file_scheme(path: str) -> str:
+    return re.sub(r"^file:(//)?(?=/)", "", path)
+
+
 def is_scratch(path: str) -> bool:
     """A library's own cache or temporary file."""
     parts = path.split(os.sep)
