@@ -22,7 +22,7 @@ expect.set_options(timeout=25_000)
 
 
 class Server:
-    def __init__(self, folder, disabled=(), python=sys.executable, **environment):
+    def __init__(self, folder, disabled=(), python=sys.executable, arguments=(), **environment):
         self.root = folder / "notebooks"
         self.root.mkdir()
         self.token = secrets.token_hex(8)
@@ -41,6 +41,7 @@ class Server:
             "--LabApp.news_url=None",
             "--LabApp.extension_manager=readonly",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            *arguments,
         ]
         variables = child_environment(JUPYTER_CONFIG_DIR=str(config), JUPYTER_RUNTIME_DIR=str(folder), **environment)
         with (folder / "server.log").open("w") as log:

@@ -1,0 +1,47 @@
+import signal
+import threading
+import time
+
+import pytest
+
+from dsagent_jupyter.data import engines
+from dsagent_jupyter.kernels import interrupts
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """A busy machine must not look like a dead engine."""
+    monkeypatch.setattr(engines, "PATIENCE", 60)
+
+
+@pytest.fixture
+def eventually():
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+
+    return wait
+
+
+@pytest.fixture
+def stop_step(agent, eventually):
+    """Runs a step, and sends it Stop's signal or the time limit's once `is_running()` holds."""
+
+    def run(code, is_running, by="user"):
+        def stop():
+            try:
+                eventually(is_running)
+            finally:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT if by == "user" else signal.SIGALRM)
+
+        stopper = threading.Thread(target=stop)
+        with interrupts.deferred():
+            stopper.start()
+            result = agent.kernel.run(code, 120, lambda risk: False)
+            stopper.join()
+        assert result.stopped_by == by, result.error
+        return result
+
+    return run
