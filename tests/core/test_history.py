@@ -23,7 +23,7 @@ def replayed(agent):
         ),
         (["def scaled(): return df.a.sum() * k", "k = 2"], "scaled()"),
         (["def double():\n    df['a'] *= 2\n    return 1", "done = double()"], "df.a.sum()"),
-        (["import duckdb"], "duckdb.sql('select sum(a) from df').fetchone()[0]"),
+        (["import duckdb"], "duckdb.sql('select sum(a) from df').fetchall()"),
     ],
 )
 def test_the_cells_that_a_step_needs_are_kept_also_after_a_new_conversation(agent, model, cells, step):
