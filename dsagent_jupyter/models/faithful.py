@@ -3,6 +3,8 @@
 import json
 import re
 
+from ..core.text import fenced
+
 _NUMBER = re.compile(r"(?:(?<![\w.])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _ROW = re.compile(rf"^(?P<label>[^\W\d].*?):? +(?P<value>{_NUMBER.pattern})$", re.MULTILINE)
 
@@ -26,6 +28,18 @@ def agrees(answer: str, question: str, output: str) -> bool:
         return _labels_match(answer, stated, rows)
     # A figure was computed, so an answer without one has passed it over.
     return bool(shown & set(stated)) or not _NUMBER.fullmatch(output.strip())
+
+
+def as_answer(output: str) -> str:
+    """The output itself: as a list if it is labelled figures, so that each gets its receipt."""
+    lines = [line for line in output.splitlines() if "dtype: " not in line]
+    rows = [
+        f"- {row['label'].strip()}: {row['value']}"
+        for line in lines
+        if (row := _ROW.fullmatch(line)) and "  " not in row["label"].strip()
+    ]
+    is_headed = bool(lines) and not _NUMBER.search(lines[0])
+    return "\n".join(rows) if len(rows) == len(lines) - is_headed > 1 else fenced(output, "text")
 
 
 def _labels_match(answer: str, stated: list[str], rows: list[tuple[str, set[str]]]) -> bool:

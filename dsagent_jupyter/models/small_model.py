@@ -14,7 +14,6 @@ from ..core import prompts, sharing
 from ..core.events import Event, EventType
 from ..core.messages import Message, Reply, ToolCall, Usage, last_request
 from ..core.requests import AskModel
-from ..core.text import fenced
 from ..core.tools import RUN_CELL, code_of
 from ..errors import AgentError
 from . import drafts, faithful
@@ -99,7 +98,7 @@ async def _answer(send: Send, plain: AskModel, question: str, output: str, emit:
     if not reply.cut_off and faithful.agrees(reply.message.text, question, output):
         return reply
     emit(Event(EventType.TEXT_DISCARDED))
-    return replace(reply, message=Message("assistant", f"The result:\n\n{fenced(output, 'text')}"), cut_off=False)
+    return replace(reply, message=Message("assistant", faithful.as_answer(output)), cut_off=False)
 
 
 async def _typed_answer(send: Send, plain: AskModel, schema: dict[str, Any], emit: Emit) -> Reply:

@@ -40,8 +40,8 @@ export class Follower {
   private drawNow(id: string): void {
     const { widgets, notebookConfig, layout } = this.notebook;
     const index = widgets.findIndex(cell => cell.model.id === id);
-    const isNext = index > 0 && widgets[index].isPlaceholder() && !widgets[index - 1].isPlaceholder();
-    if (isNext && notebookConfig.windowingMode !== 'full' && this.notebook.isVisible) {
+    const isWaiting = index >= 0 && widgets[index].isPlaceholder();
+    if (isWaiting && notebookConfig.windowingMode !== 'full' && this.notebook.isVisible) {
       widgets[index].dataset.windowedListIndex = `${index}`;
       layout.insertWidget(index, widgets[index]);
     }

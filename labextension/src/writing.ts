@@ -66,8 +66,10 @@ export function edit(notebook: INotebookModel, id: string, before: string, after
 
 /** By way of null, or JupyterLab flags the cell as edited since it ran. */
 function setCount(cell: ICodeCellModel, count: number | null): void {
-  cell.executionCount = null;
-  cell.executionCount = count;
+  if (count !== null || cell.executionCount !== null) {
+    cell.executionCount = null;
+    cell.executionCount = count;
+  }
 }
 
 function insert(

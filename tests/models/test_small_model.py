@@ -61,3 +61,8 @@ def test_unsound_code_is_refused(code):
 )
 def test_an_answer_must_agree_with_the_output(answer, output, agrees):
     assert faithful.agrees(answer, "How many?", output) is agrees
+
+
+def test_the_output_stands_in_for_an_answer_that_does_not_agree():
+    assert faithful.as_answer(COUNTS) == "- Biscoe: 168\n- Dream: 124"
+    assert faithful.as_answer("   a  b\nx  1  2\ny  3  4").startswith("```text")

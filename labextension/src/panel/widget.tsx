@@ -9,10 +9,13 @@ import { Renderers } from './markdown';
 import { Panel } from './panel';
 import { NoNotebook } from './states';
 
+const REDRAW_MS = 150;
+
 /** The side panel. It shows the model of whichever notebook is in front. */
 export class AgentPanel extends ReactWidget {
   private current: AgentModel | null = null;
   private wantsFocus = false;
+  private redraw = 0;
 
   constructor(
     private rendermime: IRenderMimeRegistry,
@@ -72,7 +75,15 @@ export class AgentPanel extends ReactWidget {
       if (model?.link === 'unloaded' && model.language?.toLowerCase() === 'python') {
         void model.load();
       }
-      this.update();
+      if (model?.live?.activity && !model.live.gate) {
+        // A frame is dear beside a long notebook, so during a turn the step's cell gets the first one.
+        this.redraw ||= window.setTimeout(() => {
+          this.redraw = 0;
+          this.update();
+        }, REDRAW_MS);
+      } else {
+        this.update();
+      }
     }
   };
 }
