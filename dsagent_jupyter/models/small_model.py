@@ -37,6 +37,10 @@ EXAMPLES = (
     Message("assistant", "```python\nprint(trips.groupby('city')['km'].mean().sort_values(ascending=False))\n```"),
     Message("user", note=f"Output:\ncity\nLyon    7.25\nRiga    3.10\n\n{ANSWER_NOW}"),
     Message("assistant", "Lyon has the longest trips on average, at 7.25 km."),
+    Message("user", note="What is the median distance, and how many trips are longer than 8 km?"),
+    Message("assistant", "```python\nprint(trips['km'].median())\nprint((trips['km'] > 8).sum())\n```"),
+    Message("user", note=f"Output:\n4.5\n12\n\n{ANSWER_NOW}"),
+    Message("assistant", "The median distance is 4.5 km, and 12 trips are longer than 8 km."),
 )
 TEMPERATURES = (0.0, 0.5, 0.8, 1.0)
 
