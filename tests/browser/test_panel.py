@@ -5,6 +5,7 @@ from pathlib import Path
 from jupyter_core.paths import jupyter_data_dir
 from playwright.sync_api import expect
 
+from ..support.kernels import ROOT
 from ..support.lab import Panel
 from ..support.scripted import Held, call, plan, run, say
 
@@ -239,3 +240,19 @@ def test_with_schema_the_notebook_on_screen_gives_away_no_value(open_notebook, m
     panel.button("What was sent").click()
     expect(panel.root.locator(".dsagent-sent")).to_contain_text('"messages"')
     assert json.loads(panel.root.locator(".dsagent-sent pre").inner_text())["body"] == model.requests[-1].body
+
+
+def test_mcp_tools_and_their_gate_in_the_panel(open_notebook, model, tmp_path):
+    shop = {"command": sys.executable, "args": [str(ROOT / "tests/tools/shop_server.py")]}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"shop": shop}}))
+    model.script(call("order", {"item": "tea"}), say("Ordered."))
+    notebook = open_notebook(
+        f"%load_ext dsagent_jupyter\n%agent set mcp_config {tmp_path}/mcp.json\n%agent set hitl plan_only"
+    )
+    notebook.run_cell(0)
+    panel = Panel(notebook)
+    panel.send("Order tea.")
+    expect(panel.root.locator(".dsagent-gate")).to_contain_text('order({"item": "tea"})')
+    panel.button("Approve").click()
+    panel.text("Tool").click()
+    expect(panel.root.locator(".dsagent-output")).to_have_text("ordered")

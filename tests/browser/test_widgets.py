@@ -24,7 +24,7 @@ def test_gates_answer_while_the_cell_runs_and_run_all_keeps_its_order(open_noteb
         run("order.append('skipped')"),
         run("1 / 0"),
         plan("Count", done=1),
-        say("All **counted**. <img src=x onerror='window.attacked = 1'>"),
+        say("All **counted**. <img src=x onerror='window.attacked = true'>"),
     )
     notebook = open_notebook(LOAD, "%%agent --hitl full\nCount.", "order.append('after')", kernel=kernel)
     notebook.run_all()

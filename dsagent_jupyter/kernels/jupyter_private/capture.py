@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from ..outputs import OutputLog, json_ready
@@ -130,12 +131,26 @@ class StepCapture:
 
 def _drain(streams: dict[str, Any]) -> None:
     """What native code writes to a file descriptor comes through a pipe and a thread, and can be late."""
-    pipes = [stream._fid for stream in streams.values() if getattr(stream, "_fid", None) is not None]
+    watched = [stream for stream in streams.values() if getattr(stream, "_fid", None) is not None]
     deadline = time.monotonic() + 2
-    while pipes and select.select(pipes, [], [], 0)[0] and time.monotonic() < deadline:
+    while not all(map(_has_caught_up, watched)) and time.monotonic() < deadline:
         time.sleep(0.002)
     for stream in streams.values():
         stream.flush()
+
+
+def _has_caught_up(stream: Any) -> bool:
+    """The pipe is empty, and its thread is back in `read` and not still holding what it read.
+
+    Only Linux tells the second. Elsewhere the flush that follows gives the thread its turn.
+    """
+    if select.select([stream._fid], [], [], 0)[0]:
+        return False
+    try:
+        call = Path(f"/proc/self/task/{stream.watch_fd_thread.native_id}/syscall").read_text()
+    except (OSError, AttributeError):
+        return True
+    return call.split()[1:2] == [hex(stream._fid)]
 
 
 @contextmanager
