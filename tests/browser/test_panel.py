@@ -33,6 +33,7 @@ def test_a_turn_from_the_panel_by_keyboard_then_the_magic_goes_on_with_it(open_n
     notebook = open_notebook(SETUP)
     notebook.run_cell(0)
     page.keyboard.press("Control+Shift+Space")
+    expect(page.get_by_role("textbox", name="Ask the agent")).to_be_focused()
     panel = Panel(notebook)
     expect(panel.text("Ask about your data")).to_be_visible()
     expect(panel.root.get_by_label("Model")).to_have_value("scripted")
