@@ -98,7 +98,7 @@ class LiveKernel:
         with jupyter_private.showing_in(self.shell, cell), jobs.marking():
             count = self.shell.execution_count if cell else None
             with self._stepping(milestones), capture.active(), self._guard.watching(permit):
-                error, started = self._execute(code, timeout, checkpoint, is_cell=cell is not None)
+                error, started = self._execute(code, tree, timeout, checkpoint, is_cell=cell is not None)
             sys.stdout.write(log.release_tail())
         stopped_by, refused = _stopped_by(error), self._guard.refused
         if stopped_by:
@@ -141,11 +141,11 @@ class LiveKernel:
         )
 
     def _execute(
-        self, code: str, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
+        self, code: str, tree: ast.Module, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
     ) -> tuple[BaseException | None, bool]:
         """The error, if any, and whether any of the code ran."""
         try:
-            for risk in guard.risks_in_functions(checkpoint.functions, self._parse(code)):
+            for risk in guard.risks_in_functions(checkpoint.functions, tree):
                 self._guard.check(risk)
         except guard.Refused as refusal:
             return refusal, False

@@ -8,8 +8,7 @@ from ..core.events import Event, EventType
 from ..core.messages import Message, Reply, ToolCall, Usage
 from ..core.requests import AskModel
 from ..core.tools import replayable_arguments
-from ..errors import AgentError
-from .faults import PassingFault
+from . import faults
 from .transport import Transport
 from .wire import Emit, Parameters, offer, with_distinct_ids
 
@@ -29,9 +28,9 @@ async def exchange(transport: Transport, request: AskModel, parameters: Paramete
             if text := reply.add(chunk):
                 emit(Event(EventType.TEXT_DELTA, text))
     if reply.finish == "content_filter":
-        raise AgentError(f"The content filter at {endpoint.host} stopped the reply; rephrase the request.")
+        raise faults.filtered(endpoint)
     if reply.finish == "error" or not (reply.finish or reply.usage):
-        raise PassingFault(f"The reply from {endpoint.host} was missing or broke off")
+        raise faults.unfinished(endpoint)
     return reply.whole(endpoint.name)
 
 

@@ -88,6 +88,14 @@ def from_connection(endpoint: Endpoint, error: BaseException) -> AgentError:
     return PassingFault(f"Cannot reach {host}", "check the address, your network and HTTPS_PROXY")
 
 
+def filtered(endpoint: Endpoint) -> AgentError:
+    return AgentError(f"The content filter at {endpoint.host} stopped the reply; rephrase the request.")
+
+
+def unfinished(endpoint: Endpoint) -> PassingFault:
+    return PassingFault(f"The reply from {endpoint.host} was missing or broke off")
+
+
 def _key_refused(endpoint: Endpoint) -> str:
     login = "%agent login" + (" base_url" if endpoint.key_variable == OWN_KEY else f" {endpoint.provider.name}")
     if not endpoint.key:

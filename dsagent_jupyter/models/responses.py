@@ -7,7 +7,6 @@ from ..core.events import Event, EventType
 from ..core.messages import Message, Reply, ToolCall, Usage
 from ..core.requests import AskModel
 from ..core.tools import replayable_arguments
-from ..errors import AgentError
 from . import faults
 from .transport import Transport
 from .wire import Emit, Parameters, offer
@@ -43,9 +42,9 @@ async def exchange(transport: Transport, request: AskModel, parameters: Paramete
                 case "error":
                     raise faults.from_body(endpoint, None, event)
     if response is None:
-        raise faults.PassingFault(f"The reply from {endpoint.host} was missing or broke off")
+        raise faults.unfinished(endpoint)
     if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-        raise AgentError(f"The content filter at {endpoint.host} stopped the reply; rephrase the request.")
+        raise faults.filtered(endpoint)
     return _decode(items or response.get("output") or [], response, endpoint.name)
 
 

@@ -76,7 +76,7 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
 
 
 async def _write_code(send: Send, plain: AskModel, turn: tuple[Message, ...], emit: Emit) -> Reply:
-    runs = {call.id: code_of(call) for message in turn for call in message.calls if call.name == RUN_CELL.name}
+    runs = _runs(turn)
     tried = [runs[m.call_id] for m in turn if m.call_id in runs and m.text != prompts.NOT_RUN]
     asked = " ".join(message.text or message.note for message in turn if message.role == "user")
     usage, flaw = Usage(), ""
@@ -115,7 +115,7 @@ async def _typed_answer(send: Send, plain: AskModel, schema: dict[str, Any], emi
 
 def _loading(request: AskModel, turn: tuple[Message, ...]) -> str | None:
     """It mistypes paths and cannot follow a card, so a file that the request is about is loaded for it."""
-    ran = {code_of(call) for message in turn for call in message.calls if _is_run(call)}
+    ran = _runs(turn).values()
     loadable = [file for file in request.files if file.load_code]
     named = [file for file in loadable if file.path.rpartition("/")[2] in turn[0].text] or loadable
     return next((f.load_code for f in named if f.variable not in request.variables and f.load_code not in ran), None)
@@ -123,7 +123,7 @@ def _loading(request: AskModel, turn: tuple[Message, ...]) -> str | None:
 
 def _coached(request: AskModel) -> tuple[Message, ...]:
     """Each result ends with what to do next, and all that only a larger model could use is left out."""
-    runs = {call.id: code_of(call) for m in request.messages for call in m.calls if _is_run(call)}
+    runs = _runs(request.messages)
     loads = {file.load_code for file in request.files}
     coached: list[Message] = []
     loaded = False
@@ -169,6 +169,11 @@ def _output_to_report(turn: tuple[Message, ...], request: AskModel) -> str | Non
         return None
     result = turn[at + 1]
     return None if _what_next(result) in (REPAIR, SKIP_MISSING) else result.text
+
+
+def _runs(messages: tuple[Message, ...]) -> dict[str, str]:
+    """The code of each step, by the id of its call."""
+    return {call.id: code_of(call) for message in messages for call in message.calls if _is_run(call)}
 
 
 def _is_run(call: ToolCall) -> bool:

@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -13,13 +13,12 @@ from ..core import history
 from ..core.execution import ExecutionResult
 from ..core.text import clip, counted, one_line
 from ..core.transcript import SHOWN_OUTPUT, Entry
+from ..kernels.live import Permit
 from ..kernels.managed import ManagedKernel
 from ..models.providers import OWN_KEY, PROVIDERS
 from . import credentials
 from .driver import Kernel
 from .session import Session
-
-Permit = Callable[[str], bool]
 
 _CAUSES = {
     r"\b(random|default_rng|sample|shuffle|permutation|train_test_split)\b": "it draws random numbers with no seed",
