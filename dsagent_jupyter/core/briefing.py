@@ -34,7 +34,7 @@ def brief(
 
 def about(cell: CellRun, sharing: Sharing, budget: int) -> str:
     """`cell.error` is whatever the cell showed."""
-    shown = cell.error if sharing.values else sharing.error(cell.error) if "Error" in cell.error else ""
+    shown = sharing.cell_output(cell.error)
     return f"The cell:\n{fenced(clip(sharing.code(cell.code), budget))}\n{clip(shown, budget // 4)}".strip()
 
 

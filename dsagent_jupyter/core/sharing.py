@@ -59,6 +59,12 @@ class Sharing:
         kind = re.search(r"^(?!Line \d)(\w+)(?=:|$)", error, re.MULTILINE)
         return "\n".join([*lines, kind[1] if kind else "Error"])
 
+    def cell_output(self, text: str) -> str:
+        """Printed text and any error are mixed in it, so only what is plainly an error's kind may pass."""
+        if self.values:
+            return text
+        return "".join(re.findall(r"^\w*(?:Error|Exception)(?=:|$)", text, re.MULTILINE)[-1:])
+
     def code(self, code: str) -> str:
         """The user's code, with every literal but a column's name left out."""
         if self.values:

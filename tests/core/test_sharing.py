@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from dsagent_jupyter.core.execution import CellRun
 from dsagent_jupyter.core.sharing import Sharing
+from dsagent_jupyter.core.task import Task
 
 from ..support.harness import APPROVE, edit
 from ..support.scripted import plan, run, say
@@ -82,3 +84,11 @@ def test_what_was_sent_is_shown_exactly(kernel, model):
     shown = kernel.run("%agent sent").text
     assert json.loads(shown.partition("\n")[2]) == model.requests[-1].body
     assert kernel.run("%agent sent 5").text.count("To 127.0.0.1") == 2
+
+
+@pytest.mark.parametrize("shown", ["canary\nValueError: canary", "canary: 1\nLine 2\nValueError: x\ncanary"])
+def test_asking_about_a_cell_sends_its_error_kind_but_nothing_that_it_printed(agent, model, shown):
+    model.script(say("Seen."))
+    task = Task("Fix this.", about=CellRun("print(name); int(name)", shown))
+    list(agent.session.turn(task, agent.session.settings(share="schema"), None))
+    assert "ValueError" in model.requests[0].last and "canary" not in wire(model)
