@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from . import briefing, prompts
+from . import briefing, inspection, prompts
 from .approvals import Action, Decision, Gate, GateKind
 from .context import Window
 from .conversation import Conversation
@@ -25,13 +25,16 @@ from .text import clip, fenced
 from .tools import (
     EDIT_CELL,
     READ_CELLS,
+    READ_ONLY,
     RUN_CELL,
     UPDATE_PLAN,
     ToolResult,
     ToolSpec,
+    ToolUse,
     arguments_of,
     code_of,
     plan_of,
+    target_of,
     texts_of,
 )
 
@@ -62,6 +65,9 @@ class Actions:
             self._offer(READ_CELLS, lambda call: notebook.read(*texts_of(READ_CELLS, call)))
         if task.notebook == "edit":
             self._offer(EDIT_CELL, lambda call: notebook.edit(*texts_of(EDIT_CELL, call)))
+        for tool in READ_ONLY:
+            self._offer(tool, partial(self._inspect, tool))
+        self._handlers = {name: pair for name, pair in self._handlers.items() if pair[0] in task.role.tools}
 
     @property
     def tools(self) -> tuple[ToolSpec, ...]:
@@ -135,18 +141,21 @@ class Actions:
         if text is None:
             return _NOT_RUN
         shown = f"{tool.name}({text})"
-        yield Event(EventType.TOOL_CALLED, tool.name, code=shown)
+        yield Event(EventType.TOOL_CALLED, tool.name, code=shown, call=ToolUse(tool.name, json.loads(text)))
         result: ToolResult = yield CallTool(tool.name, json.loads(text))
         output = clip(result.text, self.window.output_characters)
         if not result.failed:
             self.evidence.append(Evidence(output))
-        self._afterwards = self._after_tool(shown, output, result.failed)
+        self._afterwards = self._after_tool(ToolUse(tool.name, json.loads(text)), shown, output, result.failed)
         return ToolResult(self.sharing.output(output), result.failed, note=prompts.TOOL_FAILED * result.failed)
 
-    def _after_tool(self, shown: str, output: str, failed: bool) -> Steps[None]:
-        yield Event(EventType.TOOL_FINISHED, output, code=shown, error=output if failed else None)
+    def _after_tool(self, use: ToolUse, shown: str, output: str, failed: bool) -> Steps[None]:
+        yield Event(EventType.TOOL_FINISHED, output, code=shown, error=output if failed else None, call=use)
         if failed:
             yield from self._error_gate(shown, output)
+
+    def _inspect(self, tool: ToolSpec, call: ToolCall) -> Steps[ToolResult]:
+        return inspection.look(tool, target_of(tool, call), self.task.shares_values, self.window.output_characters)
 
     def _run_cell(self, proposed: str) -> Steps[ToolResult]:
         code = yield from self._approved(Gate(GateKind.CODE, proposed), proposed)

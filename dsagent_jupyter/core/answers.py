@@ -14,7 +14,7 @@ from .task import Task
 from .text import one_line
 
 MAX_SENT_BACK = 2
-_FENCED_JSON = re.compile(r"```(?:json)?\s*\n(.*?)\n\s*```", re.DOTALL)
+_FENCED_JSON = re.compile(r"^```(?:json)?\s*\n(.*?)\n\s*```", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Judge:
                 return self._must(
                     prompts.OUTPUT_INVALID.format(problem=problem), "the answer did not fit the output type"
                 )
-        answer = Answer(text, receipts.check(text, asked, evidence), output)
+        answer = Answer(text, receipts.check(text, asked, evidence) if task.role.needs_receipts else (), output)
         if answer.unverified and not task.ask_only and not self._sent_back["figures"]:
             self._sent_back["figures"] += 1
             figures = ", ".join(answer.unverified[:20])

@@ -40,6 +40,9 @@ class Conversation:
     def is_continued_by(self, prompt: str) -> bool:
         return bool(self.unfinished) and (prompt == self.unfinished or bool(_GO_ON.fullmatch(prompt.strip())))
 
+    def forget_values(self) -> None:
+        self.messages, self.variables, self.cells, self.unfinished = [], {}, None, ""
+
     def tell(self, note: str) -> None:
         self.messages.append(Message("user", note=note))
 

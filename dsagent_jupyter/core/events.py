@@ -14,6 +14,7 @@ from .notebook import CellChange
 from .outcome import Outcome
 from .plain import plain
 from .plan import Plan
+from .tools import ToolUse
 
 
 class EventType(StrEnum):
@@ -69,9 +70,14 @@ class Event:
     """The id of the step, and of its cell."""
     error: str | None = None
     result: ExecutionResult | None = None
+    call: ToolUse | None = None
     gate: Gate | None = None
     usage: Usage | None = None
     thinking: str = ""
+    author: str = ""
+    """In a workflow: the role that this came from."""
+    backstage: bool | None = None
+    """It is talk between roles, which the notebook does not show."""
     share_done: float | None = None
     change: CellChange | None = None
     answer: Answer | None = None

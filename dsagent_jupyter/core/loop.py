@@ -10,9 +10,9 @@ from .context import Window
 from .conversation import Conversation
 from .events import Event, EventType
 from .execution import KernelState
-from .gates import Rejected, pass_gate
+from .gates import pass_gate
 from .messages import Message, Reply, Usage, estimate_tokens
-from .outcome import Ending, Outcome, TurnEnded, limit_reached
+from .outcome import TurnEnded, limit_reached
 from .receipts import Evidence
 from .requests import AskModel, ContextOverflow, ListTools, Observe, Steps
 from .task import Task
@@ -30,40 +30,40 @@ class Turn:
         self.actions = Actions(conversation, task, window)
         self.rounds = 0
         self.usage = Usage()
-        self._request = task.prompt
         self._answers = Judge(task)
         self._seen: set[object] = set()
         self._repeats = 0
 
-    def run(self, opening: Steps[None] | None = None) -> Steps[None]:
-        """A whole turn, with exactly one start and one finish event. `opening` comes before anything is sent."""
-        yield Event(EventType.AGENT_STARTED, self.task.prompt)
-        ending, answer, problem = Ending.ANSWERED, Answer(""), ""
-        try:
-            yield from opening or ()
-            answer = yield from self._work()
-        except TurnEnded as end:
-            ending, problem = end.ending, str(end)
-            if isinstance(end, Rejected) and self.rounds:
-                self.conversation.tell(end.note)
-        if ending in (Ending.ANSWERED, Ending.REJECTED):
-            self.conversation.unfinished = ""
-        else:
-            yield Event(EventType.AGENT_ERROR, problem, error=problem)
-        outcome = Outcome(
-            ending,
-            answer.shown,
-            problem,
-            self.conversation.plan,
-            self.rounds,
-            self.usage,
-            answer.output,
-            answer.unverified,
-        )
-        yield Event(EventType.AGENT_FINISHED, answer.shown or problem, usage=self.usage, outcome=outcome)
+    def work(self) -> Steps[Answer]:
+        yield from self.add_request()
+        return (yield from self.answer())
 
-    def _work(self) -> Steps[Answer]:
-        yield from self._add_request()
+    def add_request(self) -> Steps[None]:
+        conversation, task = self.conversation, self.task
+        if estimate_tokens(task.prompt[: self.window.tokens * 10]) > self.window.tokens * context.FULL_AT:
+            raise _too_long(self.window)
+        if conversation.shares_values and not task.shares_values:
+            conversation.forget_values()
+            yield Event(EventType.NOTICE, "The conversation so far holds data values, so the model starts without it.")
+        conversation.shares_values = task.shares_values
+        if task.role.has_external_tools:
+            for tool in (yield ListTools()):
+                self.actions.offer_external(tool)
+        notes = [(yield from self._kernel_news())] if task.role.runs_code else []
+        request = task.prompt
+        if not task.about and conversation.is_continued_by(task.prompt):
+            request = conversation.unfinished
+            notes.append(prompts.CONTINUE)
+        else:
+            conversation.plan, conversation.plan_approved = None, False
+        conversation.unfinished = request
+        note = "\n\n".join(note for note in [*notes, task.instructions] if note)
+        conversation.messages.append(Message("user", request, note, task.images))
+        if conversation.plan:
+            yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
+
+    def answer(self) -> Steps[Answer]:
+        """Go round from where the conversation stands."""
         answer = None
         while answer is None:
             self._check_limits()
@@ -73,17 +73,8 @@ class Turn:
             yield Event(EventType.ROUND_FINISHED, f"Round {self.rounds}")
         return answer
 
-    def _add_request(self) -> Steps[None]:
+    def _kernel_news(self) -> Steps[str]:
         conversation, task, budget = self.conversation, self.task, self.window.briefing_characters
-        if estimate_tokens(task.prompt[: self.window.tokens * 10]) > self.window.tokens * context.FULL_AT:
-            raise _too_long(self.window)
-        if conversation.shares_values and not task.shares_values:
-            conversation.messages, conversation.variables, conversation.cells = [], {}, None
-            conversation.unfinished = ""
-            yield Event(EventType.NOTICE, "The conversation so far holds data values, so the model starts without it.")
-        conversation.shares_values = task.shares_values
-        for tool in (yield ListTools()):
-            self.actions.offer_external(tool)
         observed: KernelState = yield Observe(task.prompt, budget // 2)
         for cell in observed.user_cells:
             yield Event(EventType.USER_CELL_SEEN, code=cell.code, error=cell.error or None)
@@ -98,17 +89,8 @@ class Turn:
             briefing.profiles(state.profiles, conversation.messages),
             briefing.about(task.about, sharing, budget) if task.about else "",
         ]
-        notes = [as_data("\n\n".join(part for part in news if part))]
-        if not task.about and conversation.is_continued_by(task.prompt):
-            self._request = conversation.unfinished
-            notes.append(prompts.CONTINUE)
-        else:
-            conversation.plan, conversation.plan_approved = None, False
-        conversation.variables, conversation.unfinished = state.variables, self._request
-        note = "\n\n".join(note for note in [*notes, task.instructions] if note)
-        conversation.messages.append(Message("user", self._request, note, task.images))
-        if conversation.plan:
-            yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
+        conversation.variables = state.variables
+        return as_data("\n\n".join(part for part in news if part))
 
     def _notebook_news(self) -> Steps[str]:
         if not self.task.notebook:
@@ -163,10 +145,11 @@ class Turn:
 
     def _question(self) -> AskModel:
         return AskModel(
-            prompts.SYSTEM,
+            self.task.role.system,
             tuple(self.conversation.messages),
             self.actions.tools,
             may_act=not self.task.ask_only,
+            model=self.task.role.model,
             plan=self.conversation.plan,
             plan_first=self.actions.planning.awaits_approval,
             out=self.task.out,
@@ -212,7 +195,7 @@ class Turn:
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
             conversation.tell(verdict.for_model)
             return None
-        if doubts := self._doubts():
+        if doubts := "\n\n".join(filter(None, (self._doubts(), self.task.postscript))):
             if verdict.output is None:
                 verdict = replace(verdict, text=f"{verdict.text}\n\n{doubts}")
             else:

@@ -21,6 +21,7 @@ FIX = "Fix this cell, which failed."
 EXPLAIN = "Explain this cell and its output."
 ARTIFACTS = "Save any files that you make in artifacts/."
 OUTPUT_TYPE = "When you have computed the result, answer with only a JSON object of this schema: "
+JSON_ONLY = "Answer with only a JSON object of this schema: "
 SCHEMA_ONLY = (
     "You are shown names, types and shapes, never values. Have your cells show the results to the user, "
     "and in your answer say where they are."

@@ -10,6 +10,7 @@ from .execution import DataFile, Variable
 from .messages import Message
 from .notebook import CellChange
 from .plan import Plan
+from .role import ModelKind
 from .tools import ToolSpec
 
 
@@ -21,6 +22,7 @@ class AskModel:
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...]
     may_act: bool = True
+    model: ModelKind = "default"
     # The messages say the rest in words too. An adapter may use it to hold a weak model to it.
     plan: Plan | None = None
     plan_first: bool = False
@@ -62,6 +64,27 @@ class Observe:
 
 
 @dataclass(frozen=True)
+class Inspect:
+    """A ToolResult, from one of the read-only tools."""
+
+    tool: ToolSpec
+    target: str
+
+
+@dataclass(frozen=True)
+class BeginStage:
+    """None. The steps from here on can be taken back together."""
+
+    resumes: bool
+    """With those that the same stage ran before it was interrupted."""
+
+
+@dataclass(frozen=True)
+class TakeBackStage:
+    """An Undone."""
+
+
+@dataclass(frozen=True)
 class AskHuman:
     """A Decision, or None when there is nobody to ask."""
 
@@ -93,6 +116,7 @@ class ContextOverflow(Exception):
         self.window = window
 
 
-Request = AskModel | RunCode | Observe | AskHuman | ListCells | ReadCells | EditCell | ListTools | CallTool
+KernelRequest = RunCode | Observe | Inspect | BeginStage | TakeBackStage
+Request = AskModel | AskHuman | KernelRequest | ListCells | ReadCells | EditCell | ListTools | CallTool
 T = TypeVar("T")
 Steps = Generator[Event | Request, Any, T]

@@ -9,6 +9,7 @@ from . import prompts
 from .approvals import GATES, GateKind, HITLMode
 from .execution import CellRun, DataFile
 from .receipts import Evidence
+from .role import ANALYST, Role
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Task:
     out: str | None = None
     output: OutputType | None = None
     allow_risky: bool = False
+    role: Role = ANALYST
+    is_workflow: bool = False
+    postscript: str = ""
+    """Added to the answer, whatever the model says."""
     # The session fills in the rest.
     hitl: HITLMode = HITLMode.NONE
     max_rounds: int = 30
@@ -41,16 +46,17 @@ class Task:
     """The outputs of earlier turns."""
 
     def stops_at(self, kind: GateKind) -> bool:
-        return kind in GATES[self.hitl]
+        return kind in GATES[self.hitl] & self.role.gates
 
     @property
     def instructions(self) -> str:
         """Sent with the request: in the system prompt they would spoil the cache."""
+        as_json = prompts.OUTPUT_TYPE if self.role.runs_code else prompts.JSON_ONLY
         lines = [
             self.note,
-            "" if self.shares_values else prompts.SCHEMA_ONLY,
+            "" if self.shares_values or not self.role.runs_code else prompts.SCHEMA_ONLY,
             prompts.ASK_ONLY if self.ask_only else prompts.PLAN_FIRST if self.stops_at(GateKind.PLAN) else "",
             prompts.OUT.format(name=self.out) if self.out else "",
-            prompts.OUTPUT_TYPE + json.dumps(self.output.schema) if self.output else "",
+            as_json + json.dumps(self.output.schema) if self.output else "",
         ]
         return "\n".join(line for line in lines if line)

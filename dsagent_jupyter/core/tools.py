@@ -22,6 +22,12 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
+class ToolUse:
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class ToolResult:
     text: str
     failed: bool = False
@@ -67,7 +73,18 @@ EDIT_CELL = ToolSpec(
     _object(cell={"type": "string"}, old={"type": "string"}, new={"type": "string"}),
 )
 
-BUILT_IN = (RUN_CELL, UPDATE_PLAN, READ_CELLS, EDIT_CELL)
+READ_OUTPUT = ToolSpec(
+    "read_output", "Read one cell's code, output and plots. `cell` is its number.", _object(cell={"type": "string"})
+)
+READ_VARIABLE = ToolSpec("read_variable", "Look at one variable.", _object(name={"type": "string"}))
+READ_FILE = ToolSpec(
+    "read_file",
+    "Read the start of a file in the working folder, see an image, or list a folder.",
+    _object(path={"type": "string"}),
+)
+
+READ_ONLY = (READ_OUTPUT, READ_VARIABLE, READ_FILE)
+BUILT_IN = (RUN_CELL, UPDATE_PLAN, READ_CELLS, EDIT_CELL, *READ_ONLY)
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:
@@ -93,6 +110,14 @@ def texts_of(tool: ToolSpec, call: ToolCall) -> list[str]:
     if not all(isinstance(arguments.get(name), str) for name in names):
         raise ValueError(f"`{tool.name}` takes the strings {', '.join(names)}.")
     return [arguments[name] for name in names]
+
+
+def target_of(tool: ToolSpec, call: ToolCall) -> str:
+    """The one argument of a read-only tool. Models send a cell's number with or without quotes."""
+    (name,) = tool.parameters["required"]
+    if not isinstance(target := arguments_of(call).get(name), str | int):
+        raise ValueError(f"`{tool.name}` takes the string {name}.")
+    return str(target)
 
 
 def plan_of(call: ToolCall) -> Plan:

@@ -54,6 +54,11 @@ class Transcript:
                     break
         return tuple(reversed(found))
 
+    @property
+    def workflow_cells(self) -> dict[int, Entry]:
+        """The steps of the latest workflow that still stand, by a number that a rollback does not change."""
+        return {}
+
     def revise(self, entry: Entry, **changes: Any) -> None:
         position = next(n for n in reversed(range(len(self.entries))) if self.entries[n].id == entry.id)
         self.entries[position] = replace(entry, **changes)

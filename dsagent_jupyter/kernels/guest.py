@@ -18,16 +18,14 @@ PERMITTED = "yes"
 
 def serve() -> None:
     shell: Any = get_ipython()
-    call = jupyter_private.current_request(shell)["metadata"]["call"]
+    call = dict(jupyter_private.current_request(shell)["metadata"]["call"])
     kernel = _kernel()
     with interrupts.deferred():
         if call["method"] == "run":
             message = jupyter_private.unheard_message(shell)
             result: Any = kernel.run(call["code"], call["timeout"], _ask_host, message)
-        elif call["method"] == "observe":
-            result = kernel.observe(call["prompt"], call["budget"])
         else:
-            result = getattr(kernel, call["method"])()
+            result = getattr(kernel, call.pop("method"))(**call)
     shell.payload_manager.write_payload({"source": "dsagent", "json": json.dumps(plain(result))})
 
 

@@ -20,7 +20,7 @@ from .inspector import Inspector
 from .outputs import OutputLog
 from .slow_work import SHELF, Milestones, SlowWork
 from .tracebacks import short_traceback
-from .undo import TurnChanges
+from .undo import UndoLog
 from .user_cells import UserCells
 
 PEEK_CHARACTERS = 4000
@@ -35,7 +35,7 @@ class LiveKernel:
         self._inspector = Inspector()
         self._asked = ("", 0)
         self._guard = guard.Guard()
-        self._changes = TurnChanges()
+        self._changes = UndoLog()
         self._slow_work: SlowWork | None = None
         shell.events.register("post_run_cell", self._after_cell)
 
@@ -63,7 +63,9 @@ class LiveKernel:
         return KernelState(described, inspector.previews(variables, briefing.mentions(prompt)), cells, profiles)
 
     def peek(self, name: str) -> str:
-        """What the model would be told of one variable."""
+        """What the model would be told of one variable; empty if there is none."""
+        if name not in self.variables():
+            return ""
         variables, inspector = {name: self.variables()[name]}, Inspector()
         described = inspector.describe(variables)
         closer = inspector.profiles(variables, described, name, PEEK_CHARACTERS) or inspector.previews(
@@ -72,15 +74,25 @@ class LiveKernel:
         return f"{briefing.listing(described, '', PEEK_CHARACTERS).removeprefix('- ')}\n{closer[name]}".strip()
 
     def begin_turn(self) -> None:
-        self._changes = TurnChanges()
+        self._changes.begin_turn()
         self._keep(None)
 
-    def undo(self) -> Undone:
-        changes = self._changes
-        self.begin_turn()
+    def undo(self, stage_only: bool = False) -> Undone:
+        self._keep(None)
         self._inspector = Inspector()
-        restored, remains = changes.take_back(self.shell.user_ns, self._bindings())
-        return Undone(tuple(name for name in restored if not name.startswith("_")), tuple(remains))
+        return self._changes.take_back(self.shell.user_ns, self._bindings, stage_only)
+
+    def begin_stage(self, resumes: bool) -> None:
+        self._changes.begin_stage(resumes)
+        if not resumes:
+            self._guard.begin_stage()
+
+    def take_back_stage(self) -> Undone:
+        """Its new files go too, or a later stage could build on work that review turned down."""
+        undone, removed = self.undo(stage_only=True), self._guard.remove_created()
+        return Undone(
+            (*undone.restored, *removed), tuple(e for e in undone.remains if e.removeprefix("wrote ") not in removed)
+        )
 
     def proceed(self, is_permitted: bool) -> ExecutionResult:
         raise RuntimeError("A live kernel never pauses: it calls `permit`.")
@@ -109,10 +121,10 @@ class LiveKernel:
         closest = hint(error, self.variables(), [*checkpoint.reached, *_assigned_names(tree)]) if error else ""
         if not problem or stopped_by:
             changes = frame_changes(checkpoint, self._bindings(), tree)
-            self._changes.add_step(checkpoint, self._bindings(), remains)
+            self._changes.for_step().add_step(checkpoint, self._bindings(), remains)
         elif started:
             remains += checkpoint.restore(self._bindings())
-            self._changes.add_effects(remains)
+            self._changes.for_step().add_effects(remains)
         kept = milestones.work if problem and not stopped_by else None
         if kept:
             self._keep(kept)

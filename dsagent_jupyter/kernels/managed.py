@@ -82,8 +82,16 @@ class ManagedKernel:
         self._call("begin_turn")
 
     def undo(self) -> Undone:
-        undone = self._call("undo")
-        return Undone(tuple(undone["restored"]), tuple(undone["remains"]))
+        return Undone(*map(tuple, self._call("undo").values()))
+
+    def begin_stage(self, resumes: bool) -> None:
+        self._call("begin_stage", resumes=resumes)
+
+    def take_back_stage(self) -> Undone:
+        return Undone(*map(tuple, self._call("take_back_stage").values()))
+
+    def peek(self, name: str) -> str:
+        return str(self._call("peek", name=name))
 
     def observe(self, prompt: str, budget: int) -> KernelState:
         state = self._call("observe", prompt=prompt, budget=budget)

@@ -1,10 +1,11 @@
 """What one turn did to the variables, kept so that it can be taken back."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.execution import Undone
 from .checkpoint import Checkpoint
 from .snapshots import Snapshot
 
@@ -68,6 +69,11 @@ class TurnChanges:
             if change.name and (change.name in self._theirs_now or change.name not in variables):
                 del self._contents[key]
 
+    def as_before(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """The bindings as they would be without these changes."""
+        earlier = variables | {name: before for name, (before, _) in self._bindings.items()}
+        return {name: value for name, value in earlier.items() if value is not _UNBOUND}
+
     def take_back(self, namespace: dict[str, Any], variables: dict[str, Any]) -> tuple[list[str], list[str]]:
         """Returns the variables that went back, and what did not."""
         self.release(variables)
@@ -87,3 +93,36 @@ class TurnChanges:
         restored = ({change.name for change in changes} | self._bindings.keys()) - touched_since - {""}
         kept = sorted((touched_since | self._theirs_now) - {""})
         return sorted(restored), [*(f"`{name}` is as you changed it since" for name in kept), *self._beyond_us]
+
+
+class UndoLog:
+    """The last turn's changes, in parts, so that a workflow can take back its current stage alone."""
+
+    def __init__(self) -> None:
+        self._turn = [TurnChanges()]
+        self._stage: list[TurnChanges] = []
+        """More than one part, and one of an earlier turn, if the stage was interrupted and taken up again."""
+
+    def for_step(self) -> TurnChanges:
+        if self._turn[-1] not in self._stage:
+            self._stage = []
+        return self._turn[-1]
+
+    def begin_turn(self) -> None:
+        self._turn = [TurnChanges()]
+
+    def begin_stage(self, resumes: bool) -> None:
+        self._turn.append(TurnChanges())
+        self._stage = [*(self._stage if resumes else ()), self._turn[-1]]
+
+    def release(self, variables: dict[str, Any], used: Collection[str]) -> None:
+        for part in reversed(dict.fromkeys([*(p for p in self._stage if p not in self._turn), *self._turn])):
+            part.release(variables, used)
+            variables = part.as_before(variables)
+
+    def take_back(self, namespace: dict[str, Any], variables: Callable[[], dict[str, Any]], stage_only: bool) -> Undone:
+        parts, self._stage = self._stage if stage_only else self._turn, []
+        self._turn = [part for part in self._turn if part not in parts] or [TurnChanges()]
+        results = [part.take_back(namespace, variables()) for part in reversed(parts)]
+        restored = {name for names, _ in results for name in names if not name.startswith("_")}
+        return Undone(tuple(sorted(restored)), tuple(dict.fromkeys(text for _, texts in results for text in texts)))

@@ -10,8 +10,8 @@ from ..core.context import PROMPT_AND_TOOLS_TOKENS, Window, size
 from ..core.events import Event, EventType
 from ..core.messages import Message, Reply
 from ..core.requests import AskModel, ContextOverflow
-from ..core.tools import BUILT_IN
-from . import chat, local, prices, responses, small_model, text_protocol
+from ..core.tools import BUILT_IN, RUN_CELL
+from . import chat, local, plain_chat, prices, responses, small_model, text_protocol
 from .faults import ImagesRefused, PassingFault, ToolsRefused
 from .providers import Endpoint
 from .transport import Transport
@@ -89,7 +89,10 @@ class Model:
 
         if self._has_tools:
             return await send(request, {}, emit)
-        if self.endpoint.provider.name == "local" and self.endpoint.model in local.SMALL_SOURCES:
+        is_small = self.endpoint.provider.name == "local" and self.endpoint.model in local.SMALL_SOURCES
+        if RUN_CELL not in request.tools:
+            return await plain_chat.ask(send, request, emit, is_small)
+        if is_small:
             return await small_model.ask(send, request, emit)
         return await text_protocol.ask(send, request, emit)
 

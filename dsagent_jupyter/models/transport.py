@@ -1,8 +1,10 @@
 """One streamed request through the `openai` SDK, as plain dictionaries."""
 
 import os
+import string
 from collections.abc import AsyncGenerator, Callable
 from typing import Any
+from urllib.parse import quote
 
 import openai
 
@@ -17,6 +19,8 @@ class Transport:
         self.endpoint = endpoint
         self._on_send = on_send
         self._headers = _withheld_headers(endpoint)
+        if endpoint.provider.name == "openrouter":
+            self._headers |= _attribution()
         if endpoint.provider.name == "local":
             self._headers["Connection"] = "close"  # Its server drops kept connections without saying so.
         self.client = openai.AsyncOpenAI(
@@ -78,6 +82,12 @@ class Transport:
         if not isinstance(chunk, dict) or chunk.get("error"):
             raise faults.from_body(self.endpoint, None, chunk)
         return chunk
+
+
+def _attribution() -> dict[str, str]:
+    """OpenRouter lists usage by site and app. Neither is sent unless the user names it."""
+    named = {"HTTP-Referer": os.environ.get("OR_SITE_URL", ""), "X-Title": os.environ.get("OR_APP_NAME", "")}
+    return {header: quote(text.strip(), safe=string.punctuation + " ") for header, text in named.items() if text}
 
 
 def _withheld_headers(endpoint: Endpoint) -> dict[str, Any]:

@@ -22,12 +22,12 @@ _QUOTED_OR_WORD = re.compile(r"""["'`]([^"'`\n]+)["'`]|([^\s"'`@(,;]+)""")
 class DataFiles:
     def __init__(self, folder: Path | None = None, uploads: Path | None = None) -> None:
         """Without `folder`, the current one. Whatever lies in `uploads` was given for the task."""
-        self._folder = folder
+        self.folder = folder or Path()
         self._uploads = uploads
         self._cards: dict[object, DataFile] = {}
 
     def for_request(self, prompt: str, variables: Collection[str]) -> tuple[DataFile, ...]:
-        folder = self._folder or Path()
+        folder = self.folder
         uploads = list(islice(self._uploaded(folder), MOST_FILES))
         beside = [path for where in ("", "data") for path in _data_files_in(folder, where)]
         words = [(quoted or word).rstrip(".?!:)") for quoted, word in _QUOTED_OR_WORD.findall(prompt[:20_000])]

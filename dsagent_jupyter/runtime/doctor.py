@@ -18,7 +18,8 @@ from ..core.requests import AskModel, ContextOverflow
 from ..errors import AgentError
 from ..private_files import private_folder
 from . import credentials, settings
-from .session import Session, endpoint_of
+from .gateway import endpoint_of
+from .session import Session
 
 _NETWORK_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
@@ -102,7 +103,7 @@ def _model(session: Session, on_event: Callable[[Event], None]) -> str:
     request = AskModel("Be brief.", (Message("user", "Say OK."),), (), may_act=False)
     started = time.monotonic()
     try:
-        for event in session.ask_model(session.model(chosen), request):
+        for event in session.ask_model(session.gateway.model(chosen), request):
             on_event(event)
     except ContextOverflow:
         raise AgentError(f"{endpoint.name} has no room for even a short request; give it a larger window.") from None

@@ -14,9 +14,11 @@ from ..core.outcome import Ending, TurnEnded, interrupted
 from ..core.requests import (
     AskHuman,
     AskModel,
+    BeginStage,
     CallTool,
     ContextOverflow,
     EditCell,
+    Inspect,
     ListCells,
     ListTools,
     Observe,
@@ -25,7 +27,9 @@ from ..core.requests import (
     RunCode,
     Steps,
     T,
+    TakeBackStage,
 )
+from ..core.tools import ToolResult
 from ..errors import AgentError
 from ..kernels import interrupts
 from .toolbox import Toolbox
@@ -47,6 +51,12 @@ class Kernel(Protocol):
     def begin_turn(self) -> None: ...
 
     def undo(self) -> Undone: ...
+
+    def begin_stage(self, resumes: bool) -> None: ...
+
+    def take_back_stage(self) -> Undone: ...
+
+    def peek(self, name: str) -> str: ...
 
 
 class Notebook(Protocol):
@@ -70,6 +80,7 @@ Human = Callable[[Gate], Decision | None]
 @dataclass
 class Driver:
     ask_model: Callable[[AskModel], Generator[Event, None, Reply]]
+    inspect: Callable[[Inspect], ToolResult]
     kernel: Kernel
     toolbox: Toolbox
     human: Human | None
@@ -97,8 +108,8 @@ class Driver:
                     problem = interrupted()
                 except AgentError as error:
                     problem = TurnEnded(Ending.FAULT, str(error))
-                except ContextOverflow as overflow:
-                    problem = overflow
+                except (ContextOverflow, TurnEnded) as end:
+                    problem = end
 
     def _fulfil(self, request: Request) -> Generator[Event, None, Any]:
         if interrupts.state.stop_requested:
@@ -110,6 +121,12 @@ class Driver:
                 return (yield from self._run(request))
             case Observe(prompt, budget):
                 return self.kernel.observe(prompt, budget)
+            case Inspect():
+                return self.inspect(request)
+            case BeginStage(resumes):
+                return self.kernel.begin_stage(resumes)
+            case TakeBackStage():
+                return self.kernel.take_back_stage()
             case AskHuman(gate):
                 return self.human(gate) if self.human else None
             case ListTools():

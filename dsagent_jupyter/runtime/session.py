@@ -1,13 +1,12 @@
 """One conversation, with the kernel that it works in. Every interface runs its turns through this."""
 
-from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..core import history, prompts
+from ..core import envelope, history, prompts
 from ..core.approvals import Gate, GateKind
 from ..core.conversation import Conversation
 from ..core.events import Event, EventType
@@ -16,25 +15,25 @@ from ..core.gates import pass_gate
 from ..core.loop import Turn
 from ..core.messages import Reply, Usage
 from ..core.requests import AskModel, Steps
-from ..core.secrets import Redactor
 from ..core.task import Task
 from ..core.text import encodable
 from ..core.transcript import Entry, Transcript
 from ..errors import AgentError
 from ..models import local, prices
-from ..models.providers import Endpoint, find_endpoint
+from ..models.providers import Endpoint
 from ..store.conversations import ConversationStore, Place, Record
 from ..store.database import StoreError
 from . import background, credentials, settings
 from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
+from .gateway import Gateway
+from .inspection import Inspection
 from .settings import Settings
 from .toolbox import Toolbox
 
 if TYPE_CHECKING:
     from ..models.model import Model
 
-REQUESTS_KEPT = 30
 # A step may kill the kernel, and a wait may never end, so the conversation is saved before each.
 _SAVE_AT = {EventType.LLM_CALL_STARTED, EventType.CODE_EXECUTING, EventType.AGENT_FINISHED}
 
@@ -55,11 +54,8 @@ class Session:
         self.files = DataFiles()
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
-        self.sent: deque[dict[str, Any]] = deque(maxlen=REQUESTS_KEPT)
-        """The latest requests, exactly as they went to the model."""
-        self._models: dict[object, Model] = {}
+        self.gateway = Gateway(lambda: self._more_secrets)
         self._introduced: object = None
-        self._redactor = Redactor()
         self._store_problem = ""
         self._ground: list[Entry] = []
         """Code from before a new conversation, which an export of it may need. The model is not told."""
@@ -114,17 +110,9 @@ class Session:
         self.save()
         return undone
 
-    def model(self, chosen: Settings) -> "Model":
-        from ..models.model import Model, Sampling
-
-        key = (endpoint_of(chosen), settings.home(), Sampling(chosen.temperature, chosen.max_tokens))
-        if key not in self._models:
-            self._models[key] = Model(*key, on_send=self.sent.append)
-        return self._models[key]
-
     def prepare(self, chosen: Settings) -> "Model":
         """Raises AgentError if a turn could not start with these settings."""
-        model = self.model(chosen)
+        model = self.gateway.model(chosen)
         if chosen.max_cost and not prices.has_price(model.endpoint):
             raise AgentError(
                 f"The price of {model.endpoint.name} is not known, so `max_cost` cannot be kept; "
@@ -161,15 +149,21 @@ class Session:
         )
         opening = self._opening(model.endpoint, chosen.share, confirms and human is not None)
         ask_model = partial(self.ask_model, model)
-        driver = Driver(ask_model, self.kernel, self.toolbox, human, chosen.timeout, notebook, on_event_in_step)
+        driver = Driver(
+            ask_model,
+            Inspection(self.kernel, self.transcript, self.files.folder),
+            self.kernel,
+            self.toolbox,
+            human,
+            chosen.timeout,
+            notebook,
+            on_event_in_step,
+        )
         request = Entry("request", task.prompt, details={"ask": task.ask_only, "images": list(task.images), **details})
-        return self._recorded(request, driver.drive(Turn(self.conversation, task, model.window).run(opening)))
+        return self._recorded(request, driver.drive(envelope.run(Turn(self.conversation, task, model.window), opening)))
 
     def ask_model(self, model: "Model", request: AskModel) -> Generator[Event, None, Reply]:
-        """The one exit through which text reaches a model."""
-        secrets = credentials.secrets(self._more_secrets)
-        request = replace(request, messages=self._redactor.messages(request.messages, secrets))
-        return (yield from background.wait_for(partial(model.ask, request)))
+        return (yield from background.wait_for(partial(self.gateway.ask, model, request)))
 
     def save(self) -> str:
         """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
@@ -212,10 +206,6 @@ class Session:
         if (endpoint, share) != self._introduced:
             self._introduced = (endpoint, share)
             yield Event(EventType.NOTICE, introduction(endpoint, share))
-
-
-def endpoint_of(chosen: Settings) -> Endpoint:
-    return find_endpoint(chosen.model, chosen.base_url, credentials.variables())
 
 
 def introduction(endpoint: Endpoint, share: str) -> str:

@@ -1,14 +1,14 @@
 """The MCP servers that the settings name, kept connected from turn to turn."""
 
 import importlib.util
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.events import Event, EventType
 from ..core.tools import ToolResult, ToolSpec
 from ..errors import AgentError
-from ..tools.mcp_config import read_servers
+from ..tools.mcp_config import named_servers, read_servers
 from . import background
 
 if TYPE_CHECKING:
@@ -28,10 +28,11 @@ class Toolbox:
             f"{number}_{name.replace('-', '_')}": v.removeprefix("Bearer ") for number, (name, v) in enumerate(pairs)
         }
 
-    def configure(self, config: Path | None) -> None:
-        if config and not importlib.util.find_spec("mcp"):
-            raise AgentError("`mcp_config` is set but MCP support is not installed; install the `mcp` extra.")
-        servers = read_servers(config) if config else []
+    def configure(self, config: Path | None, names: Sequence[str] | None = None) -> None:
+        """With `names`, those servers; otherwise all that `config` lists."""
+        if (config if names is None else names) and not importlib.util.find_spec("mcp"):
+            raise AgentError("An MCP server is named but MCP support is not installed; install the `mcp` extra.")
+        servers = named_servers(names, config) if names is not None else read_servers(config) if config else []
         if servers != (self._connections.servers if self._connections else []):
             self.close()
         if servers and self._connections is None:

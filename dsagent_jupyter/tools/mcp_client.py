@@ -13,8 +13,9 @@ import mcp
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from ..core.role import ANALYST
 from ..core.text import one_line
-from ..core.tools import BUILT_IN, ToolResult, ToolSpec
+from ..core.tools import ToolResult, ToolSpec
 from .mcp_config import Server
 
 LARGEST_RESULT = 1_000_000
@@ -103,7 +104,7 @@ class Connections:
             if error is not None
         ]
         offered = [(connection, tool) for connection in self._connections for tool in connection.tools]
-        uses = Counter([*(tool.name for tool in BUILT_IN), *(tool.name for _, tool in offered)])
+        uses = Counter([*(tool.name for tool in ANALYST.tools), *(tool.name for _, tool in offered)])
         specs: list[ToolSpec] = []
         self._routes = {}
         for connection, tool in offered:

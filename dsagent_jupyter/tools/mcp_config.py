@@ -3,9 +3,11 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..errors import AgentError
 
@@ -44,6 +46,24 @@ def read_servers(path: Path) -> list[Server]:
             f"{path} is not an MCP configuration; it needs `servers` or `mcpServers`, "
             "each with a name and a `command` or `url`."
         ) from None
+
+
+def named_servers(names: Sequence[str], config: Path | None) -> list[Server]:
+    """Each name is a server's web address, a configuration file, or an entry of `config`."""
+    servers: list[Server] = []
+    for name in names:
+        if name.startswith(("http://", "https://")):
+            servers.append(Server(urlsplit(name).hostname or "server", Path(), url=name))
+        elif name.lower().endswith((".json", ".yaml", ".yml")):
+            servers += read_servers(Path(name).expanduser().absolute())
+        elif listed := [server for server in (read_servers(config) if config else ()) if server.name == name]:
+            servers += listed
+        else:
+            raise AgentError(
+                f"There is no MCP server `{name}` in {config or 'any `mcp_config`, as none is set'}; "
+                "add it there, or give its web address."
+            )
+    return servers
 
 
 def _server(entry: dict[str, Any], path: Path) -> Server:

@@ -18,7 +18,8 @@ from ..data.files import describe_file
 from ..errors import AgentError
 from ..models.providers import OWN_KEY, PROVIDERS
 from ..runtime import credentials, doctor, rerun, settings
-from ..runtime.session import endpoint_of, introduction
+from ..runtime.gateway import endpoint_of
+from ..runtime.session import introduction
 from ..store.notebook_file import NotebookFile
 from . import frontend
 from .inline import InlineView
@@ -159,9 +160,9 @@ def peek(agent: NotebookAgent, name_or_path: str) -> None:
 def sent(agent: NotebookAgent, n: str = "1") -> None:
     if not n.isdecimal() or not int(n):
         raise AgentError("Write this as `%agent sent` or `%agent sent 3`.")
-    for request in list(agent.session.sent)[-int(n) :]:
+    for request in list(agent.session.gateway.sent)[-int(n) :]:
         print(f"To {request['to']}:\n{json.dumps(request['body'], indent=1, ensure_ascii=False)}")
-    if not agent.session.sent:
+    if not agent.session.gateway.sent:
         print("Nothing has been sent from this kernel.")
 
 

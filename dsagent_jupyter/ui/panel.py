@@ -72,7 +72,10 @@ def serve_control(agent: NotebookAgent, message: Message) -> None:
                     {"name": name, "summary": describe(v).summary} for name, v in agent.kernel.variables().items()
                 ]
             case "sent":
-                answer = [json.dumps(request, indent=1, ensure_ascii=False) for request in list(desk.session.sent)[-1:]]
+                answer = [
+                    json.dumps(request, indent=1, ensure_ascii=False)
+                    for request in list(desk.session.gateway.sent)[-1:]
+                ]
             case "conversations":
                 recent = desk.session.store.recent(caller.place)
                 answer = [{**asdict(summary), "current": summary.id == desk.session.record.id} for summary in recent]

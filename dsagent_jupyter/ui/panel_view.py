@@ -15,7 +15,8 @@ from ..errors import AgentError
 from ..models import local
 from ..models.providers import PROVIDERS, key_variable_of
 from ..runtime import credentials
-from ..runtime.session import Session, endpoint_of
+from ..runtime.gateway import endpoint_of
+from ..runtime.session import Session
 from .bridge import Bridge
 
 REDRAW_SECONDS = 0.08

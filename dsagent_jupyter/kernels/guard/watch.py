@@ -36,6 +36,8 @@ class Guard:
         self.refused = ""
         self._made: dict[str, int | None] = {}
         """The agent's own files and folders, with the time at which it left each file."""
+        self._created: dict[str, None] | None = None
+        """The files that the current stage has made. None if it removed an older one, whose only copy they may be."""
         self._permit: Callable[[str], bool] = lambda _: False
         self._allowed: set[Risk] = set()
         self._asked: Counter[str] = Counter()
@@ -76,14 +78,32 @@ class Guard:
         full = os.path.abspath(os.path.expanduser(name))
         if risks.is_scratch(full):
             return
+        if verb in ("deletes", "moves") and full not in (self._created or ()):
+            self._created = None
         if os.path.lexists(full) and not self._is_ours(full):
             self.check(Risk(verb, risks.shown_path(full)))
         elif verb in ("deletes", "moves"):
             if self.effects.pop(f"wrote {risks.shown_path(full)}", True) and os.path.lexists(full):
                 self.effects[f"removed {risks.shown_path(full)}"] = None
         else:
+            if self._created is not None and not os.path.lexists(full):
+                self._created[full] = None
             self._made[full] = None
             self.effects[f"wrote {risks.shown_path(full)}"] = None
+
+    def begin_stage(self) -> None:
+        self._created = {}
+
+    def remove_created(self) -> list[str]:
+        """Those that nobody else has changed since. Returns their names."""
+        removed = []
+        for path in self._created or ():
+            with suppress(OSError):
+                if os.path.isfile(path) and self._is_ours(path):
+                    os.remove(path)
+                    removed.append(risks.shown_path(path))
+        self._created = None
+        return removed
 
     def on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if threading.current_thread() in self._older_threads:

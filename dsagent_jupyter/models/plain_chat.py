@@ -1,0 +1,21 @@
+"""For a model without tool calling, in a role that runs no code: it only reads and answers."""
+
+from dataclasses import replace
+
+from ..core.messages import Reply
+from ..core.requests import AskModel
+from .text_protocol import Send, as_text
+from .wire import Emit, Parameters
+
+SMALL_REPLY_TOKENS = 600
+
+
+async def ask(send: Send, request: AskModel, emit: Emit, is_small: bool) -> Reply:
+    """A small model is held to the schema, and kept from going round in circles."""
+    parameters: Parameters = {}
+    if is_small:
+        parameters = {"temperature": 0, "max_tokens": SMALL_REPLY_TOKENS, "repeat_penalty": 1.1}
+    if is_small and request.output_schema:
+        schema = {"name": "answer", "schema": request.output_schema}
+        parameters["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return await send(replace(request, messages=as_text(request.messages), tools=()), parameters, emit)

@@ -1,0 +1,74 @@
+"""What the read-only tools see: cells, variables, and the files of the working folder."""
+
+import base64
+import os
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ..core.requests import Inspect
+from ..core.text import encodable, fenced
+from ..core.tools import READ_OUTPUT, READ_VARIABLE, ToolResult
+from ..core.transcript import Transcript
+from ..data.files.suffixes import DATA_SUFFIXES
+from ..errors import AgentError
+from ..kernels.outputs import MAX_IMAGES, scaled_image
+from .driver import Kernel
+
+HEAD_BYTES = 8000
+LARGEST_IMAGE = 20_000_000
+MOST_LISTED = 200
+
+
+@dataclass(frozen=True)
+class Inspection:
+    kernel: Kernel
+    transcript: Transcript
+    folder: Path
+
+    def __call__(self, request: Inspect) -> ToolResult:
+        if request.tool is READ_OUTPUT:
+            return self._output(request.target)
+        if request.tool is READ_VARIABLE:
+            text = self.kernel.peek(request.target)
+            return ToolResult(text or "There is no such variable.", failed=not text)
+        try:
+            return self._file(request.target)
+        except (OSError, ValueError, AgentError) as error:
+            return ToolResult(f"That cannot be read: {getattr(error, 'strerror', error)}", failed=True)
+
+    def _output(self, number: str) -> ToolResult:
+        step = self.transcript.workflow_cells.get(int(number)) if number.isdecimal() else None
+        if step is None:
+            return ToolResult("There is no such cell.", failed=True)
+        shown = [output.get("data", {}) for output in step.details.get("outputs", ())]
+        plots = [data[kind] for data in shown for kind in ("image/png", "image/jpeg") if kind in data]
+        images = tuple(filter(None, map(scaled_image, plots[:MAX_IMAGES])))
+        return ToolResult(f"{fenced(step.text)}\n{step.details['output']}", images=images)
+
+    def _file(self, name: str) -> ToolResult:
+        """Hidden files hold keys and other people's conversations."""
+        folder = self.folder.resolve()
+        path = (folder / name).resolve()
+        if not path.is_relative_to(folder) or any(part[0] == "." for part in path.relative_to(folder).parts):
+            raise ValueError("only visible files inside the working folder can be")
+        if path.is_dir():
+            with os.scandir(path) as entries:
+                names = [e.name + "/" * e.is_dir() for e in islice(entries, MOST_LISTED) if e.name[0] != "."]
+            return ToolResult(encodable("\n".join(sorted(names))) or "(an empty folder)")
+        size = path.stat().st_size
+        if not (size and path.is_file()):
+            raise ValueError("it is empty")
+        if path.suffix.lower() in (".png", ".jpg", ".jpeg") and size <= LARGEST_IMAGE:
+            image = scaled_image(base64.b64encode(path.read_bytes()).decode())
+            return ToolResult("(an image)", images=(image,)) if image else ToolResult("It is damaged.", failed=True)
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+        if b"\0" not in head:
+            rest = f"\n[… {size - len(head):,} more bytes]" * (size > len(head))
+            return ToolResult(head.decode("utf-8-sig", "replace") + rest)
+        if path.name.lower().endswith(DATA_SUFFIXES):
+            from ..data.files import describe_file
+
+            return ToolResult(describe_file(name, "df", folder).text())
+        return ToolResult(f"(a binary file of {size:,} bytes)")
