@@ -28,6 +28,24 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX items_by_key ON items (key) WHERE key IS NOT NULL",
     ),
+    (
+        "CREATE TABLE stream_messages (id INTEGER PRIMARY KEY, stream TEXT NOT NULL, body TEXT NOT NULL)",
+        "CREATE INDEX stream_messages_by_stream ON stream_messages (stream)",
+        """CREATE TABLE journal (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, kind TEXT NOT NULL, day TEXT NOT NULL,
+            text TEXT NOT NULL
+        )""",
+        "CREATE INDEX journal_by_day ON journal (key, day)",
+        "CREATE INDEX journal_by_kind ON journal (key, kind, day)",
+        """CREATE VIRTUAL TABLE journal_terms USING fts5 (
+            terms, detail = none, columnsize = 0, tokenize = "porter ascii tokenchars '_+#'"
+        )""",
+        """CREATE TABLE journal_parts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, entry INTEGER NOT NULL, source TEXT NOT NULL, text TEXT NOT NULL
+        )""",
+        "CREATE INDEX journal_parts_by_entry ON journal_parts (entry)",
+        "CREATE INDEX journal_parts_waiting ON journal_parts (entry) WHERE source = 'message'",
+    ),
 )
 
 
@@ -36,8 +54,8 @@ class StoreError(AgentError):
 
 
 @contextmanager
-def transaction(home: Path, write: bool = False) -> Iterator[sqlite3.Connection]:
-    path = home / FILE_NAME
+def transaction(home: Path, write: bool = False, name: str = FILE_NAME) -> Iterator[sqlite3.Connection]:
+    path = home / name
     try:
         if not path.exists():
             private_folder(home)
@@ -47,6 +65,7 @@ def transaction(home: Path, write: bool = False) -> Iterator[sqlite3.Connection]
             # Not WAL: its shared memory does not work in a network home folder.
             connection.execute("PRAGMA journal_mode = TRUNCATE")
             connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA secure_delete = ON")  # What the user removes must not linger in the file.
             _migrate(connection, path)
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection
