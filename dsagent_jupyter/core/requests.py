@@ -11,7 +11,7 @@ from .messages import Message
 from .notebook import CellChange
 from .plan import Plan
 from .role import ModelKind
-from .tools import ToolSpec
+from .tools import ToolSpec, ToolUse
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ class ListTools:
 
 
 @dataclass(frozen=True)
-class CallTool:
-    """A ToolResult."""
+class CallTools:
+    """A ToolResult for each, in order."""
 
-    name: str
-    arguments: dict[str, Any]
+    uses: tuple[ToolUse, ...]
+    most_at_once: int
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,6 @@ class ContextOverflow(Exception):
 
 
 KernelRequest = RunCode | Observe | Inspect | BeginStage | TakeBackStage
-Request = AskModel | AskHuman | KernelRequest | ListCells | ReadCells | EditCell | ListTools | CallTool
+Request = AskModel | AskHuman | KernelRequest | ListCells | ReadCells | EditCell | ListTools | CallTools
 T = TypeVar("T")
 Steps = Generator[Event | Request, Any, T]
