@@ -27,6 +27,7 @@ from . import background, credentials, settings
 from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
 from .gateway import Gateway
+from .host import Host
 from .inspection import Inspection
 from .settings import Settings
 from .toolbox import Toolbox
@@ -119,6 +120,7 @@ class Session:
                 "set it to none and use `max_rounds`."
             )
         self.toolbox.configure(chosen.mcp_config)
+        self.toolbox.host = Host(self.gateway, model)
         return model
 
     def turn(
