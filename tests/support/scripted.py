@@ -108,6 +108,7 @@ def _strings(value):
 
 class ScriptedModel(ThreadingHTTPServer):
     daemon_threads = True
+    request_queue_size = 128
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -147,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path, headers, self.rfile.read(int(headers["content-length"])))
         self.server.requests.append(request)
-        if flaw := _flaw_in(request.messages):
+        if "/images/" not in self.path and (flaw := _flaw_in(request.messages)):
             return self._send(failure(400, flaw))
         reply = self.server.replies.popleft() if self.server.replies else failure(400, "the script has run out")
         if isinstance(reply, Held):
