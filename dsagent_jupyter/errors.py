@@ -7,3 +7,7 @@ class AgentError(Exception):
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback, and still ends the cell with error status.
         return [str(self)]
+
+
+class BadArgument(AgentError, ValueError):
+    """The fault lies in what the caller passed."""

@@ -1,10 +1,10 @@
 """Carries out the model's calls, each behind its gates."""
 
-import json
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
 from . import briefing, inspection, prompts
 from .approvals import Action, Decision, Gate, GateKind
@@ -12,13 +12,14 @@ from .context import Window
 from .conversation import Conversation
 from .events import Event, EventType
 from .execution import ExecutionResult
+from .external import NOT_RUN, ExternalTools
 from .gates import pass_gate
 from .messages import Message, ToolCall
 from .notebook_tools import NotebookTools
 from .outcome import TurnEnded, interrupted, limit_reached
 from .planning import Planning
 from .receipts import Evidence
-from .requests import CallTool, RunCode, Steps
+from .requests import RunCode, Steps
 from .sharing import Sharing
 from .task import Task
 from .text import clip, fenced
@@ -30,8 +31,6 @@ from .tools import (
     UPDATE_PLAN,
     ToolResult,
     ToolSpec,
-    ToolUse,
-    arguments_of,
     code_of,
     plan_of,
     target_of,
@@ -41,7 +40,6 @@ from .tools import (
 MAX_TIMEOUTS = 2
 Handler = Callable[[ToolCall], Steps[ToolResult]]
 """Raises ValueError at once if the call's arguments are wrong."""
-_NOT_RUN = ToolResult(prompts.NOT_RUN, failed=True, is_data=False)
 
 
 class Actions:
@@ -68,37 +66,29 @@ class Actions:
         for tool in READ_ONLY:
             self._offer(tool, partial(self._inspect, tool))
         self._handlers = {name: pair for name, pair in self._handlers.items() if pair[0] in task.role.tools}
+        self._external = ExternalTools(task, window.output_characters, self.sharing, self.evidence, self._approved)
 
     @property
     def tools(self) -> tuple[ToolSpec, ...]:
-        return tuple(tool for tool, _ in self._handlers.values())
+        return (*(tool for tool, _ in self._handlers.values()), *self._external.offered.values())
 
     def offer_external(self, tool: ToolSpec) -> None:
-        self._offer(tool, lambda call: self._call_tool(tool, arguments_of(call)))
+        self._external.offered[tool.name] = tool
 
     def perform(self, calls: tuple[ToolCall, ...]) -> Steps[None]:
         if self.planning.awaits_approval:
             first_plan = next((call for call in calls if call.name == UPDATE_PLAN.name), None)
             calls = tuple(sorted(calls, key=lambda call: call is not first_plan))
         try:
-            for call in calls:
-                result = yield from self._perform_one(call)
-                message = Message(
-                    "tool",
-                    result.text,
-                    result.note,
-                    result.images,
-                    call_id=call.id,
-                    failed=result.failed,
-                    is_data=result.is_data,
-                )
-                self.conversation.messages.append(message)
-                if result.decision:
-                    self._pass_on(result.decision, prompts.CODE_SKIPPED)
-                afterwards, self._afterwards = self._afterwards, None
-                yield from afterwards or ()
-                if result.failed or result.ends_reply:
-                    break
+            for together, run in groupby(calls, self._external.may_run_together):
+                for group in [tuple(run)] if together else [(call,) for call in run]:
+                    results = yield from self._perform_group(group)
+                    for call, result in zip(group, results, strict=True):
+                        self._record(call, result)
+                    afterwards, self._afterwards = self._afterwards, None
+                    yield from afterwards or ()
+                    if not self.task.role.has_independent_calls and any(r.failed or r.ends_reply for r in results):
+                        return
         finally:
             self.conversation.close_open_calls()
             # The user's words travel as the user's, apart from results, which are only data.
@@ -109,15 +99,39 @@ class Actions:
     def _offer(self, tool: ToolSpec, handler: Handler) -> None:
         self._handlers[tool.name] = (tool, handler)
 
-    def _perform_one(self, call: ToolCall) -> Steps[ToolResult]:
+    def _record(self, call: ToolCall, result: ToolResult) -> None:
+        self.conversation.messages.append(
+            Message(
+                "tool",
+                result.text,
+                result.note,
+                result.images,
+                call_id=call.id,
+                failed=result.failed,
+                is_data=result.is_data,
+            )
+        )
+        if result.decision:
+            self._pass_on(result.decision, prompts.CODE_SKIPPED)
+
+    def _perform_group(self, calls: tuple[ToolCall, ...]) -> Steps[list[ToolResult]]:
+        """Only external tools come several at a time."""
         if self.task.ask_only:
-            return replace(_NOT_RUN, text=prompts.NOT_RUN_ASK_ONLY)
+            return [replace(NOT_RUN, text=prompts.NOT_RUN_ASK_ONLY)] * len(calls)
+        if calls[0].name not in self._external.offered:
+            return [(yield from self._perform_own(calls[0]))]
+        finished = yield from self._external.perform(calls)
+        self._afterwards = self._after_tools([each.event for each in finished if each.event])
+        return [each.result for each in finished]
+
+    def _perform_own(self, call: ToolCall) -> Steps[ToolResult]:
         if call.name not in self._handlers:
-            return replace(_NOT_RUN, text=prompts.UNKNOWN_TOOL.format(name=call.name, known=", ".join(self._handlers)))
+            known = ", ".join(tool.name for tool in self.tools)
+            return replace(NOT_RUN, text=prompts.UNKNOWN_TOOL.format(name=call.name, known=known))
         try:
             steps = self._handlers[call.name][1](call)
         except ValueError as mistake:
-            return replace(_NOT_RUN, text=str(mistake))
+            return replace(NOT_RUN, text=str(mistake))
         return (yield from steps)
 
     def _approved(self, gate: Gate, shown: str) -> Steps[str | None]:
@@ -134,25 +148,11 @@ class Actions:
             self._pass_on(decision, prompts.CODE_SKIPPED)
         return gate.subject if decision.action is Action.APPROVE else None
 
-    def _call_tool(self, tool: ToolSpec, arguments: dict[str, object]) -> Steps[ToolResult]:
-        text: str | None = json.dumps(arguments, ensure_ascii=False)
-        if text and not tool.is_read_only:
-            text = yield from self._approved(Gate(GateKind.CODE, text, tool=tool.name), f"{tool.name}({text})")
-        if text is None:
-            return _NOT_RUN
-        shown = f"{tool.name}({text})"
-        yield Event(EventType.TOOL_CALLED, tool.name, code=shown, call=ToolUse(tool.name, json.loads(text)))
-        result: ToolResult = yield CallTool(tool.name, json.loads(text))
-        output = clip(result.text, self.window.output_characters)
-        if not result.failed:
-            self.evidence.append(Evidence(output))
-        self._afterwards = self._after_tool(ToolUse(tool.name, json.loads(text)), shown, output, result.failed)
-        return ToolResult(self.sharing.output(output), result.failed, note=prompts.TOOL_FAILED * result.failed)
-
-    def _after_tool(self, use: ToolUse, shown: str, output: str, failed: bool) -> Steps[None]:
-        yield Event(EventType.TOOL_FINISHED, output, code=shown, error=output if failed else None, call=use)
-        if failed:
-            yield from self._error_gate(shown, output)
+    def _after_tools(self, events: list[Event]) -> Steps[None]:
+        yield from events
+        for event in events:
+            if event.error is not None:
+                yield from self._error_gate(event.code or "", event.error)
 
     def _inspect(self, tool: ToolSpec, call: ToolCall) -> Steps[ToolResult]:
         return inspection.look(tool, target_of(tool, call), self.task.shares_values, self.window.output_characters)
@@ -160,7 +160,7 @@ class Actions:
     def _run_cell(self, proposed: str) -> Steps[ToolResult]:
         code = yield from self._approved(Gate(GateKind.CODE, proposed), proposed)
         if code is None:
-            return _NOT_RUN
+            return NOT_RUN
         step = str(uuid.uuid4())
         endings: list[TurnEnded] = []
         yield Event(EventType.CODE_EXECUTING, code=code, step=step)

@@ -20,6 +20,9 @@ class Role:
     """Those at which the approval mode may stop it."""
     needs_receipts: bool = False
     model: ModelKind = "default"
+    has_independent_calls: bool = False
+    """The calls of one reply may all run together, and one that fails does not stop the rest."""
+    most_calls_at_once: int = 10
 
     @property
     def runs_code(self) -> bool:

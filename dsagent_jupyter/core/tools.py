@@ -1,7 +1,8 @@
 """The tools of the model's protocol."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from .approvals import Decision
@@ -15,6 +16,8 @@ class ToolSpec:
     description: str
     parameters: dict[str, Any]
     is_read_only: bool = False
+    risk: Callable[[dict[str, Any]], str] | None = field(default=None, compare=False)
+    """What a call with these arguments would do that needs the risky-step gate; empty if nothing."""
 
     @property
     def declaration(self) -> dict[str, Any]:

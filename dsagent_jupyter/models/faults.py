@@ -6,7 +6,7 @@ from typing import Any
 from ..core.requests import ContextOverflow
 from ..core.text import one_line
 from ..errors import AgentError
-from .providers import CUSTOM, OWN_KEY, Endpoint
+from .providers import CLIENT_KEY, CUSTOM, OWN_KEY, Endpoint
 
 _OVERFLOW = re.compile(
     r"exceed_context_size|context_length_exceeded|maximum context length|context window|prompt is too long"
@@ -97,6 +97,8 @@ def unfinished(endpoint: Endpoint) -> PassingFault:
 
 
 def _key_refused(endpoint: Endpoint) -> str:
+    if endpoint.key_variable == CLIENT_KEY:
+        return f"{endpoint.host} refused the key; correct {CLIENT_KEY}."
     login = "%agent login" + (" base_url" if endpoint.key_variable == OWN_KEY else f" {endpoint.provider.name}")
     if not endpoint.key:
         return f"{endpoint.host} wants a key; set {OWN_KEY} or run `{login}`."

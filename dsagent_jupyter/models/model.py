@@ -6,11 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from openai import AsyncOpenAI
+
 from ..core.context import PROMPT_AND_TOOLS_TOKENS, Window, size
 from ..core.events import Event, EventType
-from ..core.messages import Message, Reply
+from ..core.messages import Message, Reply, last_request
 from ..core.requests import AskModel, ContextOverflow
 from ..core.tools import BUILT_IN, RUN_CELL
+from ..errors import AgentError
 from . import chat, local, plain_chat, prices, responses, small_model, text_protocol
 from .faults import ImagesRefused, PassingFault, ToolsRefused
 from .providers import Endpoint
@@ -33,8 +36,17 @@ class Sampling:
 
 class Model:
     def __init__(
-        self, endpoint: Endpoint, home: Path, sampling: Sampling, on_send: Callable[[Parameters], None]
+        self,
+        endpoint: Endpoint,
+        home: Path,
+        sampling: Sampling,
+        on_send: Callable[[Parameters], None],
+        client: AsyncOpenAI | None = None,
+        needs_images: bool = False,
     ) -> None:
+        """With `needs_images`, a request whose images cannot be seen fails instead of going without them."""
+        self._client = client
+        self._needs_images = needs_images
         self.endpoint = endpoint
         self.window = Window(_assumed_window(endpoint))
         self._home = home
@@ -46,11 +58,27 @@ class Model:
         chosen = {"temperature": sampling.temperature, endpoint.provider.cap_parameter: sampling.max_tokens}
         self._parameters = {name: value for name, value in chosen.items() if value is not None}
 
+    @property
+    def is_small(self) -> bool:
+        return self.endpoint.provider.name == "local" and self.endpoint.model in local.SMALL_SOURCES
+
+    async def post(self, path: str, body: Parameters) -> Parameters:
+        """To another of the provider's routes."""
+        return await (await self._connect(lambda _: None)).post(path, body)
+
+    async def close(self) -> None:
+        transport, self._transport = self._transport, None
+        if transport and self._client is None:
+            await transport.client.close()
+
     async def ask(self, request: AskModel, emit: Emit) -> Reply:
+        must_see = self._needs_images and bool(request.messages[last_request(request.messages)].images)
+        if must_see and not self._has_vision:
+            raise AgentError(f"{self.endpoint.name} does not take images; leave them out, or use another model.")
         pauses = iter(RETRY_PAUSES)
         if not self._has_tools and not self._said_no_tools and any(t not in BUILT_IN for t in request.tools):
             self._said_no_tools = True
-            emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it cannot use MCP tools."))
+            emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it cannot use your tools."))
         if not self._has_vision and request.messages[-1].is_request and request.messages[-1].images:
             emit(Event(EventType.NOTICE, f"{self.endpoint.name} does not take images, so it gets only your words."))
         while True:
@@ -62,8 +90,11 @@ class Model:
                 self._has_tools = False
                 emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it writes plain text."))
             except ImagesRefused:
-                if not (self._has_vision and any(message.images for message in request.messages)):
+                if must_see or not (self._has_vision and any(message.images for message in request.messages)):
                     raise
+                if self._needs_images:  # An earlier image's address may have expired; the next one may be fine.
+                    request = replace(request, messages=tuple(map(_without_images, request.messages)))
+                    continue
                 self._has_vision = False
                 emit(Event(EventType.NOTICE, f"{self.endpoint.name} does not take images, so it cannot see plots."))
             except PassingFault as fault:
@@ -89,10 +120,9 @@ class Model:
 
         if self._has_tools:
             return await send(request, {}, emit)
-        is_small = self.endpoint.provider.name == "local" and self.endpoint.model in local.SMALL_SOURCES
         if RUN_CELL not in request.tools:
-            return await plain_chat.ask(send, request, emit, is_small)
-        if is_small:
+            return await plain_chat.ask(send, request, emit, self.is_small)
+        if self.is_small:
             return await small_model.ask(send, request, emit)
         return await text_protocol.ask(send, request, emit)
 
@@ -103,7 +133,7 @@ class Model:
 
             endpoint = await serving(endpoint, self._home, emit)
         if self._transport is None or self._transport.endpoint != endpoint:
-            self._transport = Transport(endpoint, self._on_send)
+            self._transport = Transport(endpoint, self._on_send, self._client)
         return self._transport
 
     async def _check_nothing_was_cut(self, transport: Transport, request: AskModel, reply: Reply) -> None:

@@ -10,6 +10,7 @@ from ..errors import AgentError
 from . import local
 
 OWN_KEY = "DSAGENT_API_KEY"
+CLIENT_KEY = "the `api_key` of your client"
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,19 @@ def find_endpoint(model: str | None, base_url: str | None, variables: Mapping[st
         # A provider's key goes to that provider alone, whatever the model is called.
         return Endpoint(provider, name, _full_url(provider, base_url), _key(variables, OWN_KEY))
     return _at_provider(provider, name, variables)
+
+
+def endpoint_at(url: str, key: str, model: str | None) -> Endpoint:
+    """For a client of the user's own. Its address says whose it is; failing that, the model's prefix does."""
+    host = urlsplit(url).netloc
+    prefix, _, name = (model or "").partition("/")
+    provider = next((known for known in PROVIDERS.values() if known.url and urlsplit(known.url).netloc == host), None)
+    if provider is None:
+        provider = PROVIDERS[prefix] if prefix in PROVIDERS and prefix != "local" else CUSTOM
+    name = name if prefix == provider.name else model or ""
+    return Endpoint(
+        provider, name or provider.default_model or PROVIDERS["openai"].default_model, url.rstrip("/"), key, CLIENT_KEY
+    )
 
 
 def key_variable_of(provider: Provider, variables: Mapping[str, str]) -> str | None:

@@ -1,8 +1,9 @@
-"""One streamed request through the `openai` SDK, as plain dictionaries."""
+"""Requests through the `openai` SDK, as plain dictionaries."""
 
 import os
 import string
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
@@ -15,9 +16,16 @@ _TIMEOUT = openai.Timeout(600, connect=10)
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint, on_send: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(
+        self, endpoint: Endpoint, on_send: Callable[[dict[str, Any]], None], client: openai.AsyncOpenAI | None = None
+    ) -> None:
+        """A `client` of the user's own brings its address, key, headers and time limit."""
         self.endpoint = endpoint
         self._on_send = on_send
+        if client is not None:
+            # A kept connection belongs to one event loop, and the next call may come from another.
+            self.client, self._headers = client, {"Connection": "close"}
+            return
         self._headers = _withheld_headers(endpoint)
         if endpoint.provider.name == "openrouter":
             self._headers |= _attribution()
@@ -39,12 +47,12 @@ class Transport:
         """The SDK's typed chunks and accumulators are stricter than real providers, so we read the JSON."""
         body = {**body, "stream": True}
         self._on_send({"to": self.endpoint.host, "body": body})
-        try:
+        with self._faults_sorted():
             stream = await self.client.post(
                 path,
                 body=body,
                 cast_to=object,
-                options={"headers": self._headers},
+                options={"headers": self._headers, "max_retries": 0},
                 stream=True,
                 stream_cls=openai.AsyncStream[object],
             )
@@ -60,6 +68,18 @@ class Transport:
                     return
                 async for chunk in stream:
                     yield self._checked(chunk)
+
+    async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        self._on_send({"to": self.endpoint.host, "body": body})
+        with self._faults_sorted():
+            return self._checked(
+                await self.client.post(path, body=body, cast_to=object, options={"headers": self._headers})
+            )
+
+    @contextmanager
+    def _faults_sorted(self) -> Iterator[None]:
+        try:
+            yield
         except openai.APIStatusError as error:
             wait = error.response.headers.get("retry-after", "")
             seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None

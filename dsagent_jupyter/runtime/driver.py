@@ -15,7 +15,7 @@ from ..core.requests import (
     AskHuman,
     AskModel,
     BeginStage,
-    CallTool,
+    CallTools,
     ContextOverflow,
     EditCell,
     Inspect,
@@ -57,6 +57,13 @@ class Kernel(Protocol):
     def take_back_stage(self) -> Undone: ...
 
     def peek(self, name: str) -> str: ...
+
+
+@runtime_checkable
+class LocalKernel(Protocol):
+    """A kernel in this process, whose functions can be tools."""
+
+    def variables(self) -> dict[str, Any]: ...
 
 
 class Notebook(Protocol):
@@ -130,9 +137,13 @@ class Driver:
             case AskHuman(gate):
                 return self.human(gate) if self.human else None
             case ListTools():
-                return (yield from self.toolbox.tools())
-            case CallTool(name, arguments):
-                return (yield from self.toolbox.call(name, arguments))
+                return (
+                    yield from self.toolbox.tools(
+                        self.kernel.variables() if isinstance(self.kernel, LocalKernel) else {}
+                    )
+                )
+            case CallTools():
+                return (yield from self.toolbox.call(request, self.timeout))
             case ListCells() if self.notebook:
                 return self.notebook.cells()
             case ReadCells(ids) if self.notebook:

@@ -1,27 +1,41 @@
 """The one exit through which text reaches a model."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..core.events import Event
 from ..core.messages import Reply
 from ..core.outcome import limit_reached
+from ..core.plain import plain
 from ..core.requests import AskModel
-from ..core.secrets import Redactor
-from ..models.providers import Endpoint, find_endpoint
-from . import credentials, settings
+from ..core.secrets import Redactor, redact
+from ..core.tools import BUILT_IN, ToolSpec
+from ..models.providers import Endpoint, endpoint_at, find_endpoint
+from . import background, credentials, settings
 from .settings import Settings
 
 if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
     from ..models.model import Model
 
 REQUESTS_KEPT = 30
+T = TypeVar("T")
 
 
 class Gateway:
-    def __init__(self, more_secrets: Callable[[], Mapping[str, str]] = dict) -> None:
+    def __init__(
+        self,
+        more_secrets: Callable[[], Mapping[str, str]] = dict,
+        client: "AsyncOpenAI | None" = None,
+        needs_images: bool = False,
+    ) -> None:
+        """With a `client` of the user's own, every request goes through it, on the caller's event loop."""
+        self._client = client
+        self._needs_images = needs_images
         self.sent: deque[dict[str, Any]] = deque(maxlen=REQUESTS_KEPT)
         """The latest requests, exactly as they went to the model."""
         self.max_calls: int | None = None
@@ -33,14 +47,42 @@ class Gateway:
     def model(self, chosen: Settings) -> "Model":
         from ..models.model import Model, Sampling
 
-        key = (endpoint_of(chosen), settings.home(), Sampling(chosen.temperature, chosen.max_tokens))
+        client = self._client
+        endpoint = endpoint_at(str(client.base_url), client.api_key, chosen.model) if client else endpoint_of(chosen)
+        key = (endpoint, settings.home(), Sampling(chosen.temperature, chosen.max_tokens))
         if key not in self._models:
-            self._models[key] = Model(*key, on_send=self._count)
+            self._models[key] = Model(*key, self._count, client, self._needs_images)
         return self._models[key]
 
+    def secrets(self) -> tuple[str, ...]:
+        return credentials.secrets({**self._more_secrets(), "CLIENT_KEY": self._client.api_key if self._client else ""})
+
+    def redaction(self) -> Callable[[str], str]:
+        return partial(redact, secrets=self.secrets())
+
     async def ask(self, model: "Model", request: AskModel, emit: Callable[[Event], None]) -> Reply:
-        secrets = credentials.secrets(self._more_secrets())
-        return await model.ask(replace(request, messages=self._redactor.messages(request.messages, secrets)), emit)
+        """`emit` is called on the caller's event loop."""
+        secrets = self.secrets()
+        clean = partial(redact, secrets=secrets)
+        request = replace(
+            request,
+            system=clean(request.system),
+            messages=self._redactor.messages(request.messages, secrets),
+            tools=tuple(tool if tool in BUILT_IN else _cleaned(tool, clean) for tool in request.tools),
+        )
+        return await self._on_clients_loop(model.ask(request, emit if self._client else background.relayed(emit)))
+
+    async def post(self, model: "Model", path: str, body: dict[str, Any]) -> dict[str, Any]:
+        """For the provider's other services, such as search."""
+        return await self._on_clients_loop(model.post(path, plain(body, self.redaction())))
+
+    async def close(self) -> None:
+        for model in list(self._models.values()):
+            await self._on_clients_loop(model.close())
+
+    async def _on_clients_loop(self, work: Coroutine[Any, Any, T]) -> T:
+        """Our own clients keep their connections on the background loop, which outlasts any `asyncio.run`."""
+        return await (work if self._client else background.run(work))
 
     def _count(self, request: dict[str, Any]) -> None:
         """Just before each request, so that retries and an adapter's second drafts count too."""
@@ -48,6 +90,11 @@ class Gateway:
             raise limit_reached(f"at `max_llm_calls` ({self.max_calls})", "raise the limit")
         self._calls += 1
         self.sent.append(request)
+
+
+def _cleaned(tool: ToolSpec, clean: Callable[[str], str]) -> ToolSpec:
+    """A function's default argument or docstring may hold a key."""
+    return replace(tool, description=clean(tool.description), parameters=plain(tool.parameters, clean))
 
 
 def endpoint_of(chosen: Settings) -> Endpoint:

@@ -5,6 +5,7 @@ import json
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
@@ -31,10 +32,14 @@ class Connection:
         self.tools: list[Any] = []
         self._client: Any = None
         self._holder: asyncio.Task[None] | None = None
+        self._opening = asyncio.Lock()
 
     async def open(self) -> None:
-        if self._client is not None:
-            return
+        async with self._opening:  # Calls that come together must not each start the server.
+            if self._client is None:
+                await self._start()
+
+    async def _start(self) -> None:
         ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._holder = asyncio.create_task(self._hold(ready))
         try:
@@ -44,10 +49,10 @@ class Connection:
             raise
 
     async def close(self) -> None:
-        if self._holder:
-            self._holder.cancel()
-            await asyncio.wait([self._holder])
-        self._holder = None
+        holder, self._holder = self._holder, None
+        if holder:
+            holder.cancel()
+            await asyncio.wait([holder])
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         try:
@@ -95,7 +100,7 @@ class Connections:
         self._connections = [Connection(server) for server in servers]
         self._routes: dict[str, tuple[Connection, str]] = {}
 
-    async def open(self) -> tuple[tuple[ToolSpec, ...], list[str]]:
+    async def open(self, taken: Collection[str] = ()) -> tuple[tuple[ToolSpec, ...], list[str]]:
         """Every server's tools, and a sentence for each server that did not start."""
         results = await asyncio.gather(*(c.open() for c in self._connections), return_exceptions=True)
         problems = [
@@ -104,7 +109,7 @@ class Connections:
             if error is not None
         ]
         offered = [(connection, tool) for connection in self._connections for tool in connection.tools]
-        uses = Counter([*(tool.name for tool in ANALYST.tools), *(tool.name for _, tool in offered)])
+        uses = Counter([*taken, *(tool.name for tool in ANALYST.tools), *(tool.name for _, tool in offered)])
         specs: list[ToolSpec] = []
         self._routes = {}
         for connection, tool in offered:

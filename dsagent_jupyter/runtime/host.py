@@ -1,0 +1,25 @@
+"""What the built-in tools need from the agent that calls them."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .gateway import Gateway
+
+if TYPE_CHECKING:
+    from ..models.model import Model
+
+
+@dataclass(frozen=True)
+class Host:
+    gateway: Gateway
+    model: "Model"
+    folder: Path = Path()
+
+    async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        return await self.gateway.post(self.model, path, body)
+
+
+current_host: ContextVar[Host | None] = ContextVar("current_host", default=None)
+"""Set while an agent calls a tool."""
