@@ -23,6 +23,7 @@ SEARCHES = {
     "a question": {"query": "What did we decide about the refund forecast for word900 in each region?"},
     "12 common words": {"query": FREQUENT},
     "12 common words and 3 rare": {"query": f"{FREQUENT} word900 word5000 word15000"},
+    "32 words": {"query": " ".join(f"word{n * n}" for n in range(32))},
     "Chinese": {"query": "收入包括退款吗"},
 }
 

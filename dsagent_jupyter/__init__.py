@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api.chat.agent import Agent
+    from .api.chat.memory_storage import MemoryStorageBase, MemoryStorageBasic
+    from .api.chat.message import Message, RoleType
+    from .api.chat.message_storage import MessageStorageBase, MessageStorageLocal
     from .api.context import RunContext
     from .api.conversational import ConversationalAgent, ConversationalAgentConfig
     from .api.planner import PlannerAgent
@@ -15,10 +19,18 @@ if TYPE_CHECKING:
     from .core.plan import Plan
     from .data.files import FileCard, describe_file
     from .errors import AgentError
+    from .runtime.builtin_tools import draw_image as draw_image
+    from .runtime.builtin_tools import run_command as run_command
+    from .runtime.builtin_tools import web_search as web_search
+    from .tools.functions import function_tool
+    from .ui.server.server import AgentHTTPServer
 
 __version__ = "0.1.0"
+# Not the built-in tools: binding one in a notebook turns it on, which `import *` must not do.
 __all__ = [
+    "Agent",
     "AgentError",
+    "AgentHTTPServer",
     "ChatResponse",
     "ConversationalAgent",
     "ConversationalAgentConfig",
@@ -27,13 +39,20 @@ __all__ = [
     "ExecutionResult",
     "FileCard",
     "HITLMode",
+    "MemoryStorageBase",
+    "MemoryStorageBasic",
+    "Message",
+    "MessageStorageBase",
+    "MessageStorageLocal",
     "Plan",
     "PlannerAgent",
+    "RoleType",
     "RunContext",
     "RunResult",
     "Session",
     "SessionManager",
     "describe_file",
+    "function_tool",
 ]
 
 _HOMES = {
@@ -43,6 +62,13 @@ _HOMES = {
     "core.execution": ("ExecutionResult",),
     "core.plan": ("Plan",),
     "data.files": ("FileCard", "describe_file"),
+    "tools.functions": ("function_tool",),
+    "runtime.builtin_tools": ("draw_image", "run_command", "web_search"),
+    "ui.server.server": ("AgentHTTPServer",),
+    "api.chat.agent": ("Agent",),
+    "api.chat.memory_storage": ("MemoryStorageBase", "MemoryStorageBasic"),
+    "api.chat.message": ("Message", "RoleType"),
+    "api.chat.message_storage": ("MessageStorageBase", "MessageStorageLocal"),
     "api.context": ("RunContext",),
     "api.conversational": ("ConversationalAgent", "ConversationalAgentConfig"),
     "api.planner": ("PlannerAgent",),

@@ -14,8 +14,9 @@ from ..core import keywords
 from ..core.text import encodable
 from .database import FILE_NAME, transaction
 
-COMMON = 1000
+COMMON = 500
 """A search reads at most this many entries for a term, the newest, so its time does not grow with the journal."""
+TERMS_CROSSED = 3
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,11 @@ def _ranked(database: sqlite3.Connection, labels: list[str], wanted: list[str]) 
 
     holders = {term: found for term in wanted if (found := holding([term]))}
     weights = {term: math.log(1 + COMMON / len(found)) for term, found in holders.items()}
-    common = [term for term, found in holders.items() if len(found) == COMMON]
-    rarest = sorted(holders.keys() - common, key=lambda term: (-weights[term], term))[:3]
-    # An older entry still gets credit for common terms if it has them all, or has a rare one too.
+    # The further back a term's entries reach, the less common it is.
+    common = sorted((term for term, found in holders.items() if len(found) == COMMON), key=lambda t: min(holders[t]))
+    rarest = sorted(holders.keys() - common, key=lambda term: (-weights[term], term))[:TERMS_CROSSED]
+    common = common[:TERMS_CROSSED]
+    # An older entry still gets credit for the least common of these if it has them all, or has a rare one too.
     with_all = holding(common) if common[1:] else set()
     for term in common:
         holders[term] |= with_all | (holding([term], rarest) if rarest else set())

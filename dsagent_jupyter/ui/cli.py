@@ -28,10 +28,17 @@ def main(argv: list[str] | None = None) -> int:
     run.add_argument("--model", help="provider/model, or local")
     run.add_argument("--workspace", default="./workspace", help="where runs are kept (default: %(default)s)")
     run.add_argument("--allow-risky", action="store_true", help="delete, overwrite, install or upload without asking")
+    serve = commands.add_parser("serve", help="serve a chat agent over HTTP, with a chat page")
+    serve.add_argument("--port", type=int, metavar="N", help="default: 8010; 0 takes any free one")
+    serve.add_argument("--host", help="default: 127.0.0.1")
+    serve.add_argument("--config", metavar="YAML", help="the agent's name, prompt, model and tools")
+    serve.add_argument("--toolkit", metavar="PACKAGE", help="a folder whose __init__.py has TOOLKIT_REGISTRY")
+    serve.add_argument("--model", help="provider/model, or local")
+    serve.add_argument("--no-web", action="store_true", help="leave out the chat page")
     commands.add_parser("doctor", help="check the installation, the lab extension and the model")
     options = parser.parse_args(argv)
     try:
-        return _run(options) if options.command == "run" else _doctor()
+        return {"run": _run, "serve": _serve, "doctor": _doctor}[options.command](options)
     except AgentError as error:
         print(error, file=sys.stderr)
         return 1
@@ -65,7 +72,16 @@ def _run(options: argparse.Namespace) -> int:
     return 0 if result.success and result.notebook_path else 1
 
 
-def _doctor() -> int:
+def _serve(options: argparse.Namespace) -> int:
+    from .server.server import AgentHTTPServer
+
+    server = AgentHTTPServer(options.config, options.toolkit, enable_web=not options.no_web)
+    server.agent.model = options.model or server.agent.model
+    server.run(options.host, options.port)
+    return 0
+
+
+def _doctor(_: argparse.Namespace) -> int:
     progress, is_well = Progress(sys.stderr), True
     with closing(rerun.managed_kernel(Path.cwd())) as kernel, closing((session := Session(kernel)).toolbox):
         for finding in doctor.examine(session, progress, with_server=True):

@@ -1,0 +1,1 @@
+"""`Agent`: a chat with tools and a journal, and no kernel."""

@@ -1,0 +1,32 @@
+"""The stored stream as the loop's conversation."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ...core import messages, speakers
+from ...core.conversation import Conversation
+from ...core.secrets import REDACTED
+from .message import Message, RoleType
+
+DEFAULT_SPEAKER = "default_user"
+EARLIER_IMAGES = 4
+
+
+def conversation_of(stored: list[Message], tokens: int, redact: Callable[[str], str]) -> Conversation:
+    """The newest that fit in `tokens`. Only the last few images are sent again."""
+    kept: list[messages.Message] = []
+    images_left = EARLIER_IMAGES
+    for message in reversed(stored):
+        if message.role == RoleType.ASSISTANT:
+            sent = messages.Message("assistant", redact(message.content) or "…")
+        else:
+            sent = messages.Message("user", speakers.spoken(message.sender_id or DEFAULT_SPEAKER, message.content))
+            usable = [image for image in message.images if REDACTED not in image]
+            sent = replace(sent, images=tuple(usable[:images_left]))
+            images_left -= len(sent.images)
+        if (tokens := tokens - sent.tokens) < 0:
+            break
+        kept.append(sent)
+    if kept and kept[-1].role == "assistant":  # Some chat templates insist that the user speaks first.
+        kept.append(messages.Message("user", note=speakers.EARLIER_LEFT_OUT))
+    return Conversation(kept[::-1])

@@ -1,0 +1,1 @@
+"""`AgentHTTPServer`: an `Agent` over HTTP."""
