@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api.context import RunContext
     from .api.conversational import ConversationalAgent, ConversationalAgentConfig
+    from .api.data_scientist import DataScientist, Result, SessionConfig
     from .api.planner import PlannerAgent
     from .api.results import ChatResponse, RunResult
     from .api.sessions import Session, SessionManager
+    from .api.uploads import FileInfo
     from .core.approvals import HITLMode
     from .core.events import Event, EventType
     from .core.execution import ExecutionResult
@@ -22,16 +24,20 @@ __all__ = [
     "ChatResponse",
     "ConversationalAgent",
     "ConversationalAgentConfig",
+    "DataScientist",
     "Event",
     "EventType",
     "ExecutionResult",
     "FileCard",
+    "FileInfo",
     "HITLMode",
     "Plan",
     "PlannerAgent",
+    "Result",
     "RunContext",
     "RunResult",
     "Session",
+    "SessionConfig",
     "SessionManager",
     "describe_file",
 ]
@@ -45,6 +51,8 @@ _HOMES = {
     "data.files": ("FileCard", "describe_file"),
     "api.context": ("RunContext",),
     "api.conversational": ("ConversationalAgent", "ConversationalAgentConfig"),
+    "api.data_scientist": ("DataScientist", "Result", "SessionConfig"),
+    "api.uploads": ("FileInfo",),
     "api.planner": ("PlannerAgent",),
     "api.results": ("ChatResponse", "RunResult"),
     "api.sessions": ("Session", "SessionManager"),

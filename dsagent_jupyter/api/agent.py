@@ -119,10 +119,14 @@ class ManagedAgent:
         kernel = rerun.managed_kernel(make_folder(layout.working_folder))
         engine = Session(kernel, store=store, record=record)
         engine.files = DataFiles(layout.working_folder, layout.uploads)
-        engine.prepare(self._settings(engine))
+        self._prepare(engine)
         kernel.start()
         self._engine, self._stop_kernel, self._layout = engine, kernel.close, layout
         self._file = file or NotebookFile(layout.notebook, layout.working_folder)
+
+    def _prepare(self, engine: Session) -> None:
+        """Faults in the settings are raised before a kernel is started for nothing."""
+        engine.prepare(self._settings(engine))
 
     def _settings(self, engine: Session) -> settings.Settings:
         chosen = engine.settings(**self._flags)

@@ -16,7 +16,7 @@ class RunContext:
 
     def __init__(self, workspace: PathLike = "./workspace") -> None:
         self.workspace = Path(workspace).expanduser().absolute()
-        self.run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
+        self.run_id = new_run_id()
         self.run_path = self.workspace / "runs" / self.run_id
         self.data_path = self.run_path / "data"
         self.notebooks_path = self.run_path / "notebooks"
@@ -44,6 +44,10 @@ class RunContext:
         """Hidden files hold keys and environments, and the workspace may lie inside the data."""
         ours = {self.workspace.resolve(), self.run_path.parent.resolve()}
         return [name for name in names if name.startswith(".") or Path(folder, name).resolve() in ours]
+
+
+def new_run_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
 
 
 def existing_data(source: PathLike) -> Path:

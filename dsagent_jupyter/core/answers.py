@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from . import prompts, receipts
@@ -10,7 +10,7 @@ from .markdown import marked
 from .outcome import Ending, TurnEnded
 from .plan import Plan
 from .receipts import Evidence, Receipt
-from .task import Task
+from .task import Postscript, Task
 from .text import one_line
 
 MAX_SENT_BACK = 2
@@ -22,6 +22,8 @@ class Answer:
     text: str
     receipts: tuple[Receipt, ...] = ()
     output: Any = None
+    is_ours: bool = False
+    """No model wrote it."""
 
     @property
     def unverified(self) -> tuple[str, ...]:
@@ -31,6 +33,11 @@ class Answer:
     def shown(self) -> str:
         """With unbacked figures marked. Typed output stays plain JSON."""
         return self.text if self.output is not None else marked(self.text, [asdict(r) for r in self.receipts])
+
+    def followed_by(self, more: Postscript) -> "Answer":
+        text = f"{self.text}\n\n"
+        moved = (replace(r, start=r.start + len(text), end=r.end + len(text)) for r in more.receipts)
+        return replace(self, text=text + more.text, receipts=(*self.receipts, *moved))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from .execution import Variable
 from .messages import Message, last_request
 from .notebook import SeenCell, seen
 from .plan import Plan
+from .workflow.board import Board
 
 _GO_ON = re.compile(
     r"(please,? )?(continue|go on|carry on|keep going|resume|try again)"
@@ -30,6 +31,8 @@ class Conversation:
     """The notebook as the model last heard of it; None before it has."""
     shares_values: bool = False
     """Its messages may hold values from the data."""
+    workflow: Board | None = None
+    """Where the open request stands, if it is a workflow's."""
 
     def expect_cell(self, cell_id: str, source: str | None) -> None:
         """The agent itself wrote this cell, or removed it, so that is no news to the model."""
@@ -39,6 +42,10 @@ class Conversation:
 
     def is_continued_by(self, prompt: str) -> bool:
         return bool(self.unfinished) and (prompt == self.unfinished or bool(_GO_ON.fullmatch(prompt.strip())))
+
+    def resumes_workflow(self, prompt: str, as_workflow: bool) -> bool:
+        is_same = self.workflow is not None and as_workflow and prompt == self.workflow.request
+        return bool(self.workflow and self.unfinished and (is_same or _GO_ON.fullmatch(prompt.strip())))
 
     def forget_values(self) -> None:
         self.messages, self.variables, self.cells, self.unfinished = [], {}, None, ""

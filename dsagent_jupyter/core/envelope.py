@@ -17,8 +17,12 @@ class Worker(Protocol):
 
     conversation: Conversation
     task: Task
-    rounds: int
-    usage: Usage
+
+    @property
+    def rounds(self) -> int: ...
+
+    @property
+    def usage(self) -> Usage: ...
 
     def work(self) -> Steps[Answer]: ...
 

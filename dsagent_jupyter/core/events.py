@@ -15,6 +15,7 @@ from .outcome import Outcome
 from .plain import plain
 from .plan import Plan
 from .tools import ToolUse
+from .workflow.board import Board
 
 
 class EventType(StrEnum):
@@ -44,6 +45,12 @@ class EventType(StrEnum):
     HITL_FEEDBACK_RECEIVED = auto()
     HITL_EXECUTION_ABORTED = auto()
 
+    WORKFLOW_UPDATED = auto()
+    ROLE_REPORTED = auto()
+    """What a role of the workflow has decided."""
+    STAGE_STARTED = auto()
+    STAGE_ROLLED_BACK = auto()
+    """All since the last STAGE_STARTED has been taken back."""
     TOOL_CALLED = auto()
     TOOL_FINISHED = auto()
     USER_CELL_SEEN = auto()
@@ -65,6 +72,7 @@ class Event:
     type: EventType
     message: str = ""
     plan: Plan | None = None
+    board: Board | None = None
     code: str | None = None
     step: str = ""
     """The id of the step, and of its cell."""

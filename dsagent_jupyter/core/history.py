@@ -15,6 +15,7 @@ _CHANGES_ITS_OBJECT = re.compile(
     r"(partial_)?fit\w*|pop\w*|set\w+|add\w*|update|insert|next|read\w*|execute\w*|fetch\w*"
     r"|random|normal|uniform|integers|choice|permutation|shuffle"
 )
+_STANDS = {("request", ""), ("stage", ""), ("step", "ok"), ("answer", "")}
 _STOPPED = "# A step was stopped here. Below is the part that had finished; whatever the rest had done is not repeated."
 _AFFECTS_ALL = re.compile(r"chdir\(|sys\.path|%cd|%run|%load_ext|%matplotlib|import \*|environ\[|seed\(|set_option\(")
 
@@ -53,6 +54,13 @@ def reproducible(entries: list[Entry], as_python: Callable[[str], str] = str) ->
     return kept[::-1]
 
 
+def numbered_steps(entries: list[Entry]) -> dict[int, Entry]:
+    """The steps that stand, by a number that neither a rollback nor an undo changes."""
+    standing = {entry.id for entry in _standing(entries) if entry.status == "ok"}
+    steps = (entry for entry in entries if entry.kind == "step")
+    return {number: step for number, step in enumerate(steps, 1) if step.id in standing}
+
+
 def as_cells(entries: list[Entry]) -> list[Entry]:
     """All the code that stands, as the ground that a new conversation starts on."""
     return [Entry("cell", entry.text) for entry in _standing(entries) if entry.kind in ("cell", "step")]
@@ -73,7 +81,7 @@ def _standing(entries: list[Entry]) -> list[Entry]:
         if entry.kind == "cell":
             ordered.insert(start, entry)
             start += 1
-        elif stands and (entry.kind in ("request", "answer") or (entry.kind == "step" and entry.status == "ok")):
+        elif stands and (entry.kind, entry.status) in _STANDS:
             ordered.append(entry)
         elif stands and entry.status == "stopped" and entry.details.get("finished") is not None:
             ordered.append(replace(entry, text=f"{_STOPPED}\n{entry.details['finished']}".strip(), details={}))

@@ -1,7 +1,5 @@
 """The one loop: ask the model, act, and go round until it answers."""
 
-from dataclasses import replace
-
 from . import briefing, context, prompts
 from .actions import Actions
 from .answers import Answer, Judge, Objection
@@ -15,7 +13,7 @@ from .messages import Message, Reply, Usage, estimate_tokens
 from .outcome import TurnEnded, limit_reached
 from .receipts import Evidence
 from .requests import AskModel, ContextOverflow, ListTools, Observe, Steps
-from .task import Task
+from .task import Postscript, Task
 from .text import as_data
 
 MAX_REPEATS = 3
@@ -195,11 +193,13 @@ class Turn:
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
             conversation.tell(verdict.for_model)
             return None
-        if doubts := "\n\n".join(filter(None, (self._doubts(), self.task.postscript))):
+        if doubts := self._doubts():
             if verdict.output is None:
-                verdict = replace(verdict, text=f"{verdict.text}\n\n{doubts}")
+                verdict = verdict.followed_by(Postscript(doubts))
             else:
                 yield Event(EventType.NOTICE, doubts)
+        if self.task.postscript:
+            verdict = verdict.followed_by(self.task.postscript)
         if self.task.stops_at(GateKind.ANSWER):
             decision = yield from pass_gate(Gate(GateKind.ANSWER, verdict.shown), answer=verdict)
             if decision.action is Action.FEEDBACK:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from . import prompts
 from .approvals import GATES, GateKind, HITLMode
 from .execution import CellRun, DataFile
-from .receipts import Evidence
+from .receipts import Evidence, Receipt
 from .role import ANALYST, Role
 
 
@@ -17,6 +17,14 @@ class OutputType:
     schema: dict[str, Any]
     parse: Callable[[str], Any]
     """From JSON. Raises ValueError."""
+
+
+@dataclass(frozen=True)
+class Postscript:
+    """Added to an answer, whatever the model says."""
+
+    text: str
+    receipts: tuple[Receipt, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,8 +41,7 @@ class Task:
     allow_risky: bool = False
     role: Role = ANALYST
     is_workflow: bool = False
-    postscript: str = ""
-    """Added to the answer, whatever the model says."""
+    postscript: Postscript | None = None
     # The session fills in the rest.
     hitl: HITLMode = HITLMode.NONE
     max_rounds: int = 30

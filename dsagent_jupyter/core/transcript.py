@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from .events import Event, EventType
-from .markdown import unverified_line
+from .markdown import quoted, safe_answer, unverified_line
+from .plain import plain
 from .receipts import Evidence
 from .text import clip, fenced
 
-Kind = Literal["request", "words", "note", "plan", "step", "tool", "change", "answer", "end", "cell"]
+Kind = Literal["request", "words", "note", "plan", "step", "tool", "change", "answer", "end", "cell", "board", "stage"]
 SHOWN_OUTPUT = 4000
 EVIDENCE_STEPS = 60
 
@@ -20,10 +21,20 @@ class Entry:
     text: str = ""
     """The request, words, code, diff or problem."""
     status: str = ""
-    """A step: running, ok, failed or stopped. An end: how the turn ended. A request: undone or replaced."""
+    """A step: running, ok, failed or stopped. An end: how the turn ended. A request: undone or replaced.
+
+    What a stage wrote is "undone" once that is rolled back.
+    """
     details: dict[str, Any] = field(default_factory=dict)
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     """Also the id of its cell in the notebook, if it gets one."""
+
+    @property
+    def markdown(self) -> str:
+        """A request, a stage's heading or an answer, as the source of its cell."""
+        if self.kind == "request":
+            return quoted(self.text)
+        return safe_answer("### " * (self.kind == "stage") + self.text, self.details.get("figures", ()))
 
 
 @dataclass
@@ -55,9 +66,9 @@ class Transcript:
         return tuple(reversed(found))
 
     @property
-    def workflow_cells(self) -> dict[int, Entry]:
-        """The steps of the latest workflow that still stand, by a number that a rollback does not change."""
-        return {}
+    def last_stage(self) -> list[Entry]:
+        """From the heading of a workflow's latest stage, which may lie in an earlier turn."""
+        return self.entries[next(n for n in reversed(range(len(self.entries))) if self.entries[n].kind == "stage") :]
 
     def revise(self, entry: Entry, **changes: Any) -> None:
         position = next(n for n in reversed(range(len(self.entries))) if self.entries[n].id == entry.id)
@@ -66,6 +77,17 @@ class Transcript:
     def apply(self, event: Event) -> None:
         entries = self.entries
         match event.type:
+            case _ if event.backstage:
+                pass
+            case EventType.WORKFLOW_UPDATED if event.board and event.board.stages:
+                self._set_once("board", plain(event.board))
+            case EventType.STAGE_STARTED:
+                entries.append(Entry("stage", event.message))
+            case EventType.STAGE_ROLLED_BACK:
+                for entry in self.last_stage:
+                    if entry.kind in ("stage", "answer") or entry.status in ("ok", "stopped"):
+                        self.revise(entry, status="undone")
+                entries.append(Entry("note", event.message))
             case EventType.LLM_CALL_FINISHED if event.message.strip():
                 entries.append(Entry("words", event.message))
             case EventType.NOTICE:
@@ -73,7 +95,7 @@ class Transcript:
             case EventType.HITL_FEEDBACK_RECEIVED:
                 entries.append(Entry("note", f"Your feedback: {event.message}"))
             case EventType.PLAN_UPDATED if event.plan:
-                self._set_plan({"steps": [asdict(step) for step in event.plan.steps]})
+                self._set_once("plan", {"steps": [asdict(step) for step in event.plan.steps]})
             case EventType.CODE_EXECUTING if event.code:
                 entries.append(Entry("step", event.code, "running", id=event.step))
             case EventType.CODE_SUCCESS | EventType.CODE_FAILED if result := event.result:
@@ -100,6 +122,8 @@ class Transcript:
                 text, figures = event.answer.text, [asdict(receipt) for receipt in event.answer.receipts]
                 if event.answer.output is not None:
                     text, figures = f"{fenced(text, 'json')}\n\n{unverified_line(event.answer.unverified)}".strip(), []
+                if event.answer.is_ours:
+                    entries.append(Entry("words"))
                 self.revise(self._last("words"), kind="answer", text=text, details={"figures": figures})
             case EventType.AGENT_FINISHED if outcome := event.outcome:
                 details = {"rounds": outcome.rounds, "usage": asdict(outcome.usage)}
@@ -118,11 +142,11 @@ class Transcript:
     def _last(self, kind: Kind) -> Entry:
         return next(entry for entry in reversed(self.entries) if entry.kind == kind)
 
-    def _set_plan(self, details: dict[str, Any]) -> None:
-        if any(entry.kind == "plan" for entry in self.last_turn):
-            self.revise(self._last("plan"), details=details)
+    def _set_once(self, kind: Kind, details: dict[str, Any]) -> None:
+        if any(entry.kind == kind for entry in self.last_turn):
+            self.revise(self._last(kind), details=details)
         else:
-            self.entries.append(Entry("plan", details=details))
+            self.entries.append(Entry(kind, details=details))
 
 
 def changed_positions(before: list[Any], now: list[Any]) -> list[int]:

@@ -9,12 +9,12 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 
-@dataclass
-class _State:
+class _State(threading.local):
+    """Each thread's own, so that a run in the background is stopped apart from the cell in front."""
+
     stop_requested: bool = False
     may_raise: bool = False
     timed_out: bool = False
@@ -23,6 +23,23 @@ class _State:
 
 
 state = _State()
+
+
+class RemoteStop:
+    """Call it to stop the turn of the thread that it is attached to."""
+
+    def __init__(self) -> None:
+        self._flags: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def attach(self) -> None:
+        with self._lock:
+            vars(state).update(self._flags)
+            self._flags = vars(state)
+
+    def __call__(self) -> None:
+        with self._lock:
+            self._flags["stop_requested"] = True
 
 
 @contextmanager
@@ -77,7 +94,7 @@ def time_limit(seconds: float | None) -> Iterator[None]:
             cleanup.callback(signal.setitimer, signal.ITIMER_REAL, 0)
             signal.setitimer(signal.ITIMER_REAL, seconds, 1)
         elif seconds:
-            timer = threading.Timer(seconds, _on_timer)
+            timer = threading.Timer(seconds, _on_timer, [vars(state)])
             cleanup.callback(timer.cancel)
             timer.start()
         yield
@@ -98,8 +115,8 @@ def _on_alarm(*_: Any) -> None:
         raise KeyboardInterrupt
 
 
-def _on_timer() -> None:
-    state.timed_out = state.timer_fired = True
+def _on_timer(flags: dict[str, Any]) -> None:
+    flags.update(timed_out=True, timer_fired=True)
     _thread.interrupt_main()
 
 

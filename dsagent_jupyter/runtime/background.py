@@ -29,10 +29,9 @@ def wait_for(work: Callable[[Callable[[Event], None]], Coroutine[Any, Any, T]]) 
 
 
 def _next(events: "queue.SimpleQueue[Event | None]") -> Event | None:
-    with interrupts.allowed():
-        while True:
-            with suppress(queue.Empty):
-                return events.get(timeout=0.1)  # On Windows only a wait with a limit can be interrupted.
+    while True:
+        with interrupts.allowed(), suppress(queue.Empty):
+            return events.get(timeout=0.1)  # On Windows only a wait with a limit can be interrupted.
 
 
 @cache

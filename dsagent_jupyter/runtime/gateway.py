@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ..core.events import Event
@@ -20,12 +20,22 @@ if TYPE_CHECKING:
 REQUESTS_KEPT = 30
 
 
+@dataclass
+class CallBudget:
+    most: int | None = None
+    spent: int = 0
+
+    def spend(self) -> None:
+        if self.most is not None and self.spent >= self.most:
+            raise limit_reached(f"at `max_llm_calls` ({self.most})", "raise the limit")
+        self.spent += 1
+
+
 class Gateway:
     def __init__(self, more_secrets: Callable[[], Mapping[str, str]] = dict) -> None:
         self.sent: deque[dict[str, Any]] = deque(maxlen=REQUESTS_KEPT)
         """The latest requests, exactly as they went to the model."""
-        self.max_calls: int | None = None
-        self._calls = 0
+        self.budget = CallBudget()
         self._more_secrets = more_secrets
         self._models: dict[object, Model] = {}
         self._redactor = Redactor()
@@ -44,9 +54,7 @@ class Gateway:
 
     def _count(self, request: dict[str, Any]) -> None:
         """Just before each request, so that retries and an adapter's second drafts count too."""
-        if self.max_calls is not None and self._calls >= self.max_calls:
-            raise limit_reached(f"at `max_llm_calls` ({self.max_calls})", "raise the limit")
-        self._calls += 1
+        self.budget.spend()
         self.sent.append(request)
 
 

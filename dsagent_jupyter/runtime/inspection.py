@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ..core import history, prompts
 from ..core.requests import Inspect
 from ..core.text import encodable, fenced
 from ..core.tools import READ_OUTPUT, READ_VARIABLE, ToolResult
@@ -38,11 +39,11 @@ class Inspection:
             return ToolResult(f"That cannot be read: {getattr(error, 'strerror', error)}", failed=True)
 
     def _output(self, number: str) -> ToolResult:
-        step = self.transcript.workflow_cells.get(int(number)) if number.isdecimal() else None
+        step = history.numbered_steps(self.transcript.entries).get(int(number)) if number.isdecimal() else None
         if step is None:
             return ToolResult("There is no such cell.", failed=True)
         shown = [output.get("data", {}) for output in step.details.get("outputs", ())]
-        plots = [data[kind] for data in shown for kind in ("image/png", "image/jpeg") if kind in data]
+        plots = [plot for data in shown if (plot := data.get("image/png") or data.get("image/jpeg"))]
         images = tuple(filter(None, map(scaled_image, plots[:MAX_IMAGES])))
         return ToolResult(f"{fenced(step.text)}\n{step.details['output']}", images=images)
 
@@ -55,7 +56,7 @@ class Inspection:
         if path.is_dir():
             with os.scandir(path) as entries:
                 names = [e.name + "/" * e.is_dir() for e in islice(entries, MOST_LISTED) if e.name[0] != "."]
-            return ToolResult(encodable("\n".join(sorted(names))) or "(an empty folder)")
+            return ToolResult(encodable("\n".join(sorted(names))) or "(empty)", note=prompts.FOLDER)
         size = path.stat().st_size
         if not (size and path.is_file()):
             raise ValueError("it is empty")

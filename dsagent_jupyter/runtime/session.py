@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core import envelope, history, prompts
 from ..core.approvals import Gate, GateKind
+from ..core.context import Window
 from ..core.conversation import Conversation
 from ..core.events import Event, EventType
 from ..core.execution import Undone
@@ -15,15 +16,17 @@ from ..core.gates import pass_gate
 from ..core.loop import Turn
 from ..core.messages import Reply, Usage
 from ..core.requests import AskModel, Steps
+from ..core.role import ModelKind
 from ..core.task import Task
 from ..core.text import encodable
 from ..core.transcript import Entry, Transcript
+from ..core.workflow.board import Board
 from ..errors import AgentError
 from ..models import local, prices
 from ..models.providers import Endpoint
 from ..store.conversations import ConversationStore, Place, Record
 from ..store.database import StoreError
-from . import background, credentials, settings
+from . import background, credentials, role_models, settings
 from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
 from .gateway import Gateway
@@ -51,6 +54,8 @@ class Session:
         self.kernel = kernel
         self.store = store or ConversationStore(settings.home())
         self.toolbox = Toolbox()
+        self.mcp_servers: list[str] | None = None
+        """Those to use, if not all of `mcp_config`."""
         self.files = DataFiles()
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
@@ -110,16 +115,21 @@ class Session:
         self.save()
         return undone
 
-    def prepare(self, chosen: Settings) -> "Model":
-        """Raises AgentError if a turn could not start with these settings."""
-        model = self.gateway.model(chosen)
-        if chosen.max_cost and not prices.has_price(model.endpoint):
-            raise AgentError(
-                f"The price of {model.endpoint.name} is not known, so `max_cost` cannot be kept; "
-                "set it to none and use `max_rounds`."
-            )
-        self.toolbox.configure(chosen.mcp_config)
-        return model
+    def prepare(self, chosen: Settings, task: Task | None = None) -> "dict[ModelKind, Model]":
+        """The models for the task's roles. Raises AgentError if it could not start with these settings."""
+        if task and (task.role.model != "default" or task.is_workflow or self._resumes_workflow(task, chosen)):
+            kinds = role_models.VARIABLES if task.role.model == "default" else [task.role.model]
+            models = {kind: self.gateway.model(role_models.settings_for(kind, chosen)) for kind in kinds}
+        else:
+            models = {"default": self.gateway.model(chosen)}
+        for model in models.values():
+            if chosen.max_cost and not prices.has_price(model.endpoint):
+                raise AgentError(
+                    f"The price of {model.endpoint.name} is not known, so `max_cost` cannot be kept; "
+                    "set it to none and use `max_rounds`."
+                )
+        self.toolbox.configure(chosen.mcp_config, self.mcp_servers)
+        return models
 
     def turn(
         self,
@@ -135,7 +145,8 @@ class Session:
 
         With `confirms`, a provider that the user did not name needs their word. `details` are kept in the transcript.
         """
-        model = self.prepare(chosen)
+        models = self.prepare(chosen, task)
+        board = self.conversation.workflow if self._resumes_workflow(task, chosen) else None
         task = replace(
             task,
             prompt=encodable(task.prompt),
@@ -144,13 +155,13 @@ class Session:
             max_cost=chosen.max_cost,
             shares_values=chosen.share == "samples",
             notebook=None if notebook is None else "edit" if isinstance(notebook, OpenNotebook) else "read",
-            files=self.files.for_request(task.prompt, self.kernel.variable_names()),
+            files=self.files.for_request(board.request if board else task.prompt, self.kernel.variable_names()),
             evidence=self.transcript.evidence,
         )
-        opening = self._opening(model.endpoint, chosen.share, confirms and human is not None)
-        ask_model = partial(self.ask_model, model)
+        endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
+        opening = self._opening(endpoints, chosen.share, confirms and human is not None)
         driver = Driver(
-            ask_model,
+            lambda request: self.ask_model(models[request.model], request),
             Inspection(self.kernel, self.transcript, self.files.folder),
             self.kernel,
             self.toolbox,
@@ -159,8 +170,11 @@ class Session:
             notebook,
             on_event_in_step,
         )
-        request = Entry("request", task.prompt, details={"ask": task.ask_only, "images": list(task.images), **details})
-        return self._recorded(request, driver.drive(envelope.run(Turn(self.conversation, task, model.window), opening)))
+        worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
+        details |= {"ask": task.ask_only, "workflow": not isinstance(worker, Turn), "images": list(task.images)}
+        return self._recorded(
+            Entry("request", task.prompt, details=details), driver.drive(envelope.run(worker, opening))
+        )
 
     def ask_model(self, model: "Model", request: AskModel) -> Generator[Event, None, Reply]:
         return (yield from background.wait_for(partial(self.gateway.ask, model, request)))
@@ -192,27 +206,43 @@ class Session:
                 self.conversation.close_open_calls()
                 self.save()
 
-    def _opening(self, endpoint: Endpoint, share: str, attended: bool) -> Steps[None]:
-        provider = endpoint.provider.name
-        if endpoint.guessed and attended and not credentials.is_confirmed(provider):
-            found = (
-                f"No model is set, but {endpoint.key_variable} is. {introduction(endpoint, share)} You are asked once."
-            )
-            yield from pass_gate(Gate(GateKind.PROVIDER, found))
-            try:
-                credentials.confirm(provider)
-            except AgentError as error:
-                yield Event(EventType.NOTICE, str(error))
-        if (endpoint, share) != self._introduced:
-            self._introduced = (endpoint, share)
-            yield Event(EventType.NOTICE, introduction(endpoint, share))
+    def _resumes_workflow(self, task: Task, chosen: Settings) -> bool:
+        holds_too_much = self.conversation.shares_values and chosen.share != "samples"
+        return not (task.ask_only or holds_too_much) and self.conversation.resumes_workflow(
+            task.prompt, task.is_workflow
+        )
+
+    def _worker(self, task: Task, board: Board | None, windows: dict[ModelKind, Window]) -> envelope.Worker:
+        conversation = self.conversation
+        if conversation.workflow and not board:
+            conversation.workflow, conversation.unfinished = None, ""
+        if not (task.is_workflow or conversation.workflow):
+            return Turn(conversation, task, windows[task.role.model])
+        from ..core.workflow.run import Workflow
+
+        return Workflow(conversation, self.transcript, task, windows)
+
+    def _opening(self, endpoints: list[Endpoint], share: str, attended: bool) -> Steps[None]:
+        for endpoint in endpoints:
+            provider, text = endpoint.provider.name, introduction(endpoint, share)
+            if endpoint.guessed and attended and not credentials.is_confirmed(provider):
+                found = f"No model is set, but {endpoint.key_variable} is. {text} You are asked once."
+                yield from pass_gate(Gate(GateKind.PROVIDER, found))
+                try:
+                    credentials.confirm(provider)
+                except AgentError as error:
+                    yield Event(EventType.NOTICE, str(error))
+        if (endpoints, share) != self._introduced:
+            self._introduced = (endpoints, share)
+            for endpoint in endpoints:
+                yield Event(EventType.NOTICE, introduction(endpoint, share, is_alone=len(endpoints) == 1))
 
 
-def introduction(endpoint: Endpoint, share: str) -> str:
+def introduction(endpoint: Endpoint, share: str, is_alone: bool = True) -> str:
     if endpoint.provider.name != "local":
         what = "code, column names and outputs" if share == "samples" else "code and column names, but no data values,"
         return f"{endpoint.name} answers. Your requests, {what} go to {endpoint.host}."
-    text = f"{endpoint.name} answers, on this machine: your data goes nowhere."
+    text = f"{endpoint.name} answers, on this machine{': your data goes nowhere' * is_alone}."
     if endpoint.model in local.SMALL_SOURCES:
         text += " This small model suits simple questions only, so check its code. For more, run `%agent login`."
     return text

@@ -19,9 +19,10 @@ from ..core.plain import plain
 from ..core.plan import Plan
 from ..core.text import one_line
 from ..core.transcript import Entry, Transcript, changed_positions
+from ..core.workflow.board import Board
 from .database import transaction
 
-_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values")
+_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values", "workflow")
 
 
 def _new_id() -> str:
@@ -179,7 +180,7 @@ def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
         for body in _bodies(database, row["id"], "messages")
     ]
     entries = [Entry(**body) for body in _bodies(database, row["id"], "entries")]
-    variables, plan, approved, unfinished, cells, shares_values = _bodies(database, row["id"], "state")
+    variables, plan, approved, unfinished, cells, shares_values, *workflow = _bodies(database, row["id"], "state")
     conversation = Conversation(
         list(messages),
         variables_from_json(variables),
@@ -188,6 +189,7 @@ def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
         unfinished,
         None if cells is None else {cell_id: SeenCell(*cell) for cell_id, cell in cells.items()},
         shares_values,
+        Board.from_json(workflow[0]) if any(workflow) else None,
     )
     transcript = Transcript(list(entries))
     if transcript.close_broken_turn("The kernel stopped during this turn; ask to continue."):

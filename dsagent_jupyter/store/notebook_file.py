@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..core.markdown import quoted, safe_answer
 from ..core.plain import plain
 from ..core.transcript import Entry
 from ..errors import AgentError
@@ -105,11 +104,8 @@ def _digest(cells: list[Cell]) -> str:
 
 
 def _cell(entry: Entry, redact: Callable[[str], str]) -> Cell:
-    if entry.kind in ("request", "answer"):
-        text = (
-            quoted(entry.text) if entry.kind == "request" else safe_answer(entry.text, entry.details.get("figures", ()))
-        )
-        return {"id": entry.id, "cell_type": "markdown", "metadata": {}, "source": redact(text)}
+    if entry.kind in ("request", "stage", "answer"):
+        return {"id": entry.id, "cell_type": "markdown", "metadata": {}, "source": redact(entry.markdown)}
     results = {
         "execution_count": entry.details.get("count"),
         "outputs": plain(entry.details.get("outputs", []), redact),

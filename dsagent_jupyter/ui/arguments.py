@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from ..errors import AgentError
 
-FLAGS = ("--model", "--hitl", "--ask", "--out", "--again", "--allow-risky", "--help")
+FLAGS = ("--model", "--hitl", "--ask", "--workflow", "--out", "--again", "--allow-risky", "--help")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,7 +29,7 @@ def parse_flags(line: str) -> argparse.Namespace:
     parser = _Parser(prog="%%agent", add_help=False, allow_abbrev=False)
     for flag in ("--model", "--hitl", "--out"):
         parser.add_argument(flag)
-    for flag in ("--ask", "--again", "--allow-risky"):
+    for flag in ("--ask", "--workflow", "--again", "--allow-risky"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("--help", "-h", action="store_true")
     flags, unknown = parser.parse_known_args(split(line))
@@ -43,4 +43,6 @@ def parse_flags(line: str) -> argparse.Namespace:
         raise AgentError(f"`{flags.out}` cannot name a variable; write something like `--out result`.")
     if flags.out and flags.ask:
         raise AgentError("`--ask` runs nothing, so it cannot fill `--out`; drop one of them.")
+    if flags.workflow and flags.ask:
+        raise AgentError("`--ask` runs nothing, so it cannot run a `--workflow`; drop one of them.")
     return flags

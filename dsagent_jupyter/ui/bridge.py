@@ -9,7 +9,7 @@ from typing import Any
 from ..kernels import jupyter_private
 from ..store.conversations import Place
 
-PROTOCOL = 1
+PROTOCOL = 2
 PATIENCE_SECONDS = 10.0
 Message = dict[str, Any]
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from IPython.display import publish_display_data
 
+from ..core.answers import Answer
 from ..core.events import Event, EventType
 from ..core.markdown import unverified_line
 from ..core.outcome import Ending
-from ..core.plan import Plan
 from ..core.text import counted, one_line
 from . import looks
+from .board_look import board
 from .frontend import Frontend
 
 REDRAW_SECONDS = 0.1
@@ -46,23 +47,27 @@ class InlineView:
         self._streamed = ""
         self._redrawn = 0.0
         self._printed_status = ""
-        self._plan: Plan | None = None
+        self._plan: looks.Bundle | None = None
+        """A plan, or a workflow's board."""
         self._plan_slot: Slot | None = None
         self._plan_widget: Any = None
         self._words: Slot | None = None
+        self._said = ""
 
     def take_slot(self) -> Slot:
         slot, self._passing = self._passing or Slot(), None
         return slot
 
     def handle(self, event: Event) -> None:
-        if event.answer and event.answer.unverified and self._shows_steps:
-            self._mark_unverified(event)
+        if event.backstage:
+            return
+        if event.answer and self._shows_steps:
+            self._show_as_judged(event.answer)
         match event.type:
             case EventType.LLM_CALL_STARTED | EventType.TEXT_DISCARDED:
                 self._streamed, self._words = "", None
                 if self.frontend.attended and self.frontend.rich:
-                    self._show_passing(looks.progress("Thinking", None))
+                    self._show_passing(looks.progress(event.message or "Thinking", None))
             case EventType.PROGRESS:
                 self._show_progress(event)
             case EventType.TEXT_DELTA:
@@ -74,11 +79,15 @@ class InlineView:
             case EventType.ANSWER_ACCEPTED if self._words and not self._shows_steps:
                 self._words.show({"text/plain": ""})
             case EventType.LLM_CALL_FINISHED if event.message.strip():
-                self._words = self._show(looks.words(event.message))
-            case EventType.NOTICE:
+                self._words, self._said = self._show(looks.words(event.message)), event.message
+            case EventType.NOTICE | EventType.STAGE_ROLLED_BACK:
                 self._show(looks.note(event.message))
             case EventType.PLAN_UPDATED if event.plan:
-                self._show_plan(event.plan)
+                self._show_plan(looks.plan(event.plan))
+            case EventType.WORKFLOW_UPDATED if event.board and event.board.stages:
+                self._show_plan(board(event.board), is_due=event.board.next in ("approve", "reflect"))
+            case EventType.STAGE_STARTED if self._shows_steps:
+                self._show(looks.words(f"### {event.message}"))
             case EventType.CODE_EXECUTING if event.code and self._shows_steps:
                 self._show(looks.code(event.code))
             case EventType.CODE_FAILED if self._shows_steps:
@@ -97,11 +106,16 @@ class InlineView:
                 self._show(looks.note(f"{rounds} · {event.outcome.usage}"))
         self._offer_undo(event)
 
-    def _mark_unverified(self, event: Event) -> None:
-        if self._words and self.frontend.rich:
-            self._words.show(looks.words(event.message))
-        elif event.answer:
-            self._show(looks.note(unverified_line(event.answer.unverified)))
+    def _show_as_judged(self, answer: Answer) -> None:
+        """The model's words are on screen already, but without the marks and what we added."""
+        if answer.is_ours:
+            self._show(looks.words(answer.shown))
+        elif self._words and self.frontend.rich:
+            self._words.show(looks.words(answer.shown))
+        elif answer.shown != self._said:
+            added = answer.text.removeprefix(self._said).strip()
+            self._show(looks.note("\n".join(filter(None, (added, unverified_line(answer.unverified))))))
+        self._said = answer.shown
 
     def _offer_undo(self, event: Event) -> None:
         was_stopped = event.outcome and event.outcome.ending is Ending.INTERRUPTED
@@ -112,7 +126,7 @@ class InlineView:
     def close(self) -> None:
         """Leave plain outputs behind: a saved notebook has no widget state."""
         if self._plan_widget and self._plan_slot and self._plan:
-            self._plan_slot.show(looks.plan(self._plan))
+            self._plan_slot.show(self._plan)
             self._plan_widget.close()
         self.clear_status()
 
@@ -147,8 +161,9 @@ class InlineView:
             self._show_passing(looks.words(self._streamed))
             self._redrawn = time.monotonic()
 
-    def _show_plan(self, plan: Plan) -> None:
-        self._plan, bundle = plan, looks.plan(plan)
+    def _show_plan(self, bundle: looks.Bundle, is_due: bool = True) -> None:
+        """A terminal cannot redraw it, so there it is printed only when due."""
+        self._plan = bundle
         if self._plan_widget:
             self._plan_widget.value = bundle["text/html"]
         elif self.frontend.widgets:
@@ -158,7 +173,7 @@ class InlineView:
             self._plan_slot.show_widget(self._plan_widget, bundle["text/plain"])
         elif self._plan_slot and self.frontend.rich:
             self._plan_slot.show(bundle)
-        else:
+        elif is_due or self.frontend.rich:
             self._plan_slot = self._show(bundle)
 
     def _withdraw_answer(self, why: str) -> None:

@@ -9,7 +9,8 @@ from ..core.text import fenced
 
 Bundle = dict[str, str]
 
-_QUIET = "color: var(--jp-ui-font-color2, gray); font-size: 0.9em"
+QUIET = "color: var(--jp-ui-font-color2, gray); font-size: 0.9em"
+FRAME = "border-left: 3px solid var(--jp-brand-color1, steelblue); padding: 2px 10px; line-height: 1.6"
 _WARNING = "color: var(--jp-warn-color0, darkorange); font-size: 0.9em; font-weight: 600"
 _SIGNS = {"pending": "○", "done": "✓", "skipped": "–"}  # noqa: RUF001
 _STEP_STYLES = {"pending": "", "done": "", "skipped": "text-decoration: line-through"}
@@ -30,7 +31,7 @@ def code(source: str) -> Bundle:
 
 
 def note(text: str) -> Bundle:
-    style = _WARNING if "⚠" in text else _QUIET
+    style = _WARNING if "⚠" in text else QUIET
     return {"text/html": f'<div style="{style}">{inline_html(text)}</div>', "text/plain": text}
 
 
@@ -39,7 +40,7 @@ def progress(text: str, share_done: float | None) -> Bundle:
         return note(f"{text}…")
     bar = f'<progress value="{share_done:.3f}" max="1" style="vertical-align: middle"></progress>'
     return {
-        "text/html": f'<div style="{_QUIET}">{inline_html(text)} {bar} {share_done:.0%}</div>',
+        "text/html": f'<div style="{QUIET}">{inline_html(text)} {bar} {share_done:.0%}</div>',
         "text/plain": f"{text} [{'#' * int(share_done * 20):<20}] {share_done:.0%}",
     }
 
@@ -51,9 +52,8 @@ def plan(checklist: Plan) -> Bundle:
         f'style="display: inline-block; width: 1.4em">{_SIGNS[step.status]}</span>{inline_html(step.title)}</div>'
         for step in checklist.steps
     )
-    heading = f'<b>Plan</b> <span style="{_QUIET}">{settled} of {len(checklist.steps)}</span>'
-    frame = "border-left: 3px solid var(--jp-brand-color1, steelblue); padding: 2px 10px; line-height: 1.6"
-    return {"text/html": f'<div style="{frame}">{heading}{rows}</div>', "text/plain": f"Plan:\n{checklist.raw_text}"}
+    heading = f'<b>Plan</b> <span style="{QUIET}">{settled} of {len(checklist.steps)}</span>'
+    return {"text/html": f'<div style="{FRAME}">{heading}{rows}</div>', "text/plain": f"Plan:\n{checklist.raw_text}"}
 
 
 def diff_html(diff: str) -> str:

@@ -23,6 +23,7 @@ Flags for one request:
     --model M      provider/model, or local
     --hitl MODE    what to approve: none, plan_only, on_error, plan_and_answer, full
     --ask          explain only, run nothing
+    --workflow     plan in stages, and have each reviewed and checked
     --out VAR      leave the result in this variable
     --again        ask the model anew, although this cell has been answered
     --allow-risky  delete, overwrite, install or upload without asking
@@ -93,7 +94,13 @@ class AgentMagics(Magics):
         if flags.help or not cell.strip():
             print(HELP)
         else:
-            task = Task(cell.strip(), ask_only=flags.ask, out=flags.out, allow_risky=flags.allow_risky)
+            task = Task(
+                cell.strip(),
+                ask_only=flags.ask,
+                out=flags.out,
+                allow_risky=flags.allow_risky,
+                is_workflow=flags.workflow,
+            )
             self.notebook_agent.ask_from_cell(task, mark, flags.again, model=flags.model, hitl=flags.hitl)
 
     agent.__doc__ = HELP

@@ -10,7 +10,7 @@ _MARK = re.compile(r"\s*#done:([0-9a-f]{8})\b")
 
 def fingerprint(task: Task) -> str:
     """Of what was asked for. The model, the approvals and stray white space are no part of that."""
-    asked = repr((task.prompt.split(), task.ask_only, task.out))
+    asked = repr((task.prompt.split(), task.ask_only, task.out, *["workflow"] * task.is_workflow))
     return hashlib.sha256(asked.encode()).hexdigest()[:8]
 
 

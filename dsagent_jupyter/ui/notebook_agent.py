@@ -14,7 +14,7 @@ from ..core import prompts
 from ..core.approvals import Decision, Gate
 from ..core.events import Event
 from ..core.execution import Undone
-from ..core.outcome import Outcome
+from ..core.outcome import Ending, Outcome
 from ..core.task import Task
 from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
@@ -114,7 +114,7 @@ class NotebookAgent:
                 desk.panel.start()
                 cleanup.callback(lambda panel: panel.finish(self._can_undo(desk)), desk.panel)
                 views.append(desk.panel)
-            desk.session.prepare(settings)
+            desk.session.prepare(settings, task)
             cell_id = request.id if request else frontend.cell_id(self.shell)
             task = self._make_way(desk, task, cell_id, bool(caller and caller.fields.get("replaces")))
             if shows_inline:
@@ -175,7 +175,12 @@ class NotebookAgent:
 
     def _make_way(self, desk: Desk, task: Task, cell_id: str, replaces_cells: bool) -> Task:
         """A cell that asks anew starts from where it started before, so that no change is made twice."""
-        is_continuing = not replaces_cells and desk.session.conversation.is_continued_by(task.prompt)
+        conversation = desk.session.conversation
+        if replaces_cells:
+            conversation.unfinished = ""  # The cells that it would go on from are about to leave.
+        is_continuing = conversation.is_continued_by(task.prompt) or conversation.resumes_workflow(
+            task.prompt, task.is_workflow
+        )
         if cell_id and self._undoable == (desk, cell_id) and not is_continuing:
             desk.session.undo("replaced")
         return replace(task, note=prompts.ASKED_AGAIN) if replaces_cells else task
@@ -190,7 +195,7 @@ class NotebookAgent:
         turn = []
         with suppress(StoreError):
             turn = self.session.store.turn_with_key(key)
-        if not any(entry.kind == "answer" for entry in turn):
+        if not any(entry.kind == "end" and entry.status == Ending.ANSWERED for entry in turn):
             return False
         with self.working(), closing(InlineView(frontend.detect(self.shell))) as view:
             self._undoable = None

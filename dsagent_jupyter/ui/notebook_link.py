@@ -7,7 +7,6 @@ from typing import Any
 
 from ..core.events import Event, EventType
 from ..core.execution import ExecutionResult
-from ..core.markdown import safe_answer
 from ..core.notebook import CellChange, NotebookCell
 from ..core.text import as_shown, commented
 from ..core.transcript import Entry
@@ -29,6 +28,7 @@ class RequestCell:
     mark: str | None = None
     prompt: str | None = None
     """What Regenerate asks, as long as the cell is not edited."""
+    workflow: bool = False
 
 
 class NotebookLink:
@@ -84,7 +84,7 @@ class NotebookLink:
         return self.kernel.run(code, timeout, permit, listener or jupyter_private.unheard_message(self.kernel.shell))
 
     def handle(self, event: Event) -> None:
-        if self.request is None:
+        if self.request is None or event.backstage:
             return
         turn = self.session.transcript.last_turn
         if event.result:
@@ -97,9 +97,14 @@ class NotebookLink:
         elif event.type is EventType.ANSWER_ACCEPTED:
             self._clear_failures()
             answer = next(entry for entry in reversed(turn) if entry.kind == "answer")
-            figures = answer.details["figures"]
-            cites = [[figure["cell"], figure["printed"]] for figure in figures if figure["cell"]]
-            self._put(answer.id, "answer", safe_answer(answer.text, figures), cites=cites)
+            cites = [[figure["cell"], figure["printed"]] for figure in answer.details["figures"] if figure["cell"]]
+            self._put(answer.id, "answer", answer.markdown, cites=cites)
+        elif event.type is EventType.STAGE_STARTED:
+            self._put(turn[-1].id, "stage", turn[-1].markdown)
+        elif event.type is EventType.STAGE_ROLLED_BACK:
+            for entry in self.session.transcript.last_stage:
+                if entry.status == "undone":
+                    self._remove(entry.id)
         elif event.gate:
             self._tell("reveal", id=event.gate.cell or self.request.id)
 

@@ -94,8 +94,9 @@ def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:
     images = tuple(image for image in pasted if image)
     if len(images) < len(pasted) or len(images) > MAX_IMAGES:
         raise AgentError(f"An image could not be used; paste up to {MAX_IMAGES} PNG or JPEG images.")
-    request = None
+    request, is_workflow = None, bool(fields.get("workflow"))
     if not fields["ask_only"]:
         cell_id, after = fields.get("cell") or str(uuid.uuid4()), about and about["id"]
-        request = RequestCell(cell_id, "markdown", quoted(heading), after, prompt=heading)
-    agent.run_turn(Task(prompt, images, cell, ask_only=fields["ask_only"]), request, None, {}, shows_inline=False)
+        request = RequestCell(cell_id, "markdown", quoted(heading), after, prompt=heading, workflow=is_workflow)
+    task = Task(prompt, images, cell, ask_only=fields["ask_only"], is_workflow=is_workflow)
+    agent.run_turn(task, request, None, {}, shows_inline=False)

@@ -53,12 +53,16 @@ class PanelView:
 
     def handle(self, event: Event) -> None:
         match event.type:
+            case _ if event.backstage:
+                return
             case EventType.TEXT_DELTA:
                 self._streamed += event.message
                 if time.monotonic() - self._redrawn < REDRAW_SECONDS:
                     return
                 self._activity = {"text": "Writing"}
-            case EventType.LLM_CALL_STARTED | EventType.TEXT_DISCARDED | EventType.LLM_CALL_FINISHED:
+            case EventType.LLM_CALL_STARTED:
+                self._activity, self._streamed = {"text": event.message or "Thinking"}, ""
+            case EventType.TEXT_DISCARDED | EventType.LLM_CALL_FINISHED:
                 self._activity, self._streamed = {"text": "Thinking"}, ""
             case EventType.PROGRESS:
                 self._activity = {"text": event.message, "share": event.share_done}

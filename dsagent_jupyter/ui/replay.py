@@ -7,6 +7,7 @@ from ..core.markdown import marked
 from ..core.plan import Plan
 from ..core.text import clip
 from ..core.transcript import SHOWN_OUTPUT, Entry
+from ..core.workflow.board import Board
 from ..errors import AgentError
 from ..kernels.live import LiveKernel
 from ..runtime import credentials
@@ -23,6 +24,10 @@ def replay(
     for entry in turn:
         if entry.kind == "plan":
             view.handle(Event(EventType.PLAN_UPDATED, plan=Plan.from_json(entry.details["steps"])))
+        elif entry.kind == "board":
+            view.handle(Event(EventType.WORKFLOW_UPDATED, board=Board.from_json(entry.details)))
+        elif entry.kind == "stage" and not entry.status:
+            view.handle(Event(EventType.STAGE_STARTED, entry.text))
         elif entry.kind == "step" and entry.status == "ok":
             view.handle(Event(EventType.CODE_EXECUTING, code=entry.text))
             result = kernel.run(entry.text, timeout, permit)
@@ -30,7 +35,7 @@ def replay(
                 view.handle(Event(EventType.CODE_FAILED, error=result.error))
                 raise AgentError(f"A recorded step no longer runs; run the cells that it needs, or {AGAIN}.")
             is_stale |= redact(clip(result.output, SHOWN_OUTPUT)) != entry.details["output"]
-        elif entry.kind == "answer":
+        elif entry.kind == "answer" and not entry.status:
             if is_stale:
                 stale = f"The outputs have changed, so this earlier answer may be out of date; {AGAIN}."
                 view.handle(Event(EventType.NOTICE, stale))

@@ -9,9 +9,10 @@ const KEY = 'dsagent';
 const FORMAT = 1;
 
 export interface CellTag {
-  role: 'request' | 'step' | 'answer' | 'failed';
+  role: 'request' | 'stage' | 'step' | 'answer' | 'failed';
   request?: string;
   prompt?: string;
+  workflow?: boolean;
   /** A step: how it changed frames. */
   changes?: string[];
   /** An answer: where its figures come from. */

@@ -14,10 +14,12 @@ const KNOWN_KERNEL = 'dsagent:kernel:';
 
 export type Link = 'unloaded' | 'loading' | 'ready' | 'missing' | 'broken';
 
+export type Mode = 'agent' | 'workflow' | 'ask';
+
 export interface Draft {
   text: string;
   images: string[];
-  askOnly: boolean;
+  mode: Mode;
 }
 
 /** One notebook's agent: a copy of what its kernel last said, and all that the user can ask for. */
@@ -29,7 +31,7 @@ export class AgentModel {
   entries: Entry[] = [];
   live: Pick<PanelUpdate, 'activity' | 'streamed' | 'gate' | 'can_undo'> | null = null;
   setup: Setup | null = null;
-  draft: Draft = { text: '', images: [], askOnly: false };
+  draft: Draft = { text: '', images: [], mode: 'agent' };
   /** A request is on its way, perhaps behind the user's own cells. */
   isWaiting = false;
   problem = '';
@@ -87,10 +89,11 @@ export class AgentModel {
     const draft = this.draft;
     if (draft.text.trim() && !this.isBusy) {
       this.update({ draft: { ...draft, text: '', images: [] } });
-      if (!draft.askOnly) {
+      if (draft.mode !== 'ask') {
         this.sync.followToEnd();
       }
-      if (!(await this.ask({ prompt: draft.text, images: draft.images, ask_only: draft.askOnly }))) {
+      const mode = { ask_only: draft.mode === 'ask', workflow: draft.mode === 'workflow' };
+      if (!(await this.ask({ prompt: draft.text, images: draft.images, ...mode }))) {
         this.update({ draft: { ...draft, text: [draft.text, this.draft.text].join('\n').trim() } });
       }
     }
@@ -113,7 +116,7 @@ export class AgentModel {
     } else {
       const typed = cell.model.sharedModel.getSource().replace(/^> ?/gm, '');
       const prompt = (isAsWritten(cell.model) && tagOf(cell.model)?.prompt) || typed;
-      await this.ask({ prompt, cell: id, ask_only: false });
+      await this.ask({ prompt, cell: id, ask_only: false, workflow: tagOf(cell.model)?.workflow ?? false });
     }
   }
 

@@ -2,7 +2,7 @@
 
 import type { IOutput } from '@jupyterlab/nbformat';
 
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 export const COMM_ID = 'dsagent';
 export const REQUEST_TYPE = 'dsagent_request';
 export const SERVE_PANEL = '__import__("dsagent_jupyter.ui.magics", fromlist=["_"]).serve_panel()';
@@ -12,15 +12,40 @@ export interface PlanStep {
   status: 'pending' | 'done' | 'skipped';
 }
 
+export interface Verdict {
+  approved: boolean;
+  reason: string;
+}
+
+export interface Stage {
+  title: string;
+  description: string;
+  status: 'pending' | 'running' | 'approved' | 'unapproved' | 'skipped';
+  verdicts: Verdict[];
+}
+
+/** It is met if it has a `cell` or a `file` as evidence. */
+export interface Criterion {
+  text: string;
+  reason: string;
+  cell: string;
+  quote: string;
+  file: string;
+}
+
 export interface Entry {
   position: number;
   id: string;
-  kind: 'request' | 'words' | 'note' | 'plan' | 'step' | 'tool' | 'change' | 'answer' | 'end';
+  kind:
+    'request' | 'words' | 'note' | 'plan' | 'step' | 'tool' | 'change' | 'answer' | 'end' | 'board' | 'stage';
   text: string;
   status: string;
   cell?: string | null;
   images?: string[];
   steps?: PlanStep[];
+  stages?: Stage[];
+  criteria?: Criterion[];
+  plan_verdicts?: Verdict[];
   output?: string;
   error?: string;
   aftermath?: string;
@@ -70,6 +95,7 @@ export interface RequestCell {
   after: string | null;
   mark: string | null;
   prompt: string | null;
+  workflow: boolean;
 }
 
 /** A cell, and a number as that cell printed it. */
@@ -80,7 +106,7 @@ export interface WrittenCell {
   request: string;
   /** The turn's earlier cells; it goes below the last of them that is still there. */
   after: string[];
-  role: 'step' | 'answer' | 'failed';
+  role: 'stage' | 'step' | 'answer' | 'failed';
   source: string;
   running: boolean;
   /** False once it has been sent before: if it is gone by then, the user deleted it. */

@@ -14,7 +14,11 @@ export function begin(notebook: INotebookModel, request: RequestCell, replaces: 
   if (request.mark) {
     mark(cell, request.mark);
   }
-  setTag(cell, { role: 'request', ...(request.prompt ? { prompt: request.prompt } : {}) });
+  setTag(cell, {
+    role: 'request',
+    ...(request.prompt ? { prompt: request.prompt } : {}),
+    ...(request.workflow ? { workflow: true } : {})
+  });
 }
 
 export function put(notebook: INotebookModel, written: WrittenCell, showsOutput: boolean): void {
@@ -29,7 +33,7 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
     return;
   }
   if (!cell) {
-    const kind = written.role === 'answer' ? 'markdown' : 'code';
+    const kind = ['stage', 'answer'].includes(written.role) ? 'markdown' : 'code';
     cell = insert(notebook, written.id, kind, written.source, [written.request, ...written.after]);
     setTag(cell, tag);
   } else if (isAsWritten(cell)) {

@@ -58,14 +58,16 @@ class Harness:
     def step(self, code):
         return self.kernel.run(code, None, lambda risk: False)
 
-    def ask(self, prompt="Go.", decisions=None, ask_only=False, out=None, allow_risky=False, **settings):
+    def ask(
+        self, prompt="Go.", decisions=None, ask_only=False, out=None, allow_risky=False, workflow=False, **settings
+    ):
         gates, waiting = [], list(decisions or ())
 
         def human(gate):
             gates.append(gate)
             return waiting.pop(0)
 
-        task = Task(prompt, ask_only=ask_only, out=out, allow_risky=allow_risky)
+        task = Task(prompt, ask_only=ask_only, out=out, allow_risky=allow_risky, is_workflow=workflow)
         with interrupts.deferred():
             events = list(
                 self.session.turn(task, self.session.settings(**settings), None if decisions is None else human)

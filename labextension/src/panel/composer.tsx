@@ -1,11 +1,24 @@
 import React, { useEffect, useReducer, useRef, useState } from 'react';
 
-import type { AgentModel, Draft } from '../model';
+import type { AgentModel, Draft, Mode } from '../model';
 import { useMentions } from './mentions';
 import { Pickers } from './pickers';
 
 const MOST_IMAGES = 4;
 const LARGEST_SIDE = 1024;
+const MODES = {
+  agent: { label: 'Agent', title: 'Write cells and run them', placeholder: 'Ask for an analysis' },
+  workflow: {
+    label: 'Workflow',
+    title: 'Plan in stages, and have each reviewed and checked',
+    placeholder: 'Describe a larger analysis'
+  },
+  ask: {
+    label: 'Ask',
+    title: 'Explain only, and leave the notebook alone',
+    placeholder: 'Ask a question. Nothing is run.'
+  }
+};
 
 export function Composer({
   model,
@@ -84,7 +97,7 @@ export function Composer({
           aria-autocomplete="list"
           aria-controls="dsagent-mentions"
           aria-activedescendant={mentions.activeId}
-          placeholder={draft.askOnly ? 'Ask a question. Nothing is run.' : 'Ask for an analysis'}
+          placeholder={MODES[draft.mode].placeholder}
           rows={Math.min(8, Math.max(2, draft.text.split('\n').length))}
           value={draft.text}
           onChange={event => {
@@ -97,20 +110,16 @@ export function Composer({
         />
         <div className="dsagent-row">
           <div className="dsagent-modes" role="group" aria-label="Mode">
-            <button
-              aria-pressed={!draft.askOnly}
-              title="Write cells and run them"
-              onClick={() => change({ askOnly: false })}
-            >
-              Agent
-            </button>
-            <button
-              aria-pressed={draft.askOnly}
-              title="Explain only, and leave the notebook alone"
-              onClick={() => change({ askOnly: true })}
-            >
-              Ask
-            </button>
+            {(Object.keys(MODES) as Mode[]).map(mode => (
+              <button
+                key={mode}
+                aria-pressed={draft.mode === mode}
+                title={MODES[mode].title}
+                onClick={() => change({ mode })}
+              >
+                {MODES[mode].label}
+              </button>
+            ))}
           </div>
           {model.live?.activity ? (
             <button className="dsagent-button" onClick={() => model.stop()}>

@@ -2,6 +2,8 @@ import React from 'react';
 
 import type { AgentModel } from '../model';
 import type { Entry } from '../protocol';
+import { Board } from './board';
+import { CellLink } from './link';
 import { Code, Diff, Markdown, Sentence } from './markdown';
 
 interface Props {
@@ -29,12 +31,20 @@ export const EntryView = React.memo(function EntryView({ entry, model }: Props):
     case 'words':
     case 'answer':
       return (
-        <div className={`dsagent-${entry.kind}`}>
+        <div className={`dsagent-${entry.kind}`} data-status={entry.status}>
           <Markdown text={entry.text} />
         </div>
       );
     case 'plan':
       return <Plan entry={entry} model={model} />;
+    case 'board':
+      return <Board entry={entry} model={model} />;
+    case 'stage':
+      return (
+        <h3 className="dsagent-stage" data-status={entry.status}>
+          {entry.text}
+        </h3>
+      );
     case 'step':
       return <Step entry={entry} model={model} />;
     case 'tool':
@@ -95,11 +105,11 @@ function Plan({ entry: { steps = [] } }: Props): React.JSX.Element {
 }
 
 function Step({ entry, model }: Props): React.JSX.Element {
-  const hasLeft = entry.status === 'failed' && !entry.aftermath;
+  const hasLeft = entry.status === 'undone' || (entry.status === 'failed' && !entry.aftermath);
   const output = entry.output?.replaceAll('[plot shown]', '').trim();
   const summary = entry.error?.split('\n').pop() ?? '';
   return (
-    <details className="dsagent-card dsagent-step" open={!entry.error}>
+    <details className="dsagent-card dsagent-step" open={!entry.error && !hasLeft}>
       <summary className="dsagent-card-title">
         <span className="dsagent-sign" data-status={entry.status} />
         <b>{hasLeft ? 'Rolled back' : STEP_TITLES[entry.status]}</b>
@@ -148,16 +158,6 @@ function Change({ entry, model }: Props): React.JSX.Element {
       </div>
       <Diff diff={entry.text} />
     </section>
-  );
-}
-
-function CellLink({ id, model, label }: { id: string; model: AgentModel; label: string }): React.JSX.Element {
-  const go = () =>
-    model.update({ problem: model.sync.goTo(id) ? '' : 'That cell is not in this notebook any more.' });
-  return (
-    <button className="dsagent-quiet-button" title="Go to this cell" onClick={go}>
-      {label}
-    </button>
   );
 }
 

@@ -1,0 +1,1 @@
+"""The multi-role workflow: the one loop, called once for each role."""

@@ -1,0 +1,86 @@
+"""Has the roles take their turns in the one loop, under their names and within one budget."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from ..answers import Answer
+from ..context import Window
+from ..conversation import Conversation
+from ..events import Event, EventType
+from ..loop import Turn
+from ..messages import Usage
+from ..outcome import Ending, TurnEnded
+from ..requests import Steps, T
+from ..role import ModelKind, Role
+from ..task import Task
+from .roles import CODER, Author
+
+_ACTIVITIES = {
+    Author.PLAN_MAKER: "Planning",
+    Author.PLAN_REVIEWER: "Reviewing the plan",
+    Author.REVIEWER: "Reviewing the stage",
+    Author.CHECKER: "Checking the criteria",
+    Author.REFLECTOR: "Rethinking the plan",
+    Author.SUMMARY: "Writing the report",
+}
+_WORDS = {
+    EventType.TEXT_DELTA,
+    EventType.LLM_CALL_FINISHED,
+    EventType.ANSWER_ACCEPTED,
+    EventType.ANSWER_REJECTED,
+}
+
+
+class Cast:
+    def __init__(self, task: Task, windows: Mapping[ModelKind, Window]) -> None:
+        self.task = task
+        self.windows = windows
+        self.rounds = 0
+        self.usage = Usage()
+
+    def turn(self, role: Role, conversation: Conversation, prompt: str, **fields: Any) -> Turn:
+        own: dict[str, Any] = {"out": None} | ({} if role is CODER else {"note": "", "notebook": None, "images": ()})
+        task = replace(self.task, prompt=prompt, role=role, **own | fields)
+        return Turn(conversation, task, self.windows[role.model])
+
+    def play(self, author: Author, turn: Turn, opens: bool = True) -> Steps[Answer]:
+        """Without `opens`, the turn's conversation already ends with what is asked."""
+        turn.usage = self.usage  # So that `max_cost` holds for the whole.
+        rounds = turn.rounds
+        try:
+            return (yield from _signed(turn.work() if opens else turn.answer(), author, turn.task.output is not None))
+        except TurnEnded as end:
+            if end.ending is Ending.INCOMPLETE and turn.task.output:
+                cause = f"{author} sent three replies that were not in the form asked for"
+                raise TurnEnded(end.ending, f'Incomplete: {cause}; ask to "continue", or use another model.') from None
+            raise
+        finally:
+            self.usage, self.rounds = turn.usage, self.rounds + turn.rounds - rounds
+
+
+def says(author: Author, content: str) -> Event:
+    return Event(EventType.ROLE_REPORTED, content, author=author)
+
+
+def _signed(steps: Steps[T], author: Author, is_typed: bool) -> Steps[T]:
+    """`yield from`, but for the name that each event gets."""
+    answer: Any = None
+    problem: Exception | None = None
+    with closing(steps):
+        while True:
+            try:
+                item = steps.throw(problem) if problem else steps.send(answer)
+            except StopIteration as end:
+                result: T = end.value
+                return result
+            if isinstance(item, Event):
+                only_looks = item.call is not None and author is not Author.CODER
+                is_backstage = only_looks or (is_typed and item.type in _WORDS)
+                message = _ACTIVITIES.get(author, "") if item.type is EventType.LLM_CALL_STARTED else item.message
+                item = replace(item, message=message, author=author, backstage=is_backstage or None)
+            try:
+                answer, problem = (yield item), None
+            except Exception as thrown:
+                answer, problem = None, thrown

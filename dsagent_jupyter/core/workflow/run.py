@@ -1,0 +1,323 @@
+"""The order of a workflow. Each phase does one thing and names the next, so it can stop and go on anywhere."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from .. import history
+from ..answers import Answer
+from ..approvals import Action, Gate, GateKind
+from ..context import Window
+from ..conversation import Conversation
+from ..events import Event, EventType
+from ..execution import Undone
+from ..gates import pass_gate
+from ..loop import Turn
+from ..messages import Usage
+from ..outcome import Ending, TurnEnded, limit_reached
+from ..requests import BeginStage, Inspect, Steps, TakeBackStage
+from ..role import ModelKind, Role
+from ..task import Task
+from ..text import as_data
+from ..tools import READ_OUTPUT, ToolResult
+from ..transcript import Entry, Transcript
+from . import evidence, material, replies, roles
+from .board import Board, Criterion, Phase, Stage, Verdict
+from .cast import Cast, says
+from .roles import Author
+
+MAX_PLAN_REVIEWS = 10
+MAX_STAGE_REVIEWS = 5
+MAX_STAGE_RUNS = 50
+MAX_FRUITLESS_PLANS = 3
+MOST_PLOTS = 4
+_GO_ON = 'ask to "continue", or rephrase'
+
+
+class Workflow:
+    def __init__(
+        self, conversation: Conversation, transcript: Transcript, task: Task, windows: Mapping[ModelKind, Window]
+    ) -> None:
+        """If the conversation holds an unfinished workflow, that goes on. The coder works in the conversation."""
+        self.conversation = conversation
+        self.transcript = transcript
+        self.task = task
+        self._cast = Cast(task, windows)
+        self._resumes = conversation.workflow is not None
+        first_cell = max(history.numbered_steps(transcript.entries), default=0) + 1
+        self.board = conversation.workflow or Board(task.prompt, task.out, first_cell)
+        self._plans_turned_down: list[str] = []
+        self._code_turned_down: list[list[str]] = []
+        self._stage_runs = 0
+        self._fruitless_plans = 0
+        self._most_met = 0
+
+    @property
+    def rounds(self) -> int:
+        return self._cast.rounds
+
+    @property
+    def usage(self) -> Usage:
+        return self._cast.usage
+
+    def work(self) -> Steps[Answer]:
+        phases = {
+            "plan": self._plan,
+            "approve": self._approve,
+            "start": self._start,
+            "code": self._code,
+            "review": self._review,
+            "check": self._check,
+            "reflect": self._reflect,
+        }
+        try:
+            yield from self._open()
+            while self.board.next != "report":
+                yield from phases[self.board.next]()
+            report = yield from self._report()
+        except TurnEnded as end:
+            if end.ending is Ending.REJECTED:
+                raise
+            yield from self._cut_short(end)
+            raise
+        if self.board.unmet:
+            yield from self._show(self.board, "reflect")
+            raise TurnEnded(Ending.INCOMPLETE, f"Incomplete. {self.board.shortfall} To try more, {_GO_ON}.", report)
+        self.conversation.workflow = None
+        return report
+
+    def _open(self) -> Steps[None]:
+        if not self._resumes:
+            yield from self._cast.turn(roles.CODER, self.conversation, self.board.request).add_request()
+        elif self.board.next in ("code", "review"):
+            yield BeginStage(resumes=True)
+        yield from self._show(self.board, self.board.next)
+
+    def _plan(self) -> Steps[None]:
+        board, asked = self.board, roles.PLAN_NOW
+        if board.plan_verdicts:
+            asked = roles.PLAN_AGAIN.format(plan=board.plan_text, reason=board.plan_verdicts[-1].reason)
+        plan = yield from self._ask_in_context(Author.PLAN_MAKER, roles.PLAN_MAKER, replies.PlanReply, asked)
+        board = board.with_pending(tuple(planned.stage for planned in plan.stages))
+        if not board.begun:  # Once there are results, the criteria must not be bent to fit them.
+            board = replace(board, criteria=tuple(map(Criterion, dict.fromkeys(plan.success_criteria))))
+        yield says(Author.PLAN_MAKER, f"### {board.plan_text}")
+        yield from self._show(board, "plan")
+        if self._plans_turned_down[-2:] == [board.plan_text] * 2:
+            raise limit_reached("because the same plan was turned down twice and came back unchanged", _GO_ON)
+        asked = roles.REVIEW_PLAN.format(plan=board.plan_text)
+        review = yield from self._ask_in_context(Author.PLAN_REVIEWER, roles.PLAN_REVIEWER, replies.Review, asked)
+        verdict = yield from _confirmed(review, Author.PLAN_REVIEWER, Author.PLAN_CONFIRMATION)
+        board = replace(board, plan_verdicts=(*board.plan_verdicts, verdict))
+        yield from self._show(board, "approve" if verdict.approved else "plan")
+        if not verdict.approved:
+            self._plans_turned_down.append(board.plan_text)
+            if len(self._plans_turned_down) == MAX_PLAN_REVIEWS:
+                raise limit_reached(f"after {MAX_PLAN_REVIEWS} reviews approved no plan", _GO_ON)
+
+    def _approve(self) -> Steps[None]:
+        board = self.board
+        if self.task.stops_at(GateKind.PLAN):
+            decision = yield from pass_gate(Gate(GateKind.PLAN, board.plan_text))
+            if decision.action is Action.FEEDBACK:
+                said = f"The user says of the plan: {decision.text}"
+                self.conversation.tell(said)
+                yield from self._show(
+                    replace(board, plan_verdicts=(*board.plan_verdicts, Verdict(False, said))), "plan"
+                )
+                return
+            is_edited = decision.action is Action.EDIT
+            board = board.edited(decision.text) if is_edited else board
+            yield Event(EventType.HITL_PLAN_MODIFIED if is_edited else EventType.HITL_PLAN_APPROVED, board.plan_text)
+        if not board.begun:
+            stages = [{"title": stage.title, "description": stage.description} for stage in board.stages]
+            yield says(Author.PLAN_PARSER, _json(stages=stages, success_criteria=[c.text for c in board.criteria]))
+        yield from self._show(board, "start")
+
+    def _start(self) -> Steps[None]:
+        if self._stage_runs == MAX_STAGE_RUNS:
+            raise limit_reached(f"after {MAX_STAGE_RUNS} stage runs", _GO_ON)
+        self._stage_runs += 1
+        board = self.board
+        if not (board.begun and board.stage.status == "running"):
+            self._code_turned_down = []
+            board = board.with_pending((replace(board.pending[0], status="running"), *board.pending[1:]))
+        yield BeginStage(resumes=False)
+        yield says(Author.ORCHESTRATOR, f"### {board.heading}\n\nBeginning implementation...")
+        yield Event(EventType.STAGE_STARTED, board.heading, author=Author.ORCHESTRATOR)
+        yield from self._show(board, "code")
+
+    def _code(self) -> Steps[None]:
+        board, stage = self.board, self.board.stage
+        redo = [roles.REDO.format(reason=verdict.reason) for verdict in stage.verdicts[-1:]]
+        note = roles.STAGE.format(request=board.request, progress=material.progress(board))
+        turn = self._cast.turn(
+            roles.CODER,
+            self.conversation,
+            "\n".join([str(stage), *redo]),
+            note=f"{self.task.note}\n{note}".strip(),
+            out=board.out if self._is_binding(stage) else None,
+            images=(),
+            evidence=self.transcript.evidence,
+        )
+        finding = yield from self._cast.play(Author.CODER, turn)
+        self.conversation.unfinished = board.request
+        yield from self._show(board.with_stage(finding=finding.shown), "review")
+
+    def _review(self) -> Steps[None]:
+        stage, attempt = self.board.stage, self.transcript.last_stage
+        cells = {number: step for number, step in self._cells.items() if any(step is entry for entry in attempt)}
+        code = [step.text for step in cells.values()]
+        is_repeat = bool(code) and code in self._code_turned_down
+        if is_repeat:
+            review = replies.Review(reason="This is the code that review has already turned down.", approved=False)
+        else:
+            about = f"The stage to review: {stage}\nThe analyst says:\n{as_data(stage.finding)}"
+            plots = yield from self._plots(cells)
+            turn = self._about_work(roles.REVIEWER, replies.Review, cells, about, images=plots)
+            review = (yield from self._cast.play(Author.REVIEWER, turn)).output
+        verdict = yield from _confirmed(review, Author.REVIEWER, Author.CONFIRMATION)
+        board = self.board.with_stage(verdicts=(*stage.verdicts, verdict))
+        if verdict.approved:
+            yield from self._show(board.with_stage(status="approved"), "check")
+            return
+        self._code_turned_down.append(code)
+        undone: Undone = yield TakeBackStage()
+        self.conversation.tell(roles.ROLLED_BACK.format(details=undone if self.task.shares_values else "").strip())
+        yield Event(EventType.STAGE_ROLLED_BACK, f"Review turned down {board.heading}. {undone}")
+        if is_repeat or len(board.stage.verdicts) >= MAX_STAGE_REVIEWS:
+            yield from self._show(board.with_stage(status="unapproved"), "check")
+        else:
+            yield from self._show(board, "start")
+
+    def _check(self) -> Steps[None]:
+        board = self.board
+        if board.stage.status == "approved" and not self._is_binding(board.stage):
+            turn = self._about_work(roles.CHECKER, replies.Check, self._own_cells)
+            check = (yield from self._cast.play(Author.CHECKER, turn)).output
+            criteria, faults = yield from self._tested(check.findings)
+            if faults:
+                turn.conversation.tell(roles.BAD_EVIDENCE.format(faults="\n".join(faults)))
+                again = (yield from self._cast.play(Author.CHECKER, turn, opens=False)).output
+                criteria, _ = yield from self._tested([*check.findings, *again.findings])
+        else:  # There is no new work to judge, but a file may have gone.
+            criteria, _ = yield from self._tested([])
+        board = replace(board, criteria=criteria)
+        updates = [{"index": n, "met": criterion.is_met, **asdict(criterion)} for n, criterion in enumerate(criteria)]
+        yield says(Author.CHECKER, _json(criteria_updates=updates))
+        yield from self._show(board, "reflect")
+
+    def _reflect(self) -> Steps[None]:
+        board = self.board
+        if not board.unmet:
+            yield says(Author.REFLECTOR, _json(reason="Every criterion is met.", stages=None))
+            if board.out and not (self._is_binding(board.stage) and board.stage.status == "approved"):
+                if self._is_binding(board.stage):
+                    raise TurnEnded(Ending.INCOMPLETE, f"Incomplete: `{board.out}` was not assigned; rephrase.")
+                yield from self._show(board.with_pending((Stage(roles.BIND.format(name=board.out)),)), "start")
+            else:
+                skipped = tuple(replace(stage, status="skipped") for stage in board.pending)
+                yield from self._show(board.with_pending(skipped), "report")
+            return
+        if not board.pending:
+            met = len(board.criteria) - len(board.unmet)
+            self._fruitless_plans = 1 if met > self._most_met else self._fruitless_plans + 1
+            self._most_met = max(met, self._most_met)
+        if self._fruitless_plans >= MAX_FRUITLESS_PLANS:
+            yield says(Author.REFLECTOR, _json(reason="Further stages have met no further criterion.", stages=None))
+            yield from self._show(board, "report")
+            return
+        reasons = [f"Open, as {c.reason!r}: {c.text}" for c in board.unmet if c.reason]
+        reasons += [f"The last stage was turned down: {v.reason}" for v in board.stage.verdicts[-1:] if not v.approved]
+        turn = self._about_work(roles.REFLECTOR, replies.Reflection, self._own_cells, "\n".join(reasons))
+        reflection = (yield from self._cast.play(Author.REFLECTOR, turn)).output
+        yield says(Author.REFLECTOR, reflection.model_dump_json())
+        stages = tuple(planned.stage for planned in reflection.stages or ()) or board.pending
+        is_changed = stages != board.pending
+        yield from self._show(board.with_pending(stages), "approve" if is_changed else "start" if stages else "report")
+
+    def _report(self) -> Steps[Answer]:
+        findings = "\n".join(f"{s.title}: {s.finding}" for s in self.board.stages if s.status == "approved")
+        turn = self._about_work(
+            roles.SUMMARY,
+            None,
+            self._own_cells,
+            f"The analyst's words after each stage:\n{as_data(findings)}" if findings else "",
+            evidence=self.transcript.evidence,
+            postscript=evidence.account(self.board),
+        )
+        report = yield from self._cast.play(Author.SUMMARY, turn)
+        self.conversation.tell(roles.REPORTED.format(report=as_data(report.text)))
+        return report
+
+    def _cut_short(self, end: TurnEnded) -> Steps[None]:
+        """Say what was not reached. At a limit that is the report, since no model may be left to write one."""
+        end.args = (f"{end} {self.board.shortfall}".strip(),)
+        if end.ending in (Ending.LIMIT, Ending.INCOMPLETE):
+            end.report = Answer("The analysis is not finished.", is_ours=True).followed_by(evidence.account(self.board))
+            yield Event(EventType.ANSWER_ACCEPTED, end.report.shown, answer=end.report, author=Author.SUMMARY)
+
+    @property
+    def _cells(self) -> dict[int, Entry]:
+        return history.numbered_steps(self.transcript.entries)
+
+    @property
+    def _own_cells(self) -> dict[int, Entry]:
+        return {number: step for number, step in self._cells.items() if number >= self.board.first_cell}
+
+    def _is_binding(self, stage: Stage) -> bool:
+        return stage.title == roles.BIND.format(name=self.board.out)
+
+    def _show(self, board: Board, next_phase: Phase) -> Steps[None]:
+        self.board = self.conversation.workflow = replace(board, next=next_phase)
+        yield Event(EventType.WORKFLOW_UPDATED, board=self.board)
+
+    def _ask_in_context(self, author: Author, role: Role, reply: type[BaseModel], asked: str) -> Steps[Any]:
+        """In a copy of the conversation, which knows the data and what was asked before."""
+        copy = replace(self.conversation, messages=list(self.conversation.messages))
+        turn = self._cast.turn(role, copy, self.board.request, note=asked, output=replies.output_type(reply))
+        copy.tell(turn.task.instructions)
+        return (yield from self._cast.play(author, turn, opens=False)).output
+
+    def _about_work(
+        self, role: Role, reply: type[BaseModel] | None, cells: dict[int, Entry], more: str = "", **fields: Any
+    ) -> Turn:
+        """In a new conversation, so that the coder's reasoning does not sway the judgement."""
+        budget = self._cast.windows[role.model].briefing_characters
+        parts = (material.progress(self.board), material.work(cells, self.conversation, budget), more)
+        output = replies.output_type(reply) if reply else None
+        note = "\n\n".join(part for part in parts if part)
+        return self._cast.turn(role, Conversation(), self.board.request, note=note, output=output, **fields)
+
+    def _plots(self, cells: dict[int, Entry]) -> Steps[tuple[str, ...]]:
+        plots: list[str] = []
+        for number, step in cells.items():
+            if self.task.shares_values and "[plot shown]" in step.details["output"]:
+                shown: ToolResult = yield Inspect(READ_OUTPUT, str(number))
+                plots += shown.images
+        return tuple(plots[-MOST_PLOTS:])
+
+    def _tested(self, findings: list[replies.Finding]) -> Steps[tuple[tuple[Criterion, ...], list[str]]]:
+        by_number, cells = {finding.criterion: finding for finding in findings}, self._cells
+        criteria, faults = [], []
+        for number, criterion in enumerate(self.board.criteria, 1):
+            finding = by_number.get(number)
+            criterion = evidence.claimed(criterion, finding, cells)
+            if criterion.is_met or (finding and finding.met):
+                criterion, fault = yield from evidence.tested(criterion, cells, self.task.shares_values)
+                faults += [f"Criterion {number}: {fault}."] * bool(fault)
+            criteria.append(criterion)
+        return tuple(criteria), faults
+
+
+def _confirmed(review: replies.Review, reviewer: Author, confirmer: Author) -> Steps[Verdict]:
+    yield says(reviewer, review.reason)
+    yield says(confirmer, _json(exit=review.approved, reason=review.reason))
+    return Verdict(review.approved, review.reason)
+
+
+def _json(**fields: Any) -> str:
+    return json.dumps(fields, ensure_ascii=False)
