@@ -10,8 +10,10 @@ from pathlib import Path
 from tests.support.kernels import Kernel
 from tests.support.scripted import ScriptedModel, run, say
 
-from .overhead import REPEATS, ROUNDS, isolated, milliseconds, report
+from .harness import isolated, milliseconds, report
 
+ROUNDS = 20
+REPEATS = 7
 LARGE = """
 import numpy as np, pandas as pd
 rows = 10_000_000

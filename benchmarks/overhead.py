@@ -1,118 +1,172 @@
-"""What the agent adds to a bare loop: load time, time per round and bytes sent. Exits 1 if a budget is missed.
+"""What the agent costs beside a bare SDK loop and DSAgent: load, memory, rounds, bytes and growth.
 
-Run from the project's root: `.venv/bin/python -m benchmarks.overhead`
+Run from the project's root: `.venv/bin/python -m benchmarks.overhead`. It exits 1 if a budget is missed.
 """
 
+import argparse
+import json
 import os
-import statistics
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
-from tests.support.kernels import Kernel, install_kernelspecs
-from tests.support.scripted import ScriptedModel, run, say
+import psutil
 
-ROUNDS = 20
+from tests.support.kernels import Kernel
+from tests.support.scripted import Request, ScriptedModel
+
+from .contenders import API, BARE, DSAGENT, MAGIC, Contender, install_peer
+from .harness import isolated, milliseconds, report
+
+ROUNDS = 10
 REPEATS = 7
-BARE_LOOP = """
-import json, os, openai
-client = openai.OpenAI(base_url=os.environ["DSAGENT_BASE_URL"], api_key="none")
-def bare_turn():
-    messages = [{"role": "system", "content": "You analyse data."}, {"role": "user", "content": "Go."}]
-    tools = [{"type": "function", "function": {"name": "run_cell", "parameters": {"type": "object"}}}]
-    while True:
-        call_id = arguments = ""
-        for chunk in client.chat.completions.create(model="scripted", messages=messages, tools=tools, stream=True):
-            for call in (chunk.choices and chunk.choices[0].delta.tool_calls) or ():
-                call_id, arguments = call_id or call.id, arguments + (call.function.arguments or "")
-        if not call_id:
-            return
-        result = get_ipython().run_cell(json.loads(arguments)["code"])
-        call = {"id": call_id, "type": "function", "function": {"name": "run_cell", "arguments": arguments}}
-        messages.append({"role": "assistant", "tool_calls": [call]})
-        messages.append({"role": "tool", "tool_call_id": call_id, "content": repr(result.result)})
-"""
+BLOCK = 100
+FLAT = 1.2
+"""The last hundred turns may take this much of the first hundred's time, and of the memory after them."""
 
 
-def milliseconds(kernel: Kernel, statement: str) -> float:
-    timed = f"import time as _t; _start = _t.perf_counter()\n{statement}\n_took = _t.perf_counter() - _start"
-    cell = kernel.run(timed, answers=[])
-    assert cell.ok, cell.text
-    return float(kernel.run("_took * 1000").text)
+@dataclass
+class Figures:
+    load: list[float] = field(default_factory=list)
+    added_megabytes: float = 0
+    round: list[float] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    turn_by_block: list[float] = field(default_factory=list)
+    megabytes_by_block: list[float] = field(default_factory=list)
 
 
-def load_times(folder: Path) -> tuple[float, float]:
-    ours, theirs = [], []
+class Seat:
+    """One contender in its kernel."""
+
+    def __init__(self, contender: Contender, folder: Path, model: ScriptedModel) -> None:
+        self.contender, self.model = contender, model
+        self.kernel = Kernel(contender.kernel, folder)
+        self._process = psutil.Process(self.kernel.manager.provisioner.pid)
+        self.empty_megabytes = self.megabytes
+        self.load = milliseconds(self.kernel, contender.load)
+
+    @property
+    def megabytes(self) -> float:
+        return self._process.memory_info().rss / 1e6
+
+    def run(self, code: str) -> None:
+        cell = self.kernel.run(code, answers=[])
+        assert cell.ok, cell.text
+
+    def turn(self, steps: list[str], request: str = "Go.") -> float:
+        """Milliseconds, as the notebook sees them."""
+        self.model.requests.clear()
+        self.contender.script(self.model, steps)
+        started = time.perf_counter()
+        self.run(self.contender.turn.format(request=request))
+        took = time.perf_counter() - started
+        assert len(self.model.requests) > len(steps)
+        return took * 1000
+
+    def close(self) -> None:
+        self.run("'agent' in globals() and agent.shutdown()")
+        self.kernel.close()
+
+
+def measure_tasks(figures: dict[Contender, Figures], folder: Path, model: ScriptedModel) -> None:
+    """The contenders take turns, so that a busy moment of the machine falls on all."""
+    steps = [f"x = {number}\nx * 2" for number in range(ROUNDS - 1)]
     for _ in range(REPEATS):
-        kernel = Kernel("latest", folder)
-        ours.append(milliseconds(kernel, "%load_ext dsagent_jupyter"))
-        theirs.append(milliseconds(kernel, "import openai"))
-        kernel.close()
-    return statistics.median(ours), statistics.median(theirs)
+        for contender, own in figures.items():
+            with closing(Seat(contender, folder, model)) as seat:
+                own.load.append(seat.load)
+    with ExitStack() as cleanup:
+        seats = [cleanup.enter_context(closing(Seat(contender, folder, model))) for contender in figures]
+        for seat in seats:
+            seat.run(seat.contender.setup)
+            seat.turn(steps)
+            figures[seat.contender].requests = list(model.requests)
+            figures[seat.contender].added_megabytes = seat.megabytes - seat.empty_megabytes
+        for _ in range(REPEATS):
+            for seat in seats:
+                seat.run(seat.contender.afresh)
+                figures[seat.contender].round.append(seat.turn(steps) / ROUNDS)
 
 
-def round_times(folder: Path, model: ScriptedModel) -> tuple[float, float]:
-    def per_round(kernel: Kernel, statement: str) -> float:
-        model.script(*(run(f"x = {number}\nx * 2") for number in range(ROUNDS - 1)), say("Done."))
-        return milliseconds(kernel, statement) / ROUNDS
-
-    bare_kernel, our_kernel = Kernel("latest", folder), Kernel("latest", folder)
-    bare_kernel.run(BARE_LOOP)
-    our_kernel.run("%load_ext dsagent_jupyter")
-    ours, bare = [], []
-    for _ in range(REPEATS + 1):
-        bare.append(per_round(bare_kernel, "bare_turn()"))
-        our_kernel.run("%agent new")
-        ours.append(per_round(our_kernel, "get_ipython().run_cell_magic('agent', '', 'Go.')"))
-    bare_kernel.close()
-    our_kernel.close()
-    return statistics.median(ours[1:]), statistics.median(bare[1:])
+def measure_growth(contender: Contender, own: Figures, turns: int, folder: Path, model: ScriptedModel) -> None:
+    with closing(Seat(contender, folder, model)) as seat:
+        seat.run(contender.setup)
+        for start in range(0, turns, BLOCK):
+            numbers = range(start, start + BLOCK)
+            times = [seat.turn([f"x = {n}\nprint(*range(x, x + 20))"], f"Count on from {n}.") for n in numbers]
+            own.turn_by_block.append(median(times))
+            own.megabytes_by_block.append(seat.megabytes)
+            print(
+                f"{contender.name}, {start + BLOCK} turns: {median(times):.0f} ms, {seat.megabytes:.0f} MB",
+                file=sys.stderr,
+            )
 
 
-def request_sizes(folder: Path, model: ScriptedModel) -> tuple[int, int, bool]:
-    kernel = Kernel("latest", folder)
-    model.requests.clear()
-    model.script(*(run(f"x = {number}\nx * 2") for number in range(9)), say("Done."))
-    kernel.run("%load_ext dsagent_jupyter")
-    kernel.run("%%agent\nGo.")
-    kernel.close()
-    appends = all(b.messages[: len(a.messages)] == a.messages for a, b in pairwise(model.requests))
-    return len(model.requests[0].raw), len(model.requests[9].raw), appends
+def uncached_bytes(requests: list[Request]) -> int:
+    """What a prefix cache could not serve: each request, less the start that it shares with the one before."""
+    prompts = [
+        "",
+        *(json.dumps([request.body.get("tools"), request.messages], separators=(",", ":")) for request in requests),
+    ]
+    return sum(len(new) - len(os.path.commonprefix([old, new])) for old, new in pairwise(prompts))
 
 
-@contextmanager
-def isolated() -> Iterator[tuple[Path, ScriptedModel]]:
-    """An empty folder for all that kernels read and write, and a scripted model."""
-    model = ScriptedModel()
-    with tempfile.TemporaryDirectory() as name:
-        os.environ.update(DSAGENT_MODEL="scripted", DSAGENT_BASE_URL=model.url, DSAGENT_HOME=f"{name}/home")
-        os.environ.update(JUPYTER_DATA_DIR=name, JUPYTER_CONFIG_DIR=name, IPYTHONDIR=name)
-        install_kernelspecs(name)
-        yield Path(name), model
+def print_table(figures: dict[Contender, Figures]) -> None:
+    rows = {
+        "Load, ms": lambda own: f"{median(own.load):,.0f}",
+        "Added memory, MB": lambda own: f"{own.added_megabytes:.0f}",
+        "A round, ms": lambda own: f"{median(own.round):.1f}",
+        "First and tenth request, bytes": lambda own: f"{len(own.requests[0].raw):,}, {len(own.requests[9].raw):,}",
+        "Ten rounds, bytes": lambda own: f"{sum(len(request.raw) for request in own.requests):,}",
+        "Of which uncached": lambda own: f"{uncached_bytes(own.requests):,}",
+        "A turn, first and last 100, ms": lambda own: f"{own.turn_by_block[0]:.0f}, {own.turn_by_block[-1]:.0f}",
+        "Memory after them, MB": lambda own: f"{own.megabytes_by_block[0]:.0f}, {own.megabytes_by_block[-1]:.0f}",
+        "Turns": lambda own: f"{len(own.turn_by_block) * BLOCK:,}",
+    }
+    print(f"| | {' | '.join(contender.name for contender in figures)} |\n|{'---|' * (len(figures) + 1)}")
+    for label, cell in rows.items():
+        print(f"| {label} | {' | '.join(cell(own) for own in figures.values())} |")
 
 
-def report(budgets: dict[str, bool]) -> int:
-    for line, kept in budgets.items():
-        print("ok    " if kept else "MISSED", line)
-    return 0 if all(budgets.values()) else 1
+def budgets(figures: dict[Contender, Figures]) -> dict[str, bool]:
+    kept = {}
+    for contender in (MAGIC, API):
+        own = figures[contender]
+        at_most = {
+            "load, of `import openai`": (median(own.load) / median(figures[BARE].load), 0.25),
+            "a round, of the bare loop's": (median(own.round) / median(figures[BARE].round), 4),
+            "first request, KB": (len(own.requests[0].raw) / 1000, 4),
+            "tenth request, KB": (len(own.requests[9].raw) / 1000, 10),
+            "growth of a turn's time": (own.turn_by_block[-1] / own.turn_by_block[0], FLAT),
+            "growth of memory": (own.megabytes_by_block[-1] / own.megabytes_by_block[0], FLAT),
+        }
+        kept |= {
+            f"{contender.name}: {name} {is_:.2f} (at most {most})": is_ <= most for name, (is_, most) in at_most.items()
+        }
+        if DSAGENT in figures:
+            times = median(figures[DSAGENT].round) / median(own.round)
+            kept[f"{contender.name}: a round {times:.0f} times faster than DSAgent's (at least 15)"] = times >= 15
+    return kept
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=1000, help="how far to follow growth, in hundreds")
+    parser.add_argument("--no-peer", action="store_true", help="leave DSAgent out, which takes most of the time")
+    options = parser.parse_args()
+    figures = {contender: Figures() for contender in (BARE, MAGIC, API, *([] if options.no_peer else [DSAGENT]))}
     with isolated() as (folder, model):
-        load, openai = load_times(folder)
-        ours, bare = round_times(folder, model)
-        first, tenth, appends = request_sizes(folder, model)
-    budgets = {
-        f"%load_ext {load:.0f} ms, import openai {openai:.0f} ms: {load / openai:.2f} (budget 0.25)": load
-        <= openai / 4,
-        f"a round {ours:.1f} ms, bare loop {bare:.1f} ms: {ours / bare:.1f} (budget 4)": ours <= 4 * bare,
-        f"first request {first} bytes (budget 4096), tenth {tenth}": first <= 4096,
-        "each request only appends to the last": appends,
-    }
-    return report(budgets)
+        if DSAGENT in figures:
+            install_peer(folder)
+        measure_tasks(figures, folder, model)
+        for contender, own in figures.items():
+            measure_growth(contender, own, options.turns, folder, model)
+    print_table(figures)
+    return report(budgets(figures))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Files that are written whole, and folders that only their owner can read."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -17,12 +18,16 @@ def write_private(path: Path, text: str) -> None:
     write_atomically(path, text, 0o600)
 
 
-def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
-    """Replace the file in one move, so that no reader sees half of it."""
+def write_atomically(path: Path, text: str, mode: int = 0o666, after: int = 0) -> None:
+    """Replace the file, or all but its first `after` bytes, in one move, so that no reader sees half of it."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
-        with open(draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(text)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if after:
+                shutil.copyfile(path, draft)
+                file.seek(after)
+                file.truncate()
+            file.write(text.encode())
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

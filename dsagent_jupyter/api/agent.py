@@ -13,7 +13,7 @@ from ..core.outcome import Outcome
 from ..core.plain import plain
 from ..core.task import Task
 from ..errors import AgentError
-from ..runtime import credentials, rerun, settings
+from ..runtime import rerun, settings
 from ..runtime.data_files import DataFiles
 from ..runtime.file_link import FileLink
 from ..runtime.session import Session
@@ -55,6 +55,7 @@ class ManagedAgent:
         self._decision: Decision | None = None
         self._outcome: Outcome | None = None
         self._file: NotebookFile | None = None
+        self._link: FileLink | None = None
         self._layout: Layout | None = None
 
     def __enter__(self) -> Self:
@@ -123,6 +124,7 @@ class ManagedAgent:
         kernel.start()
         self._engine, self._stop_kernel, self._layout = engine, kernel.close, layout
         self._file = file or NotebookFile(layout.notebook, layout.working_folder)
+        self._link = FileLink(engine, self._file, tells_edits=self._syncs)
 
     def _prepare(self, engine: Session) -> None:
         """Faults in the settings are raised before a kernel is started for nothing."""
@@ -138,9 +140,8 @@ class ManagedAgent:
         self._end_stream()
         if self._engine is None:
             self.start()
-        assert self._engine and self._file and self._layout
-        engine, self._outcome = self._engine, None
-        link = FileLink(engine, self._file, tells_edits=self._syncs)
+        assert self._engine and self._link and self._layout
+        engine, link, self._outcome = self._engine, self._link, None
         task = replace(task, allow_risky=self._allow_risky)
         events = engine.turn(
             task, self._settings(engine), self._take_decision, link if self._syncs else None, confirms=False
@@ -149,6 +150,7 @@ class ManagedAgent:
         return self._stream
 
     def _pass_on(self, events: Generator[Event, None, None], link: FileLink, log: Path) -> Generator[Event, None, None]:
+        redact = link.session.redaction()
         with closing(events):
             try:
                 for event in events:
@@ -156,7 +158,7 @@ class ManagedAgent:
                     problem = link.save() if is_due else ""
                     for each in [*([Event(EventType.NOTICE, problem)] if problem else []), event]:
                         self._gate, self._decision, self._outcome = each.gate, None, each.outcome
-                        _append(log, each)
+                        _append(log, each, redact)
                         for listener in self._listeners:
                             listener(each)
                         yield each
@@ -173,7 +175,7 @@ class ManagedAgent:
             self._stream = None
 
 
-def _append(log: Path, event: Event) -> None:
+def _append(log: Path, event: Event, redact: Callable[[str], str]) -> None:
     if event.type not in _NOT_LOGGED:
         with suppress(OSError), log.open("a", encoding="utf-8") as file:  # The store reports a full disk.
-            file.write(json.dumps(plain(event.as_dict(), credentials.redaction()), ensure_ascii=False) + "\n")
+            file.write(json.dumps(plain(event.as_dict(), redact), ensure_ascii=False) + "\n")

@@ -12,6 +12,8 @@ from .tools import RUN_CELL, code_of
 PROMPT_AND_TOOLS_TOKENS = 500
 FULL_AT = 0.75
 KEPT_SHARE = 0.3
+MOST_MESSAGES = 400
+"""Every round resends them, so even a window with room to spare must not let each turn be slower than the last."""
 
 
 @dataclass

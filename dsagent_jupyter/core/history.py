@@ -34,6 +34,8 @@ class _Names:
 def reproducible(entries: list[Entry], as_python: Callable[[str], str] = str) -> list[Entry]:
     """In the order of running. It errs towards keeping a user's cell."""
     ordered = _standing(entries)
+    if not any(entry.kind == "cell" for entry in ordered):
+        return ordered
     names = {entry.id: _names(as_python(entry.text)) for entry in ordered if entry.kind in ("cell", "step")}
     related = _related(ordered, as_python)
     kept: list[Entry] = []

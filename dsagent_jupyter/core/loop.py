@@ -57,6 +57,8 @@ class Turn:
         conversation.unfinished = request
         note = "\n\n".join(note for note in [*notes, task.instructions] if note)
         conversation.messages.append(Message("user", request, note, task.images))
+        if task.role.runs_code and len(conversation.messages) > context.MOST_MESSAGES:
+            yield from self._compact()
         if conversation.plan:
             yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
 
@@ -159,7 +161,7 @@ class Turn:
     def _compact(self) -> Steps[bool]:
         shortened = context.compact(self.conversation, self.window, self.task.instructions)
         if shortened:
-            yield Event(EventType.NOTICE, "Older parts of the conversation were shortened to fit the model's window.")
+            yield Event(EventType.NOTICE, "Older parts of the conversation were shortened for the model.")
         return shortened
 
     def _notice_repeats(self, round_messages: list[Message]) -> None:

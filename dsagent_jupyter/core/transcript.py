@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from .events import Event, EventType
@@ -9,10 +10,14 @@ from .markdown import quoted, safe_answer, unverified_line
 from .plain import plain
 from .receipts import Evidence
 from .text import clip, fenced
+from .workflow.roles import Author
 
 Kind = Literal["request", "words", "note", "plan", "step", "tool", "change", "answer", "end", "cell", "board", "stage"]
 SHOWN_OUTPUT = 4000
 EVIDENCE_STEPS = 60
+RECENT_ENTRIES = 400
+"""The panel shows these. Older ones leave their outputs and images in the store."""
+_evidence = lru_cache(2 * EVIDENCE_STEPS)(Evidence)  # Each is parsed once, not once a turn.
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,8 @@ class Entry:
         """A request, a stage's heading or an answer, as the source of its cell."""
         if self.kind == "request":
             return quoted(self.text)
-        return safe_answer("### " * (self.kind == "stage") + self.text, self.details.get("figures", ()))
+        heading = "### " if self.kind == "stage" else "### Report\n\n" * self.details.get("is_report", False)
+        return heading + safe_answer(self.text, self.details.get("figures", ()))
 
 
 @dataclass
@@ -57,7 +63,7 @@ class Transcript:
         for entry in reversed(self.entries):
             if entry.status == "ok":
                 turn.append(
-                    Evidence(entry.details["output"], *((entry.text, entry.id) if entry.kind == "step" else ()))
+                    _evidence(entry.details["output"], *((entry.text, entry.id) if entry.kind == "step" else ()))
                 )
             elif entry.kind == "request":
                 found, turn = found if entry.status else found + turn, []
@@ -124,7 +130,8 @@ class Transcript:
                     text, figures = f"{fenced(text, 'json')}\n\n{unverified_line(event.answer.unverified)}".strip(), []
                 if event.answer.is_ours:
                     entries.append(Entry("words"))
-                self.revise(self._last("words"), kind="answer", text=text, details={"figures": figures})
+                details = {"figures": figures, **({"is_report": True} if event.author == Author.SUMMARY else {})}
+                self.revise(self._last("words"), kind="answer", text=text, details=details)
             case EventType.AGENT_FINISHED if outcome := event.outcome:
                 details = {"rounds": outcome.rounds, "usage": asdict(outcome.usage)}
                 entries.append(Entry("end", outcome.problem, outcome.ending, details))
@@ -149,6 +156,6 @@ class Transcript:
             self.entries.append(Entry(kind, details=details))
 
 
-def changed_positions(before: list[Any], now: list[Any]) -> list[int]:
+def changed_positions(before: list[Any], now: list[Any], start: int = 0) -> list[int]:
     """Entries and messages are never mutated, so one that is the same object is unchanged."""
-    return [n for n, item in enumerate(now) if n >= len(before) or before[n] is not item]
+    return [n for n in range(max(0, start), len(now)) if n >= len(before) or before[n] is not now[n]]

@@ -6,7 +6,6 @@ from ..core import history
 from ..core.notebook import NotebookCell
 from ..errors import AgentError
 from ..store.notebook_file import NotebookFile, source_of
-from . import credentials
 from .session import Session
 
 
@@ -14,17 +13,23 @@ class FileLink:
     def __init__(self, session: Session, file: NotebookFile, tells_edits: bool) -> None:
         self.session = session
         self.file = file
+        self._settled = (0, 0)
+        """How many entries of the transcript, and how many cells of theirs, need no second look."""
         if tells_edits and session.conversation.cells is None and not file.path.exists():
             session.conversation.cells = {}
 
     def save(self) -> str:
         """Returns the problem, if there is one. A later save catches up."""
+        session, entries = self.session, self.session.transcript.entries
+        start, given = self._settled if self.file.is_as_left else (0, 0)
+        standing = history.reproducible(entries[start:] if start else session.whole_entries())
         try:
-            entries = history.reproducible(self.session.transcript.entries)
-            for cell in self.file.save(entries, credentials.redaction()):
-                self.session.conversation.expect_cell(cell["id"], source_of(cell))
+            for cell in self.file.save(standing, session.redaction(), given):
+                session.conversation.expect_cell(cell["id"], source_of(cell))
         except AgentError as error:
             return str(error)
+        if entries and entries[-1].kind == "end":
+            self._settled = (len(entries), given + len(standing))
         return ""
 
     def cells(self) -> tuple[NotebookCell, ...] | None:

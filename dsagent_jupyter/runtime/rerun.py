@@ -36,7 +36,7 @@ def managed_kernel(folder: Path) -> ManagedKernel:
 
 
 def reproducible(session: Session) -> list[Entry]:
-    return history.reproducible(session.transcript.entries, TransformerManager().transform_cell)
+    return history.reproducible(session.whole_entries(), TransformerManager().transform_cell)
 
 
 def missing_variables(session: Session) -> list[str]:

@@ -84,6 +84,15 @@ class Session:
     def _more_secrets(self) -> dict[str, str]:
         return self.toolbox.variables | self.kernel.secrets()
 
+    def redaction(self) -> Callable[[str], str]:
+        return credentials.redaction(self._more_secrets)
+
+    def whole_entries(self) -> list[Entry]:
+        """With the outputs that only the store still holds, if it can be read."""
+        with suppress(StoreError):
+            return self.store.whole_entries(self.record)
+        return self.transcript.entries
+
     def settings(self, **flags: Any) -> Settings:
         return settings.resolve(flags, self.chosen)
 
@@ -182,7 +191,7 @@ class Session:
     def save(self) -> str:
         """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
         try:
-            self.store.save(self.record, credentials.redaction(self._more_secrets))
+            self.store.save(self.record, self.redaction())
         except AgentError as error:
             is_new, self._store_problem = str(error) != self._store_problem, str(error)
             return self._store_problem if is_new else ""

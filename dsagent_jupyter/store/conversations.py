@@ -6,7 +6,8 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,12 @@ from ..core.notebook import SeenCell
 from ..core.plain import plain
 from ..core.plan import Plan
 from ..core.text import one_line
-from ..core.transcript import Entry, Transcript, changed_positions
+from ..core.transcript import RECENT_ENTRIES, Entry, Transcript, changed_positions
 from ..core.workflow.board import Board
 from .database import transaction
 
 _STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values", "workflow")
+_BULK = ("outputs", "images")
 
 
 def _new_id() -> str:
@@ -56,6 +58,9 @@ class Record:
     name: str = ""
     revision: int = 0
     saved: dict[str, list[Any]] = field(default_factory=dict)
+    lightened: int = 0
+    """So many of the first entries are without their bulk, which is stored under `bulk_id`."""
+    bulk_id: str = ""
 
     def branch(self) -> None:
         """Go on as a copy, and leave what is stored under the old id as it is."""
@@ -68,15 +73,17 @@ class ConversationStore:
 
     def save(self, record: Record, redact: Callable[[str], str]) -> None:
         conversation, entries = record.conversation, record.transcript.entries
-        lists: dict[str, list[Any]] = {
-            "messages": list(conversation.messages),
-            "entries": list(entries),
-            "state": [getattr(conversation, name) for name in _STATE],
-        }
         with transaction(self.home, write=True) as database:
             row = database.execute("SELECT revision FROM conversations WHERE id = ?", (record.id,)).fetchone()
             if (row[0] if row else 0) != record.revision:
                 record.branch()  # Another kernel has continued it; neither may overwrite the other.
+            if record.lightened and record.bulk_id != record.id:
+                entries[:], record.lightened = _with_bulk(database, record), 0
+            lists: dict[str, list[Any]] = {
+                "messages": list(conversation.messages),
+                "entries": list(entries),
+                "state": [getattr(conversation, name) for name in _STATE],
+            }
             title = one_line(redact(entries[0].text), 80) if entries else ""
             place = record.place
             database.execute(
@@ -95,7 +102,7 @@ class ConversationStore:
             )
             for name, items in lists.items():
                 saved = record.saved.get(name, [])
-                for position in changed_positions(saved, items):
+                for position in changed_positions(saved, items, record.lightened if name == "entries" else 0):
                     item = items[position]
                     key = item.details.get("key") if isinstance(item, Entry) else None
                     body = json.dumps(plain(item, redact))
@@ -108,6 +115,13 @@ class ConversationStore:
                         (record.id, name, len(items)),
                     )
         record.revision, record.saved = record.revision + 1, lists
+        _lighten(record)
+
+    def whole_entries(self, record: Record) -> list[Entry]:
+        if not record.lightened:
+            return record.transcript.entries
+        with transaction(self.home) as database:
+            return _with_bulk(database, record)
 
     def load(self, conversation_id: str) -> Record | None:
         with transaction(self.home) as database:
@@ -164,6 +178,23 @@ class ConversationStore:
                     break
                 turn.append(Entry(**body))
             return turn
+
+
+def _lighten(record: Record) -> None:
+    """So that a long conversation does not fill the kernel's memory. Entries that may yet be revised are spared."""
+    entries = record.transcript.entries
+    if entries and entries[-1].kind == "end" and not (record.conversation.workflow and record.conversation.unfinished):
+        end = min(len(entries) - RECENT_ENTRIES, record.transcript.turn_start)
+        for position in range(record.lightened, end):
+            light = {name: value for name, value in entries[position].details.items() if name not in _BULK}
+            entries[position] = replace(entries[position], details=light)
+        record.lightened, record.bulk_id = max(record.lightened, end), record.id
+
+
+def _with_bulk(database: sqlite3.Connection, record: Record) -> list[Entry]:
+    stored = islice(_bodies(database, record.bulk_id, "entries"), record.lightened)
+    details = {body["id"]: body["details"] for body in stored}
+    return [replace(e, details=details[e.id] | e.details) if e.id in details else e for e in record.transcript.entries]
 
 
 def _bodies(database: sqlite3.Connection, conversation: str, name: str, start: int = 0) -> Any:

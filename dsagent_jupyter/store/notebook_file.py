@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,45 @@ FORMAT = 1
 Cell = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class _End:
+    """Where a file's cells end, and all that follows them."""
+
+    rest: dict[str, Any]
+    ours: dict[str, Any]
+    is_unedited: bool
+    offset: int = 0
+    sources: Any = field(default_factory=lambda: hashlib.sha256(b"["))
+    """`_digest`, so far."""
+
+    def extended(self, cells: list[Cell], given: int) -> tuple[str, "_End"]:
+        """The text from `offset` on with these cells added, and the end of that."""
+        text, sources, is_first = "" if self.offset else '{\n "cells": [', self.sources.copy(), not self.offset
+        for cell in cells:
+            text += "," * (not is_first) + "\n  " + json.dumps(cell, indent=1, ensure_ascii=False).replace("\n", "\n  ")
+            sources.update((", " * (not is_first) + json.dumps(source_of(cell))).encode())
+            is_first = False
+        (whole := sources.copy()).update(b"]")
+        ours = self.ours | {"format": FORMAT, "given": given, "digest": whole.hexdigest()[:16] * self.is_unedited}
+        rest = json.dumps(
+            self.rest | {"metadata": self.rest["metadata"] | {"dsagent": ours}}, indent=1, ensure_ascii=False
+        )
+        offset = 0 if is_first else self.offset + len(text.encode())
+        return f"{text}\n ],{rest[1:]}\n", replace(self, ours=ours, offset=offset, sources=sources)
+
+
 class NotebookFile:
     def __init__(self, path: Path, working_folder: Path) -> None:
         self.path = path
         self._working_folder = working_folder
         self._replaces_old = False
+        self._end: _End | None = None
+        self._left_at: tuple[int, int] | None = None
+
+    @property
+    def is_as_left(self) -> bool:
+        """Then new cells are added without reading or encoding the old ones."""
+        return self._end is not None and not self._replaces_old and self._stamp() == self._left_at
 
     def claim(self) -> None:
         """Start afresh at this path, unless that would destroy somebody's work."""
@@ -35,33 +70,41 @@ class NotebookFile:
     def cells(self) -> list[Cell]:
         return list(self._read()["cells"])
 
-    def save(self, entries: list[Entry], redact: Callable[[str], str]) -> list[Cell]:
-        """Adds the cells that the file has never held, and returns them.
+    def save(self, entries: list[Entry], redact: Callable[[str], str], earlier: int = 0) -> list[Cell]:
+        """Adds the cells that the file has never held, and returns them. `earlier` entries came before these.
 
         The file counts how many of ours it has been given. So a cell that the user deleted stays deleted,
         while those lost when Jupyter saved an older copy come back.
         """
         while True:
-            stamp, notebook = self._stamp(), self._read()
-            ours = notebook["metadata"].setdefault("dsagent", {})
-            given, present = ours.get("given", 0), {cell.get("id") for cell in notebook["cells"]}
-            is_unedited = not notebook["cells"] or ours.get("digest") == _digest(notebook["cells"])
-            new = [_cell(entry, redact) for entry in entries[given:] if entry.id not in present]
-            if not notebook["cells"] and not given:
+            stamp = self._stamp()
+            end, kept = (self._end, []) if self._end and self.is_as_left else self._reread()
+            present = {cell.get("id") for cell in kept}
+            new = [
+                _cell(entry, redact)
+                for entry in entries[max(0, end.ours.get("given", 0) - earlier) :]
+                if entry.id not in present
+            ]
+            if not (kept or end.offset or end.ours.get("given")):
                 new[:0] = self._setup()
             if not new and stamp:
                 return []
-            notebook["cells"] += new
-            ours.update(format=FORMAT, given=len(entries), digest=_digest(notebook["cells"]) if is_unedited else "")
-            text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+            text, longer = end.extended([*kept, *new], earlier + len(entries))
             if stamp == self._stamp():
-                self._write(text)
+                self._write(text, end.offset)
+                self._end, self._left_at = longer, self._stamp()
                 return new
 
-    def _write(self, text: str) -> None:
+    def _reread(self) -> tuple[_End, list[Cell]]:
+        notebook = self._read()
+        cells = notebook.pop("cells")
+        ours = notebook["metadata"].pop("dsagent", {})
+        return _End(notebook, ours, is_unedited=not cells or ours.get("digest") == _digest(cells)), cells
+
+    def _write(self, text: str, after: int) -> None:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.path, text)
+            write_atomically(self.path, text, after=after)
         except OSError as error:
             raise AgentError(
                 f"{self.path} cannot be written ({error.strerror}); free some space or choose another place."

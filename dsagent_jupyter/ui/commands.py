@@ -143,7 +143,7 @@ def export(agent: NotebookAgent, path: str) -> None:
         raise AgentError("This conversation is empty, so there is nothing to export; ask something first.")
     file = NotebookFile(Path(path).expanduser().absolute(), Path.cwd())
     file.claim()
-    print(f"Wrote {counted(len(file.save(entries, credentials.redaction())), 'cell')} to {path}.")
+    print(f"Wrote {counted(len(file.save(entries, agent.session.redaction())), 'cell')} to {path}.")
 
 
 def peek(agent: NotebookAgent, name_or_path: str) -> None:

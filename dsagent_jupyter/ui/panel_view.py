@@ -10,7 +10,7 @@ from ..core.events import Event, EventType
 from ..core.markdown import safe_answer, safe_markdown
 from ..core.messages import Usage
 from ..core.text import counted
-from ..core.transcript import Entry, changed_positions
+from ..core.transcript import RECENT_ENTRIES, Entry, changed_positions
 from ..errors import AgentError
 from ..models import local
 from ..models.providers import PROVIDERS, key_variable_of
@@ -20,7 +20,6 @@ from ..runtime.session import Session
 from .bridge import Bridge
 
 REDRAW_SECONDS = 0.08
-SHOWN_ENTRIES = 400
 
 
 class PanelView:
@@ -90,7 +89,7 @@ class PanelView:
     def _send(self, **more: Any) -> None:
         with self._lock:
             entries = list(self.session.transcript.entries)
-            changed = [n for n in changed_positions(self._sent, entries) if n >= len(entries) - SHOWN_ENTRIES]
+            changed = changed_positions(self._sent, entries, len(entries) - RECENT_ENTRIES)
             self._sent, self._redrawn = entries, time.monotonic()
             self.bridge.tell(
                 "panel",

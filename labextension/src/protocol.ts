@@ -46,6 +46,7 @@ export interface Entry {
   stages?: Stage[];
   criteria?: Criterion[];
   plan_verdicts?: Verdict[];
+  is_report?: boolean;
   output?: string;
   error?: string;
   aftermath?: string;

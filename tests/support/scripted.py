@@ -116,6 +116,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.replies = deque()
         self.requests = []
         self.pages = {}
+        self.checks_history = True
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -147,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path, headers, self.rfile.read(int(headers["content-length"])))
         self.server.requests.append(request)
-        if flaw := _flaw_in(request.messages):
+        if self.server.checks_history and (flaw := _flaw_in(request.messages)):
             return self._send(failure(400, flaw))
         reply = self.server.replies.popleft() if self.server.replies else failure(400, "the script has run out")
         if isinstance(reply, Held):
@@ -157,7 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
         if callable(reply):
             reply = reply(request)
         if isinstance(reply, Says):
-            reply = _as_responses(reply) if "input" in request.body else _as_chat(reply)
+            reply = _as_responses(reply) if self.path.endswith("/responses") else _as_chat(reply)
         return self._send(reply)
 
     def _send(self, reply):

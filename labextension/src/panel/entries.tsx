@@ -32,6 +32,7 @@ export const EntryView = React.memo(function EntryView({ entry, model }: Props):
     case 'answer':
       return (
         <div className={`dsagent-${entry.kind}`} data-status={entry.status}>
+          {entry.is_report && <h3 className="dsagent-stage">Report</h3>}
           <Markdown text={entry.text} />
         </div>
       );
