@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from ..core.markdown import inline_html
 from ..core.text import one_line
-from ..core.workflow.board import Board, Criterion, Verdict
+from ..core.workflow.board import Board, Criterion, Stage, Verdict
 from .looks import FRAME, QUIET, Bundle
 
 _SIGNS = {"pending": "○", "running": "▶", "approved": "✓", "unapproved": "✗", "skipped": "–", "met": "✓", "open": "○"}  # noqa: RUF001
@@ -15,7 +15,7 @@ def board(state: Board) -> Bundle:
     met = len(state.criteria) - len(state.unmet)
     sections: dict[tuple[str, str], list[tuple[str, str, list[str], str]]] = {
         ("Stages", f"{approved} of {len(state.stages)} approved"): [
-            (stage.status, stage.title, _reviews(stage.verdicts), "") for stage in state.stages
+            (stage.status, stage.title, _about(stage), "") for stage in state.stages
         ],
         ("Success criteria", f"{met} of {len(state.criteria)} met"): [
             ("met" if c.is_met else "open", c.text, [_evidence(c)] * bool(_evidence(c)), c.cell) for c in state.criteria
@@ -39,6 +39,11 @@ def board(state: Board) -> Bundle:
 def _details(texts: list[str], cell: str, indent: float) -> str:
     link = f' <a href="#cell-id={quote(cell)}">cell</a>' * bool(cell)
     return "".join(f'<div style="{QUIET}; margin-left: {indent}em">{inline_html(text)}{link}</div>' for text in texts)
+
+
+def _about(stage: Stage) -> list[str]:
+    is_ahead = stage.status in ("pending", "running") and bool(stage.description)
+    return [stage.description] * is_ahead + _reviews(stage.verdicts)
 
 
 def _reviews(verdicts: tuple[Verdict, ...], name: str = "Review") -> list[str]:

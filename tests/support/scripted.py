@@ -147,6 +147,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path, headers, self.rfile.read(int(headers["content-length"])))
+        if len(request.raw) < int(headers["content-length"]):
+            return None  # The client was interrupted while it sent this.
         self.server.requests.append(request)
         if self.server.checks_history and (flaw := _flaw_in(request.messages)):
             return self._send(failure(400, flaw))

@@ -15,7 +15,7 @@ from ..outcome import Ending, TurnEnded
 from ..requests import Steps, T
 from ..role import ModelKind, Role
 from ..task import Task
-from .roles import CODER, Author
+from .roles import Author
 
 _ACTIVITIES = {
     Author.PLAN_MAKER: "Planning",
@@ -41,16 +41,24 @@ class Cast:
         self.usage = Usage()
 
     def turn(self, role: Role, conversation: Conversation, prompt: str, **fields: Any) -> Turn:
-        own: dict[str, Any] = {"out": None} | ({} if role is CODER else {"note": "", "notebook": None, "images": ()})
-        task = replace(self.task, prompt=prompt, role=role, **own | fields)
+        task = replace(self.task, prompt=prompt, role=role, **{"out": None} | fields)
         return Turn(conversation, task, self.windows[role.model])
 
-    def play(self, author: Author, turn: Turn, opens: bool = True) -> Steps[Answer]:
-        """Without `opens`, the turn's conversation already ends with what is asked."""
+    def question(self, role: Role, conversation: Conversation, asked: str, **fields: Any) -> Turn:
+        """For a role that runs no code. The conversation holds the user's request; what we ask comes last."""
+        turn = self.turn(role, conversation, self.task.prompt, note=asked, notebook=None, **fields)
+        conversation.tell(turn.task.instructions)
+        return turn
+
+    def play(self, author: Author, turn: Turn) -> Steps[Answer]:
         turn.usage = self.usage  # So that `max_cost` holds for the whole.
         rounds = turn.rounds
         try:
-            return (yield from _signed(turn.work() if opens else turn.answer(), author, turn.task.output is not None))
+            return (
+                yield from _signed(
+                    turn.work() if turn.task.role.runs_code else turn.answer(), author, turn.task.output is not None
+                )
+            )
         except TurnEnded as end:
             if end.ending is Ending.INCOMPLETE and turn.task.output:
                 cause = f"{author} sent three replies that were not in the form asked for"

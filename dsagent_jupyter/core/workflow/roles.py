@@ -47,8 +47,8 @@ CODER = Role(
 )
 REVIEWER = Role(
     "You review one stage of a data analysis. Approve it if its cells do what the stage asks, by a sound method, and "
-    "the analyst's words agree with the outputs. Otherwise say exactly what is wrong: the stage will be rolled back "
-    "and redone. Judge this stage alone; style is no reason to reject." + _DATA,
+    "the analyst's words agree with the outputs. Otherwise say exactly what is wrong. "
+    "Judge this stage alone; style is no reason to reject." + _DATA,
     READ_ONLY,
     model="review",
 )
@@ -75,7 +75,11 @@ SUMMARY = Role(
 
 PLAN_NOW = "Plan this request."
 PLAN_AGAIN = "This plan was turned down:\n{plan}\n\nThe reason: {reason}\nPlan again."
-REVIEW_PLAN = "Review this plan for the request:\n{plan}"
+REVIEW_PLAN = "The plan:\n{plan}\n\nWould this plan fulfil the whole request?"
+REVIEW_STAGE = "The analyst says:\n{finding}\n\nThe stage: {stage}\nDo these cells do what this stage asks?"
+CHECK_NOW = "Which success criteria are met, and on what evidence?"
+REFLECT_NOW = "Do the stages that have not run need to change?"
+REPORT_NOW = "The analyst's words after each stage:\n{findings}\n\nWrite the report."
 STAGE = "This is one stage of a larger request; do only this stage. The whole request: {request}\n{progress}"
 REDO = "Review turned down your last attempt: {reason}"
 ROLLED_BACK = "That attempt was rolled back, so its variables and cells no longer count. {details}"

@@ -16,7 +16,7 @@ from ..events import Event, EventType
 from ..execution import Undone
 from ..gates import pass_gate
 from ..loop import Turn
-from ..messages import Usage
+from ..messages import Message, Usage
 from ..outcome import Ending, TurnEnded, limit_reached
 from ..requests import BeginStage, Inspect, Steps, TakeBackStage
 from ..role import ModelKind, Role
@@ -100,7 +100,8 @@ class Workflow:
         board, asked = self.board, roles.PLAN_NOW
         if board.plan_verdicts:
             asked = roles.PLAN_AGAIN.format(plan=board.plan_text, reason=board.plan_verdicts[-1].reason)
-        plan = yield from self._ask_in_context(Author.PLAN_MAKER, roles.PLAN_MAKER, replies.PlanReply, asked)
+        turn = self._in_context(roles.PLAN_MAKER, replies.PlanReply, asked)
+        plan = (yield from self._cast.play(Author.PLAN_MAKER, turn)).output
         board = board.with_pending(tuple(planned.stage for planned in plan.stages))
         if not board.begun:  # Once there are results, the criteria must not be bent to fit them.
             board = replace(board, criteria=tuple(map(Criterion, dict.fromkeys(plan.success_criteria))))
@@ -108,8 +109,8 @@ class Workflow:
         yield from self._show(board, "plan")
         if self._plans_turned_down[-2:] == [board.plan_text] * 2:
             raise limit_reached("because the same plan was turned down twice and came back unchanged", _GO_ON)
-        asked = roles.REVIEW_PLAN.format(plan=board.plan_text)
-        review = yield from self._ask_in_context(Author.PLAN_REVIEWER, roles.PLAN_REVIEWER, replies.Review, asked)
+        turn = self._in_context(roles.PLAN_REVIEWER, replies.Review, roles.REVIEW_PLAN.format(plan=board.plan_text))
+        review = (yield from self._cast.play(Author.PLAN_REVIEWER, turn)).output
         verdict = yield from _confirmed(review, Author.PLAN_REVIEWER, Author.PLAN_CONFIRMATION)
         board = replace(board, plan_verdicts=(*board.plan_verdicts, verdict))
         yield from self._show(board, "approve" if verdict.approved else "plan")
@@ -175,9 +176,9 @@ class Workflow:
         if is_repeat:
             review = replies.Review(reason="This is the code that review has already turned down.", approved=False)
         else:
-            about = f"The stage to review: {stage}\nThe analyst says:\n{as_data(stage.finding)}"
+            about = roles.REVIEW_STAGE.format(finding=as_data(stage.finding), stage=stage)
             plots = yield from self._plots(cells)
-            turn = self._about_work(roles.REVIEWER, replies.Review, cells, about, images=plots)
+            turn = self._about_work(roles.REVIEWER, replies.Review, cells, about, plots)
             review = (yield from self._cast.play(Author.REVIEWER, turn)).output
         verdict = yield from _confirmed(review, Author.REVIEWER, Author.CONFIRMATION)
         board = self.board.with_stage(verdicts=(*stage.verdicts, verdict))
@@ -196,12 +197,12 @@ class Workflow:
     def _check(self) -> Steps[None]:
         board = self.board
         if board.stage.status == "approved" and not self._is_binding(board.stage):
-            turn = self._about_work(roles.CHECKER, replies.Check, self._own_cells)
+            turn = self._about_work(roles.CHECKER, replies.Check, self._own_cells, roles.CHECK_NOW)
             check = (yield from self._cast.play(Author.CHECKER, turn)).output
             criteria, faults = yield from self._tested(check.findings)
             if faults:
                 turn.conversation.tell(roles.BAD_EVIDENCE.format(faults="\n".join(faults)))
-                again = (yield from self._cast.play(Author.CHECKER, turn, opens=False)).output
+                again = (yield from self._cast.play(Author.CHECKER, turn)).output
                 criteria, _ = yield from self._tested([*check.findings, *again.findings])
         else:  # There is no new work to judge, but a file may have gone.
             criteria, _ = yield from self._tested([])
@@ -232,7 +233,9 @@ class Workflow:
             return
         reasons = [f"Open, as {c.reason!r}: {c.text}" for c in board.unmet if c.reason]
         reasons += [f"The last stage was turned down: {v.reason}" for v in board.stage.verdicts[-1:] if not v.approved]
-        turn = self._about_work(roles.REFLECTOR, replies.Reflection, self._own_cells, "\n".join(reasons))
+        turn = self._about_work(
+            roles.REFLECTOR, replies.Reflection, self._own_cells, "\n".join([*reasons, roles.REFLECT_NOW])
+        )
         reflection = (yield from self._cast.play(Author.REFLECTOR, turn)).output
         yield says(Author.REFLECTOR, reflection.model_dump_json())
         stages = tuple(planned.stage for planned in reflection.stages or ()) or board.pending
@@ -245,7 +248,7 @@ class Workflow:
             roles.SUMMARY,
             None,
             self._own_cells,
-            f"The analyst's words after each stage:\n{as_data(findings)}" if findings else "",
+            roles.REPORT_NOW.format(findings=as_data(findings) or "(none)"),
             evidence=self.transcript.evidence,
             postscript=evidence.account(self.board),
         )
@@ -275,22 +278,25 @@ class Workflow:
         self.board = self.conversation.workflow = replace(board, next=next_phase)
         yield Event(EventType.WORKFLOW_UPDATED, board=self.board)
 
-    def _ask_in_context(self, author: Author, role: Role, reply: type[BaseModel], asked: str) -> Steps[Any]:
+    def _in_context(self, role: Role, reply: type[BaseModel], asked: str) -> Turn:
         """In a copy of the conversation, which knows the data and what was asked before."""
         copy = replace(self.conversation, messages=list(self.conversation.messages))
-        turn = self._cast.turn(role, copy, self.board.request, note=asked, output=replies.output_type(reply))
-        copy.tell(turn.task.instructions)
-        return (yield from self._cast.play(author, turn, opens=False)).output
+        return self._cast.question(role, copy, asked, output=replies.output_type(reply))
 
     def _about_work(
-        self, role: Role, reply: type[BaseModel] | None, cells: dict[int, Entry], more: str = "", **fields: Any
+        self,
+        role: Role,
+        reply: type[BaseModel] | None,
+        cells: dict[int, Entry],
+        asked: str,
+        plots: tuple[str, ...] = (),
+        **fields: Any,
     ) -> Turn:
         """In a new conversation, so that the coder's reasoning does not sway the judgement."""
-        budget = self._cast.windows[role.model].briefing_characters
-        parts = (material.progress(self.board), material.work(cells, self.conversation, budget), more)
-        output = replies.output_type(reply) if reply else None
-        note = "\n\n".join(part for part in parts if part)
-        return self._cast.turn(role, Conversation(), self.board.request, note=note, output=output, **fields)
+        work = material.work(cells, self.conversation, self._cast.windows[role.model].briefing_characters)
+        fresh = Conversation([Message("user", self.board.request, images=plots)])
+        asked = f"{material.progress(self.board)}\n\n{work}\n\n{asked}"
+        return self._cast.question(role, fresh, asked, output=reply and replies.output_type(reply), **fields)
 
     def _plots(self, cells: dict[int, Entry]) -> Steps[tuple[str, ...]]:
         plots: list[str] = []

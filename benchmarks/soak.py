@@ -1,0 +1,30 @@
+"""Seeded turns with provider faults, interrupts, rejections and kernel kills. Exits 1 if anything hangs or is lost.
+
+Run from the project's root: `.venv/bin/python -m benchmarks.soak`
+"""
+
+import argparse
+import sys
+
+from tests.support.soak import Api, Magic, soak
+
+from .harness import isolated, report
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    results = {}
+    for name, interface in (("%%agent", Magic()), ("ConversationalAgent", Api())):
+        with isolated() as (folder, model):
+            model.checks_history = True
+            problems, faults = soak(interface, model, folder, options.turns, options.seed)
+        print(f"{name}: {dict(faults.most_common())}", *problems, sep="\n", flush=True)
+        results[f"{name}: {len(problems)} problems in {options.turns} turns"] = not problems
+    return report(results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
