@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from .api.chat.message_storage import MessageStorageBase, MessageStorageLocal
     from .api.context import RunContext
     from .api.conversational import ConversationalAgent, ConversationalAgentConfig
+    from .api.data_scientist import DataScientist, Result, SessionConfig
     from .api.planner import PlannerAgent
     from .api.results import ChatResponse, RunResult
     from .api.sessions import Session, SessionManager
+    from .api.uploads import FileInfo
     from .core.approvals import HITLMode
     from .core.events import Event, EventType
     from .core.execution import ExecutionResult
@@ -34,10 +36,12 @@ __all__ = [
     "ChatResponse",
     "ConversationalAgent",
     "ConversationalAgentConfig",
+    "DataScientist",
     "Event",
     "EventType",
     "ExecutionResult",
     "FileCard",
+    "FileInfo",
     "HITLMode",
     "MemoryStorageBase",
     "MemoryStorageBasic",
@@ -46,10 +50,12 @@ __all__ = [
     "MessageStorageLocal",
     "Plan",
     "PlannerAgent",
+    "Result",
     "RoleType",
     "RunContext",
     "RunResult",
     "Session",
+    "SessionConfig",
     "SessionManager",
     "describe_file",
     "function_tool",
@@ -71,6 +77,8 @@ _HOMES = {
     "api.chat.message_storage": ("MessageStorageBase", "MessageStorageLocal"),
     "api.context": ("RunContext",),
     "api.conversational": ("ConversationalAgent", "ConversationalAgentConfig"),
+    "api.data_scientist": ("DataScientist", "Result", "SessionConfig"),
+    "api.uploads": ("FileInfo",),
     "api.planner": ("PlannerAgent",),
     "api.results": ("ChatResponse", "RunResult"),
     "api.sessions": ("Session", "SessionManager"),

@@ -1,7 +1,5 @@
 """The one loop: ask the model, act, and go round until it answers."""
 
-from dataclasses import replace
-
 from . import briefing, context, prompts
 from .actions import Actions
 from .answers import Answer, Judge, Objection
@@ -15,7 +13,7 @@ from .messages import Message, Reply, Usage, estimate_tokens
 from .outcome import TurnEnded, limit_reached
 from .receipts import Evidence
 from .requests import AskModel, ContextOverflow, ListTools, Observe, Steps
-from .task import Task
+from .task import Postscript, Task
 from .text import as_data
 
 MAX_REPEATS = 3
@@ -59,6 +57,8 @@ class Turn:
         conversation.unfinished = request
         note = "\n\n".join(note for note in [*notes, task.instructions] if note)
         conversation.messages.append(Message("user", request, note, task.images))
+        if task.role.runs_code and len(conversation.messages) > context.MOST_MESSAGES:
+            yield from self._compact()
         if conversation.plan:
             yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
 
@@ -161,7 +161,7 @@ class Turn:
     def _compact(self) -> Steps[bool]:
         shortened = context.compact(self.conversation, self.window, self.task.instructions)
         if shortened:
-            yield Event(EventType.NOTICE, "Older parts of the conversation were shortened to fit the model's window.")
+            yield Event(EventType.NOTICE, "Older parts of the conversation were shortened for the model.")
         return shortened
 
     def _notice_repeats(self, round_messages: list[Message]) -> None:
@@ -195,11 +195,13 @@ class Turn:
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
             conversation.tell(verdict.for_model)
             return None
-        if doubts := "\n\n".join(filter(None, (self._doubts(), self.task.postscript))):
+        if doubts := self._doubts():
             if verdict.output is None:
-                verdict = replace(verdict, text=f"{verdict.text}\n\n{doubts}")
+                verdict = verdict.followed_by(Postscript(doubts))
             else:
                 yield Event(EventType.NOTICE, doubts)
+        if self.task.postscript:
+            verdict = verdict.followed_by(self.task.postscript)
         if self.task.stops_at(GateKind.ANSWER):
             decision = yield from pass_gate(Gate(GateKind.ANSWER, verdict.shown), answer=verdict)
             if decision.action is Action.FEEDBACK:

@@ -10,7 +10,7 @@ from ..core.events import Event, EventType
 from ..core.markdown import safe_answer, safe_markdown
 from ..core.messages import Usage
 from ..core.text import counted
-from ..core.transcript import Entry, changed_positions
+from ..core.transcript import RECENT_ENTRIES, Entry, changed_positions
 from ..errors import AgentError
 from ..models import local
 from ..models.providers import PROVIDERS, key_variable_of
@@ -20,7 +20,6 @@ from ..runtime.session import Session
 from .bridge import Bridge
 
 REDRAW_SECONDS = 0.08
-SHOWN_ENTRIES = 400
 
 
 class PanelView:
@@ -53,12 +52,16 @@ class PanelView:
 
     def handle(self, event: Event) -> None:
         match event.type:
+            case _ if event.backstage:
+                return
             case EventType.TEXT_DELTA:
                 self._streamed += event.message
                 if time.monotonic() - self._redrawn < REDRAW_SECONDS:
                     return
                 self._activity = {"text": "Writing"}
-            case EventType.LLM_CALL_STARTED | EventType.TEXT_DISCARDED | EventType.LLM_CALL_FINISHED:
+            case EventType.LLM_CALL_STARTED:
+                self._activity, self._streamed = {"text": event.message or "Thinking"}, ""
+            case EventType.TEXT_DISCARDED | EventType.LLM_CALL_FINISHED:
                 self._activity, self._streamed = {"text": "Thinking"}, ""
             case EventType.PROGRESS:
                 self._activity = {"text": event.message, "share": event.share_done}
@@ -86,7 +89,7 @@ class PanelView:
     def _send(self, **more: Any) -> None:
         with self._lock:
             entries = list(self.session.transcript.entries)
-            changed = [n for n in changed_positions(self._sent, entries) if n >= len(entries) - SHOWN_ENTRIES]
+            changed = changed_positions(self._sent, entries, len(entries) - RECENT_ENTRIES)
             self._sent, self._redrawn = entries, time.monotonic()
             self.bridge.tell(
                 "panel",

@@ -105,6 +105,7 @@ def test_keys_stay_out_of_its_environment(command, folder, monkeypatch):
 
 
 def test_search_and_drawing_go_through_the_agents_client(server, folder):
+    server.checks_history = False  # A request for an image has none.
     content = [{"type": "output_text", "text": "Tea is a drink.", "annotations": [{"type": "url_citation", **SOURCE}]}]
     server.script(
         call("web_search", {"query": "tea canary-client-1"}),
