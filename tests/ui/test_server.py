@@ -182,6 +182,7 @@ def test_a_configuration_and_a_toolkit(model, tmp_path, monkeypatch, capsys):
     [
         ("agent: [", "not valid YAML at line 1"),
         ("agent: {name: a}\nagent: {name: b}", "line 2 .this key is given twice"),
+        ("", "is empty"),
         ("- a", "must be a mapping"),
         ("agent: {nmae: a}", "`agent.nmae`: there is no such key"),
         ("server: {port: high}", "`server.port`"),

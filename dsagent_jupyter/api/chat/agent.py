@@ -35,8 +35,6 @@ from .message_storage import DEFAULT_NAME, MessageStorageBase, MessageStorageLoc
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-HISTORY_SHARE = 0.5
-"""Of the model's window. The rest is for the request, tool results and the reply."""
 LONGEST_SPEAKER = 200
 
 
@@ -118,14 +116,14 @@ class Agent:
         if not isinstance(user_id, str) or not user_id.strip() or len(user_id) > LONGEST_SPEAKER:
             raise BadArgument(f"`user_id` must be a text of 1 to {LONGEST_SPEAKER} characters.")
         role = Role(
-            encodable(f"{self.system_prompt}\n\n{speakers.RULES}"),
+            encodable(self.system_prompt),
             has_external_tools=True,
             has_independent_calls=True,
             most_calls_at_once=checked_count("max_concurrent_tools", max_concurrent_tools, 1),
         )
         message = Message(content=encodable(user_message), sender_id=encodable(user_id), images=images)
         task = Task(
-            encodable(speakers.spoken(user_id, user_message)),
+            message.content,
             tuple(images),
             output=_output(output_type or self.output_type),
             allow_risky=self.allow_risky,
@@ -166,17 +164,16 @@ class Agent:
                 log.warning("%s", event.message)
             listen(event)
 
-        chosen = self._settings()
-        model = self._gateway.model(chosen)
+        model = self._gateway.model(self._settings())
         host = self._toolbox.host = Host(self._gateway, model, self.workspace or Path())
         stored = await self.message_storage.get_messages(chat.history_count) if chat.history_count else []
         stored = [Message.model_validate(message) for message in stored]
-        room = int(model.window.tokens * HISTORY_SHARE)
-        conversation = history.conversation_of(stored, room, self._gateway.redaction())
-        task = replace(chat.task, max_cost=chosen.max_cost)
+        conversation, redact = history.conversation_of(stored, host), self._gateway.redaction()
+        role = replace(chat.task.role, system=speakers.system(chat.task.role.system, model.is_small))
+        task = replace(chat.task, prompt=history.spoken(chat.message, redact, model.is_small), role=role)
         if chat.uses_memory:
             in_view = stored[::-1][: sum(bool(message.text) for message in conversation.messages)]
-            query = self._gateway.redaction()(chat.message.content)
+            query = redact(chat.message.content)
             note = await self.diary.recall(self.memory_storage, self.memory_key, query, in_view, host)
             task = replace(task, note=encodable(note))
         steps = envelope.run(Turn(conversation, task, model.window))

@@ -6,21 +6,31 @@ from dataclasses import replace
 from ...core import messages, speakers
 from ...core.conversation import Conversation
 from ...core.secrets import REDACTED
+from ...core.text import encodable
+from ...runtime.host import Host
 from .message import Message, RoleType
 
 DEFAULT_SPEAKER = "default_user"
 EARLIER_IMAGES = 4
+WINDOW_SHARE = 0.5
+"""The rest is for the request, tool results and the reply."""
 
 
-def conversation_of(stored: list[Message], tokens: int, redact: Callable[[str], str]) -> Conversation:
-    """The newest that fit in `tokens`. Only the last few images are sent again."""
+def spoken(message: Message, redact: Callable[[str], str], is_small: bool) -> str:
+    """Redacted first, since quoting may change how a secret looks."""
+    return speakers.spoken(redact(message.sender_id or DEFAULT_SPEAKER), encodable(redact(message.content)), is_small)
+
+
+def conversation_of(stored: list[Message], host: Host) -> Conversation:
+    """The newest that fit. Only the last few images are sent again."""
+    tokens, redact = int(host.model.window.tokens * WINDOW_SHARE), host.gateway.redaction()
     kept: list[messages.Message] = []
     images_left = EARLIER_IMAGES
     for message in reversed(stored):
         if message.role == RoleType.ASSISTANT:
             sent = messages.Message("assistant", redact(message.content) or "…")
         else:
-            sent = messages.Message("user", speakers.spoken(message.sender_id or DEFAULT_SPEAKER, message.content))
+            sent = messages.Message("user", spoken(message, redact, host.model.is_small))
             usable = [image for image in message.images if REDACTED not in image]
             sent = replace(sent, images=tuple(usable[:images_left]))
             images_left -= len(sent.images)

@@ -117,12 +117,16 @@ class _Loader(yaml.SafeLoader):  # type: ignore[misc]
 
 def read_config(path: Path) -> Config:
     try:
-        return Config.model_validate(yaml.load(path.read_bytes(), _Loader))
+        if (document := yaml.load(path.read_bytes(), _Loader)) is None:
+            raise AgentError(f"The configuration {path} is empty; write `agent:` or `server:` in it, or leave it out.")
+        return Config.model_validate(document)
     except OSError as error:
         raise AgentError(f"The configuration {path} cannot be read ({error.strerror}); correct the path.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1
-        raise AgentError(f"{path} is not valid YAML at line {line} ({error.problem}); correct it.") from None
+        raise AgentError(
+            f"{path} is not valid YAML at line {line} ({error.problem}); correct it, and use only plain spaces."
+        ) from None
     except yaml.YAMLError:
         raise AgentError(f"{path} is not plain UTF-8 text; save it as that.") from None
     except pydantic.ValidationError as error:
