@@ -22,6 +22,7 @@ class Answer:
     text: str
     receipts: tuple[Receipt, ...] = ()
     output: Any = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def unverified(self) -> tuple[str, ...]:

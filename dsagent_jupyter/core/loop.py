@@ -59,6 +59,7 @@ class Turn:
             self.usage,
             answer.output,
             answer.unverified,
+            answer.warnings,
         )
         yield Event(EventType.AGENT_FINISHED, answer.shown or problem, usage=self.usage, outcome=outcome)
 
@@ -133,7 +134,7 @@ class Turn:
         else:
             messages.append(reply.message)
             if not reply.message.calls:
-                return (yield from self._judge(reply.message.text))
+                return (yield from self._judge(reply.message.text, reply.doubt))
             yield from self.actions.perform(reply.message.calls)
         self._notice_repeats(messages[start:])
         if news := (yield from self._notebook_news()):
@@ -192,7 +193,7 @@ class Turn:
         if self._repeats:
             self.conversation.tell(prompts.REPEATED)
 
-    def _judge(self, text: str) -> Steps[Answer | None]:
+    def _judge(self, text: str, doubt: str) -> Steps[Answer | None]:
         yield from self.actions.planning.settle()
         conversation = self.conversation
         asked = "\n".join(
@@ -212,7 +213,8 @@ class Turn:
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
             conversation.tell(verdict.for_model)
             return None
-        if doubts := self._doubts():
+        verdict = replace(verdict, warnings=tuple(filter(None, [doubt, self._doubts()])))
+        if doubts := "\n\n".join(verdict.warnings):
             if verdict.output is None:
                 verdict = replace(verdict, text=f"{verdict.text}\n\n{doubts}")
             else:

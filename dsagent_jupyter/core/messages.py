@@ -110,3 +110,5 @@ class Reply:
     """The model ran into its output limit, so nothing in the reply may be acted on."""
     prompt_tokens: int = 0
     """The size of the conversation by the provider's count, or 0."""
+    doubt: str = ""
+    """Why the user should check this answer, if the adapter knows a reason."""

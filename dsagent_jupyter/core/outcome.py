@@ -29,6 +29,7 @@ class Outcome:
     usage: Usage
     output: Any = None
     unverified: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def success(self) -> bool:
