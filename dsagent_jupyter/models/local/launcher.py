@@ -19,6 +19,9 @@ from ..wire import Emit
 from . import ServerFiles
 
 IDLE_VARIABLE = "DSAGENT_LOCAL_IDLE_SECONDS"
+# OpenMP's threads spin while they wait for each other, hundreds of times a token. If another program takes
+# one core, the spinning thread keeps the other from the thread that it waits for.
+BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "3000"}
 
 
 async def serving(endpoint: Endpoint, home: Path, emit: Emit) -> Endpoint:
@@ -64,6 +67,7 @@ async def _start(source: str, files: ServerFiles, emit: Emit) -> None:
             stdout=subprocess.PIPE,
             stderr=log,
             cwd=files.stem.parent,
+            env={**BRIEF_SPINNING, **os.environ},
             start_new_session=True,  # It outlives this kernel, and this kernel's interrupts.
         )
     threading.Thread(target=process.wait, daemon=True).start()
