@@ -22,6 +22,7 @@ class Answer:
     text: str
     receipts: tuple[Receipt, ...] = ()
     output: Any = None
+    warnings: tuple[str, ...] = ()
     is_ours: bool = False
     """No model wrote it."""
 

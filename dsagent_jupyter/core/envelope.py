@@ -44,6 +44,14 @@ def run(worker: Worker, opening: Steps[None] | None = None) -> Steps[None]:
     else:
         yield Event(EventType.AGENT_ERROR, problem, error=problem)
     outcome = Outcome(
-        ending, answer.shown, problem, conversation.plan, worker.rounds, worker.usage, answer.output, answer.unverified
+        ending,
+        answer.shown,
+        problem,
+        conversation.plan,
+        worker.rounds,
+        worker.usage,
+        answer.output,
+        answer.unverified,
+        answer.warnings,
     )
     yield Event(EventType.AGENT_FINISHED, problem or answer.shown, usage=worker.usage, outcome=outcome)
