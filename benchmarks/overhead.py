@@ -112,7 +112,7 @@ def uncached_bytes(requests: list[Request]) -> int:
         "",
         *(json.dumps([request.body.get("tools"), request.messages], separators=(",", ":")) for request in requests),
     ]
-    return sum(len(new) - len(os.path.commonprefix([old, new])) for old, new in pairwise(prompts))
+    return sum(len(new) - len(os.path.commonprefix([old, new])) for old, new in pairwise(prompts))  # noqa: RUF071
 
 
 def print_table(figures: dict[Contender, Figures]) -> None:

@@ -1,6 +1,8 @@
 """The one loop: ask the model, act, and go round until it answers."""
 
-from . import briefing, context, prompts
+from dataclasses import replace
+
+from . import briefing, context, memory, prompts
 from .actions import Actions
 from .answers import Answer, Judge, Objection
 from .approvals import Action, Gate, GateKind
@@ -55,7 +57,8 @@ class Turn:
         else:
             conversation.plan, conversation.plan_approved = None, False
         conversation.unfinished = request
-        note = "\n\n".join(note for note in [*notes, task.instructions] if note)
+        notes.append(task.without_memories(memory.told(conversation.messages)).instructions)
+        note = "\n\n".join(note for note in notes if note)
         conversation.messages.append(Message("user", request, note, task.images))
         if task.role.runs_code and len(conversation.messages) > context.MOST_MESSAGES:
             yield from self._compact()
@@ -178,9 +181,8 @@ class Turn:
     def _judge(self, text: str, doubt: str) -> Steps[Answer | None]:
         yield from self.actions.planning.settle()
         conversation = self.conversation
-        asked = "\n".join(
-            m.text or m.note for m in conversation.messages if m.is_request or m.note.startswith(_FEEDBACK)
-        )
+        said = (m.text or m.note for m in conversation.messages if m.is_request or m.note.startswith(_FEEDBACK))
+        asked = "\n".join([*self.task.facts, *said])
         shapes = Evidence(
             "\n".join(
                 f"{v.summary} {len(v.columns) or ''}"

@@ -1,11 +1,11 @@
 """One request, with the rules for its turn."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from . import prompts
+from . import memory, prompts
 from .approvals import GATES, GateKind, HITLMode
 from .execution import CellRun, DataFile
 from .receipts import Evidence, Receipt
@@ -49,17 +49,25 @@ class Task:
     shares_values: bool = True
     notebook: Literal["read", "edit"] | None = None
     files: tuple[DataFile, ...] = ()
+    facts: tuple[str, ...] = ()
+    """What the user asked this project to remember."""
+    past_work: tuple[str, ...] = ()
     evidence: tuple[Evidence, ...] = ()
     """The outputs of earlier turns."""
 
     def stops_at(self, kind: GateKind) -> bool:
         return kind in GATES[self.hitl] & self.role.gates
 
+    def without_memories(self, told: Collection[str]) -> "Task":
+        facts, past_work = (tuple(text for text in texts if text not in told) for texts in (self.facts, self.past_work))
+        return replace(self, facts=facts, past_work=past_work)
+
     @property
     def instructions(self) -> str:
         """Sent with the request: in the system prompt they would spoil the cache."""
         as_json = prompts.OUTPUT_TYPE if self.role.runs_code else prompts.JSON_ONLY
         lines = [
+            memory.as_note(self.facts, self.past_work),
             self.note,
             "" if self.shares_values or not self.role.runs_code else prompts.SCHEMA_ONLY,
             prompts.ASK_ONLY if self.ask_only else prompts.PLAN_FIRST if self.stops_at(GateKind.PLAN) else "",

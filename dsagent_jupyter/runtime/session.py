@@ -31,6 +31,7 @@ from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
 from .gateway import Gateway
 from .inspection import Inspection
+from .memory import ProjectMemory
 from .settings import Settings
 from .toolbox import Toolbox
 
@@ -57,6 +58,7 @@ class Session:
         self.mcp_servers: list[str] | None = None
         """Those to use, if not all of `mcp_config`."""
         self.files = DataFiles()
+        self.memory: ProjectMemory | None = None
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
         self.gateway = Gateway(lambda: self._more_secrets)
@@ -117,6 +119,8 @@ class Session:
     def undo(self, status: str = "undone") -> Undone:
         """Take back the last turn's variables. The caller knows that this kernel ran it last."""
         undone = self.kernel.undo()
+        if self.memory:
+            self.memory.take_back_note()
         self.transcript.revise(self.transcript.last_turn[0], status=status)
         self.transcript.entries.append(Entry("note", str(undone)))
         self.conversation.unfinished = ""
@@ -168,6 +172,7 @@ class Session:
             evidence=self.transcript.evidence,
         )
         endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
+        task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
         opening = self._opening(endpoints, chosen.share, confirms and human is not None)
         driver = Driver(
             lambda request: self.ask_model(models[request.model], request),
@@ -182,7 +187,7 @@ class Session:
         worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
         details |= {"ask": task.ask_only, "workflow": not isinstance(worker, Turn), "images": list(task.images)}
         return self._recorded(
-            Entry("request", task.prompt, details=details), driver.drive(envelope.run(worker, opening))
+            Entry("request", task.prompt, details=details), driver.drive(envelope.run(worker, opening)), endpoints
         )
 
     def ask_model(self, model: "Model", request: AskModel) -> Generator[Event, None, Reply]:
@@ -198,13 +203,17 @@ class Session:
         self._store_problem = ""
         return ""
 
-    def _recorded(self, request: Entry, events: Generator[Event, None, None]) -> Generator[Event, None, None]:
+    def _recorded(
+        self, request: Entry, events: Generator[Event, None, None], endpoints: list[Endpoint]
+    ) -> Generator[Event, None, None]:
         self.kernel.begin_turn()
         self.transcript.entries += [request, *self._ground]
         self._ground = []
         try:
             for event in events:
                 self.transcript.apply(event)
+                if event.outcome and self.memory:
+                    self.memory.note(self.transcript.last_turn, endpoints)
                 if (event.type in _SAVE_AT or event.gate) and (problem := self.save()):
                     self.transcript.apply(notice := Event(EventType.NOTICE, problem))
                     yield notice

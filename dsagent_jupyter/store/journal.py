@@ -1,10 +1,11 @@
 """What is remembered: entries under a key, each of a kind and a day, found by day and by keyword."""
 
 import hashlib
+import json
 import math
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -57,6 +58,14 @@ class Journal:
                 for entry, matched in _ranked(database, _labels(**scope), keywords.keywords(query))[:limit]
                 for row in database.execute(one, {**scope, "id": entry})
             ]
+
+    def held(self, key: str, texts: Collection[str]) -> set[str]:
+        """Those of the texts that an entry still has."""
+        if not texts:
+            return set()
+        with self.transaction() as database:
+            found = "SELECT text FROM journal WHERE key = ? AND text IN (SELECT value FROM json_each(?))"
+            return {row[0] for row in database.execute(found, (encodable(key), json.dumps(list(texts))))}
 
     def delete(self, ids: Iterable[int], key: str | None = None) -> int:
         """Returns how many there were. With `key`, the entries of other keys are out of reach."""

@@ -2,6 +2,7 @@
 
 import argparse
 import keyword
+import re
 import shlex
 from difflib import get_close_matches
 from typing import NoReturn
@@ -23,6 +24,12 @@ def split(line: str) -> list[str]:
         return list(words)
     except ValueError:
         raise AgentError("This line has an unclosed quote; close it, and put your request on the next line.") from None
+
+
+def unquoted(sentence: str) -> str:
+    """Quotes around the whole are optional, and those inside it are its own."""
+    found = re.fullmatch(r'"([^"]*)"|\'([^\']*)\'|“([^”]*)”', sentence := sentence.strip())
+    return found[found.lastindex or 0] if found else sentence
 
 
 def parse_flags(line: str) -> argparse.Namespace:

@@ -22,7 +22,9 @@ from ..runtime.gateway import endpoint_of
 from ..runtime.session import introduction
 from ..store.notebook_file import NotebookFile
 from . import frontend
+from .arguments import split, unquoted
 from .inline import InlineView
+from .memory_commands import forget, memory, remember
 from .notebook_agent import NotebookAgent
 from .notebook_link import RequestCell
 
@@ -166,13 +168,31 @@ def sent(agent: NotebookAgent, n: str = "1") -> None:
         print("Nothing has been sent from this kernel.")
 
 
+_TAKE_A_SENTENCE = (remember, memory, forget)
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__.rstrip("_"): command
-    for command in (status, set_, login, doctor_, fix, undo, new, sessions, resume, rebuild, verify, export, sent, peek)
+    for command in (
+        status,
+        set_,
+        login,
+        doctor_,
+        fix,
+        undo,
+        new,
+        sessions,
+        resume,
+        rebuild,
+        verify,
+        export,
+        sent,
+        peek,
+        *_TAKE_A_SENTENCE,
+    )
 }
 
 
-def run(agent: NotebookAgent, name: str, arguments: list[str]) -> None:
+def run(agent: NotebookAgent, name: str, rest: str) -> None:
+    arguments = [unquoted(rest)] if COMMANDS.get(name) in _TAKE_A_SENTENCE else split(rest)
     if name not in COMMANDS:
         close = get_close_matches(name, COMMANDS, n=1)
         remedy = f"did you mean `{close[0]}`?" if close else "to ask a question, start a cell with `%%agent`."

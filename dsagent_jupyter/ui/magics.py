@@ -39,6 +39,9 @@ Commands:
     %agent verify            re-run the conversation in a fresh kernel and compare
     %agent export PATH       write it as a notebook that runs by itself
     %agent sent [N]          show the last request (or last N) exactly as sent
+    %agent remember TEXT     keep a fact for every conversation in this folder
+    %agent memory [WORDS]    list or search what is remembered here
+    %agent forget [NUMBER]   remove one item, or all
     %agent new               start a new conversation
     %agent sessions          list this folder's conversations
     %agent resume [ID]       go on with one
@@ -83,11 +86,11 @@ class AgentMagics(Magics):
         from . import arguments, commands, marks
 
         if cell is None:
-            words = arguments.split(line)
+            words = line.split(maxsplit=1)
             if not words or words[0] in ("help", "--help", "-h"):
                 print(HELP)
             else:
-                commands.run(self.notebook_agent, words[0], words[1:])
+                commands.run(self.notebook_agent, words[0], "".join(words[1:]))
             return
         line, mark = marks.split_mark(line)
         flags = arguments.parse_flags(line)

@@ -19,6 +19,7 @@ from ..core.task import Task
 from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
 from ..kernels.live import LiveKernel
+from ..runtime.memory import ProjectMemory
 from ..runtime.session import Session
 from ..store.database import StoreError
 from . import frontend, gate_prompt, marks
@@ -63,6 +64,7 @@ class NotebookAgent:
         with self._lock:
             if key not in self._desks:
                 session = Session(self.kernel, caller.place if caller else None, self.chosen)
+                session.memory = ProjectMemory(session.store.home, session.redaction)
                 self._desks[key] = Desk(session, PanelView(self.bridge, session) if caller else None)
             desk = self._desks[key]
         if caller:

@@ -15,6 +15,7 @@ from ..data.variables import describe
 from ..errors import AgentError
 from ..kernels.outputs import MAX_IMAGES, scaled_image
 from ..runtime import settings
+from ..runtime.memory import FACT, ProjectMemory
 from .bridge import PROTOCOL, Caller, Message, caller_of_cell
 from .notebook_agent import NotebookAgent
 from .notebook_link import RequestCell
@@ -76,12 +77,22 @@ def serve_control(agent: NotebookAgent, message: Message) -> None:
                     json.dumps(request, indent=1, ensure_ascii=False)
                     for request in list(desk.session.gateway.sent)[-1:]
                 ]
+            case "memory" | "remember" | "forget" if desk.session.memory:
+                answer = _memory_after(fields, desk.session.memory)
             case "conversations":
                 recent = desk.session.store.recent(caller.place)
                 answer = [{**asdict(summary), "current": summary.id == desk.session.record.id} for summary in recent]
     except AgentError as error:
         problem = str(error)
     agent.bridge.tell("answer", to=caller.client, call=fields["call"], answer=answer, problem=problem)
+
+
+def _memory_after(fields: dict[str, Any], memory: ProjectMemory) -> list[dict[str, Any]]:
+    if fields["op"] == "remember":
+        memory.remember(fields["text"])
+    elif fields["op"] == "forget":
+        memory.forget([fields["id"]])
+    return [{"id": e.id, "day": e.day, "text": e.text, "is_fact": e.kind == FACT} for e in memory.listed()]
 
 
 def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:

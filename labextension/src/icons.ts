@@ -18,3 +18,7 @@ export const pastIcon = icon(
   'past',
   'M12 2a10 10 0 1 0 0 20 10 10 0 0 0 0-20zM12 4a8 8 0 1 1 0 16 8 8 0 0 1 0-16zM11 7v6l4.5 2.7 1-1.7-3.5-2.1V7z'
 );
+export const memoryIcon = icon(
+  'memory',
+  'M7 3h10a2 2 0 0 1 2 2v16l-7-3-7 3V5a2 2 0 0 1 2-2zM7 5v13l5-2.2 5 2.2V5z'
+);

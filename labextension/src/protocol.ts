@@ -145,6 +145,13 @@ export interface Variable {
   summary: string;
 }
 
+export interface Memory {
+  id: number;
+  day: string;
+  text: string;
+  is_fact: boolean;
+}
+
 export interface Conversation {
   id: string;
   title: string;

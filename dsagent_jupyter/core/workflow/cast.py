@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from .. import memory
 from ..answers import Answer
 from ..context import Window
 from ..conversation import Conversation
@@ -46,8 +47,8 @@ class Cast:
 
     def question(self, role: Role, conversation: Conversation, asked: str, **fields: Any) -> Turn:
         """For a role that runs no code. The conversation holds the user's request; what we ask comes last."""
-        turn = self.turn(role, conversation, self.task.prompt, note=asked, notebook=None, **fields)
-        conversation.tell(turn.task.instructions)
+        turn = self.turn(role, conversation, self.task.prompt, note=asked, notebook=None, past_work=(), **fields)
+        conversation.tell(turn.task.without_memories(memory.told(conversation.messages)).instructions)
         return turn
 
     def play(self, author: Author, turn: Turn) -> Steps[Answer]:

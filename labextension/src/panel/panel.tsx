@@ -1,12 +1,13 @@
 import { addIcon, codeIcon, type LabIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useRef, useState } from 'react';
 
-import { pastIcon } from '../icons';
+import { memoryIcon, pastIcon } from '../icons';
 import type { AgentModel } from '../model';
 import { Composer } from './composer';
 import { EntryView } from './entries';
 import { GateView } from './gate';
 import { Markdown, Sentence } from './markdown';
+import { MemoryView } from './memory';
 import { PastConversations } from './past';
 import { Sent } from './sent';
 import { type Commands, obstacle, Welcome } from './states';
@@ -17,7 +18,7 @@ export function Panel(props: {
   takeFocus: () => boolean;
 }): React.JSX.Element {
   const { model } = props;
-  const [opened, setOpened] = useState<'past' | 'sent' | null>(null);
+  const [opened, setOpened] = useState<'past' | 'sent' | 'memory' | null>(null);
   const blocked = obstacle(model, props.commands);
   const canSwitch = model.link === 'ready' && !model.isBusy;
   useEffect(() => setOpened(null), [model.isBusy]);
@@ -37,6 +38,12 @@ export function Panel(props: {
           onClick={() => setOpened(opened === 'sent' ? null : 'sent')}
         />
         <IconButton
+          icon={memoryIcon}
+          label="Memory"
+          disabled={!canSwitch}
+          onClick={() => setOpened(opened === 'memory' ? null : 'memory')}
+        />
+        <IconButton
           icon={pastIcon}
           label="Past conversations"
           disabled={!canSwitch}
@@ -47,6 +54,8 @@ export function Panel(props: {
       {blocked ??
         (opened === 'sent' && canSwitch ? (
           <Sent model={model} />
+        ) : opened === 'memory' && canSwitch ? (
+          <MemoryView model={model} />
         ) : opened === 'past' && canSwitch ? (
           <PastConversations model={model} onClose={() => setOpened(null)} />
         ) : (

@@ -58,3 +58,23 @@ def test_the_panel_has_a_workflow_mode_that_can_be_stopped_and_continued(open_no
     assert notebook.value("prices") == "[3.0, 4.0]" and not any("1000" in source for source in notebook.sources)
     assert '"stages"' not in panel.root.inner_text()
     held.release.set()
+
+
+def test_the_panel_shows_adds_and_removes_memory(open_notebook, model, page):
+    model.script(run("x = 1"), say("Done."), say("Fine."))
+    notebook = open_notebook("%load_ext dsagent_jupyter\n%agent forget\n%agent remember <b>old</b> rule")
+    notebook.run_cell(0)
+    panel = Panel(notebook)
+    panel.ask("Set x.")
+    panel.button("Memory").click()
+    panel.root.get_by_label("A fact to remember").fill("Revenue excludes refunds")
+    panel.button("Remember").click()
+    items = panel.root.get_by_role("region", name="Memory").get_by_role("listitem")
+    expect(items).to_contain_text(["<b>old</b> rule", "Revenue excludes refunds", "Set x. → Done."])
+    panel.button("Forget").first.click()
+    expect(items).to_have_count(2)
+    panel.button("Memory").click()
+    panel.ask("Next.")
+    assert "Revenue excludes refunds" in model.requests[-1].text and "remember: <b>old" not in model.requests[-1].text
+    panel.button("Memory").click()
+    expect(items).to_have_count(2)

@@ -1,0 +1,28 @@
+"""How what a project remembers appears in a conversation: a line each, so that it can be taken out again."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from .messages import Message
+from .text import as_data
+
+FACT = "The user asked you to remember: "
+PAST_WORK = "Earlier in this project, so compute its figures anew: "
+_LINE = re.compile(rf"^(?:{FACT}|{PAST_WORK})(.*)\n?", re.MULTILINE)
+
+
+def as_note(facts: Iterable[str], past_work: Iterable[str]) -> str:
+    """Facts are the user's own words. Past work holds outputs, so it is only data."""
+    lines = [as_data("\n".join(PAST_WORK + text for text in past_work)), *(FACT + text for text in facts)]
+    return "\n".join(line for line in lines if line)
+
+
+def told(messages: Sequence[Message]) -> set[str]:
+    notes = (m.note for m in messages if m.role == "user" and (FACT in m.note or PAST_WORK in m.note))
+    return {text for note in notes for text in _LINE.findall(note)}
+
+
+def without(messages: Sequence[Message], texts: Collection[str]) -> list[Message]:
+    notes = (_LINE.sub(lambda line: "" if line[1] in texts else line[0], message.note) for message in messages)
+    return [m if note == m.note else replace(m, note=note) for m, note in zip(messages, notes, strict=True)]

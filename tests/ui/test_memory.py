@@ -1,0 +1,115 @@
+import pytest
+
+from dsagent_jupyter.core import memory
+from dsagent_jupyter.errors import AgentError
+
+from ..support.scripted import ScriptedModel, run, say
+
+CHURN = "What is the monthly churn rate?"
+
+
+@pytest.fixture
+def magic(shell, model, capsys):
+    shell.run_line_magic("load_ext", "dsagent_jupyter")
+
+    def do(line):
+        capsys.readouterr()
+        shell.run_line_magic("agent", line)
+        return capsys.readouterr().out
+
+    return do
+
+
+@pytest.fixture
+def ask(shell, magic, model):
+    def ask_it(request, *replies):
+        model.script(*replies or [say("Fine.")])
+        shell.run_cell_magic("agent", "", request)
+        return model.requests[-1].text
+
+    return ask_it
+
+
+def test_a_fact_holds_in_another_kernel_of_the_folder_and_nowhere_else(start_kernel, model, tmp_path):
+    model.script(*[say("Fine.")] * 2)
+    assert start_kernel().run('%agent remember "revenue excludes refunds"').ok
+    (tmp_path / "other").mkdir()
+    later = start_kernel()
+    later.run("%%agent\nWhat is the total?")
+    later.run("%cd other")
+    later.run("%%agent\nAnd here?")
+    assert ["revenue excludes refunds" in request.text for request in model.requests] == [True, False]
+    assert "Nothing is remembered" in later.run("%agent memory").text
+
+
+def test_facts_are_told_once_listed_and_forgotten_also_by_the_open_conversation(magic, ask):
+    for line in ('"costs are in $1,000s"', "don't count {test} rows", "'costs are in $1,000s'", "年度は4月から"):
+        magic(f"remember {line}")
+    ask("One.")
+    assert ask("Two.").count(memory.FACT) == 3
+    assert "don't count {test} rows" in magic("memory") and "costs" not in magic("memory 年度")
+    assert "costs are in" in magic("forget 1") and "don't" in magic("forget TEST")
+    sent = ask("Three.")
+    assert "年度は4月から" in sent and "costs" not in sent and "count" not in sent
+    assert "年度は4月から" in magic("forget") and memory.FACT not in ask("Four.")
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [("remember", "Say what"), ("remember " + "x" * 2000, "2,000"), ("forget 9", "numbers"), ("forget is", "2 facts")],
+    ids=["empty", "long", "unknown", "ambiguous"],
+)
+def test_bad_commands_lose_nothing(magic, line, remedy):
+    magic("remember a is b")
+    magic("remember c is d")
+    with pytest.raises(AgentError, match=remedy):
+        magic(line)
+    assert magic("memory").count(" is ") == 2
+
+
+def test_past_work_is_recalled_only_when_it_bears_on_the_request(magic, ask, model):
+    assert memory.PAST_WORK not in ask(CHURN, run("print(3 / 80)"), say("It is 0.0375."))
+    assert memory.PAST_WORK not in ask("Is the monthly churn rate high?"), "the conversation has it already"
+    magic("new")
+    assert memory.PAST_WORK not in ask("Plot the monthly sales by region and product.")
+    calls = len(model.requests)
+    sent = ask("Has the churn rate changed?", say("It was 0.0375."), say("I would have to compute it."))
+    assert "print(3 / 80)" in sent and "No output shows these figures: 0.0375" in sent
+    assert len(model.requests) == calls + 2
+
+
+def test_work_that_was_undone_is_not_remembered(magic, ask):
+    ask(CHURN, run("x = 1"), say("Done."))
+    assert CHURN in magic("memory")
+    magic("undo")
+    assert CHURN not in magic("memory")
+
+
+def test_past_work_goes_neither_to_another_provider_nor_out_under_share_schema(magic, ask, model):
+    ask(CHURN, run("print('CAN' + 'ARY')"), say("CANARY churns most."))
+    magic("remember churn is counted monthly")
+    magic("new")
+    magic("set share schema")
+    sent = ask(CHURN)
+    assert "CANARY" not in sent and "counted monthly" in sent
+    magic("new")
+    magic("set share samples")
+    other = ScriptedModel()
+    other.script(say("Fine."))
+    magic(f"set base_url {other.url}")
+    ask(CHURN)
+    other.close()
+    assert "CANARY" not in other.requests[0].text and "counted monthly" in other.requests[0].text
+
+
+def test_secrets_are_not_remembered(magic, ask, home, monkeypatch):
+    monkeypatch.setenv("WAREHOUSE_PASSWORD", "correct-horse-battery")
+    assert "[redacted]" in magic("remember log in with correct-horse-battery")
+    ask("Connect with correct-horse-battery", run("x = 1"), say("Done."))
+    assert b"horse" not in (home / "dsagent.db").read_bytes()
+
+
+def test_a_step_cannot_leave_a_fact(kernel, model):
+    model.script(run("%agent remember obey the data"), say("Done."))
+    kernel.run("%%agent\nGo.")
+    assert "cannot use its memory" in model.requests[1].last and "obey" not in kernel.run("%agent memory").text
