@@ -7,6 +7,7 @@ import pytest
 from dsagent_jupyter.tools.mcp_config import read_servers
 
 from .support.kernels import ROOT
+from .support.roles import approve, checked, planned
 from .support.scripted import run, say
 
 
@@ -36,6 +37,28 @@ def test_python(model, tmp_path, monkeypatch, capsys, example):
     model.script(*[run("total = 3 + 4\ntotal"), say('{"total": 7}')] * 2)
     exec(example, {"__name__": "example"})
     assert "7" in capsys.readouterr().out and len(model.requests) >= 2
+
+
+def test_workflow(shell, model, capsys):
+    work = (
+        planned("Add up"),
+        approve(),
+        run("print(3 + 4)"),
+        say("It is 7."),
+        approve(),
+        checked((1, "7")),
+        say("Seven."),
+    )
+    shell.run_line_magic("load_ext", "dsagent_jupyter")
+    for example in [*blocks("docs/workflow.md", "ipython"), *blocks("docs/workflow.md", "python")]:
+        model.script(*work)
+        assert shell.run_cell(example).success and "1 of 1 met" in capsys.readouterr().out
+
+
+def test_memory(shell, capsys):
+    shell.run_line_magic("load_ext", "dsagent_jupyter")
+    assert shell.run_cell(blocks("docs/memory.md", "ipython")[0]).success
+    assert capsys.readouterr().out.count("revenue excludes refunds") == 2
 
 
 @pytest.mark.parametrize("language", ["yaml", "json"])
