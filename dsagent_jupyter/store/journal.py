@@ -17,6 +17,7 @@ from .database import FILE_NAME, transaction
 
 COMMON = 500
 """A search reads at most this many entries for a term, the newest, so its time does not grow with the journal."""
+READ_IN_ALL = 5000
 TERMS_CROSSED = 3
 
 
@@ -111,16 +112,20 @@ def _labels(**columns: str) -> list[str]:
 
 
 def _ranked(database: sqlite3.Connection, labels: list[str], wanted: list[str]) -> list[tuple[int, float]]:
+    most = min(COMMON, READ_IN_ALL // max(1, len(wanted)))
+
     def holding(all_of: list[str], any_of: Iterable[str] = ()) -> set[int]:
         groups = [*([term] for term in [*all_of, *labels]), any_of]
         match = " AND ".join("(" + " OR ".join(f'"{term}"' for term in group) + ")" for group in groups if group)
         newest = "SELECT rowid FROM journal_terms WHERE journal_terms MATCH ? ORDER BY rowid DESC LIMIT ?"
-        return {row[0] for row in database.execute(newest, (match, COMMON))}
+        # As one value, which is quicker than a row for each.
+        listed = database.execute(f"SELECT group_concat(rowid) FROM ({newest})", (match, most)).fetchone()[0]
+        return set(map(int, listed.split(","))) if listed else set()
 
     holders = {term: found for term in wanted if (found := holding([term]))}
     weights = {term: math.log(1 + COMMON / len(found)) for term, found in holders.items()}
     # The further back a term's entries reach, the less common it is.
-    common = sorted((term for term, found in holders.items() if len(found) == COMMON), key=lambda t: min(holders[t]))
+    common = sorted((term for term, found in holders.items() if len(found) == most), key=lambda t: min(holders[t]))
     rarest = sorted(holders.keys() - common, key=lambda term: (-weights[term], term))[:TERMS_CROSSED]
     common = common[:TERMS_CROSSED]
     # An older entry still gets credit for the least common of these if it has them all, or has a rare one too.
