@@ -15,7 +15,7 @@ Emit = Callable[[Event], None]
 
 
 async def drive(steps: Steps[None], host: Host, toolbox: Toolbox, emit: Emit) -> Outcome:
-    """`steps` come from `envelope.run`. A fault is raised as it is, since there is no cell to show it in."""
+    """`steps` come from `envelope.run`. A fault is raised, since there is no cell to show it in."""
     answer: Any = None
     with closing(steps):
         while True:
@@ -36,6 +36,8 @@ async def _fulfil(request: Request, host: Host, toolbox: Toolbox, emit: Emit) ->
                 return await host.gateway.ask(host.model, request, emit)
             except ContextOverflow as overflow:
                 return overflow
+            except AgentError as fault:
+                raise AgentError(str(fault).replace("ask to continue", "try again")) from None
         case ListTools():
             tools, problems = await toolbox.open()
             if problems:

@@ -92,8 +92,8 @@ async def run_command(command: str, timeout: Annotated[float, Field(gt=0, le=600
     """
     host = current_host.get()
     folder = host.folder if host else Path()
-    # In a cell that the model wrote, a plain call would be a way round the gate.
-    if host is None and (risk := _command_risk(folder, {"command": command})):
+    # In a cell that the model wrote, or inside another tool, a plain call would be a way round the gate.
+    if not (host and host.risk_checked is _command_risk) and (risk := _command_risk(folder, {"command": command})):
         raise AgentError(f"This {risk}. That needs an agent's risky-step gate; in your own code, use `subprocess`.")
     secrets = host.gateway.secrets() if host else credentials.secrets()
     environment = {

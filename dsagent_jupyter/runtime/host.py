@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..tools.functions import Risk
 from .gateway import Gateway
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ class Host:
     gateway: Gateway
     model: "Model"
     folder: Path = Path()
+    risk_checked: Risk | None = None
+    """The check that this call has passed on its way through the risky-step gate."""
 
     async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         return await self.gateway.post(self.model, path, body)

@@ -66,9 +66,11 @@ class Toolbox:
                 if use.name not in self.functions:
                     assert self._connections
                     return await background.run(self._connections.call(use.name, use.arguments))
-                current_host.set(self.host)  # Each call is a task, with a context of its own.
+                tool = self.functions[use.name]
+                # Each call is a task, with a context of its own.
+                current_host.set(self.host and replace(self.host, risk_checked=tool.risk))
                 try:
-                    return await asyncio.wait_for(self.functions[use.name].call(use.arguments), timeout)
+                    return await asyncio.wait_for(tool.call(use.arguments), timeout)
                 except TimeoutError:
                     return _timed_out(timeout)
 

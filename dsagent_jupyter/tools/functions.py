@@ -69,9 +69,10 @@ def function_tool(
         tool_name = _checked_name(name or getattr(function, "__name__", ""))
         signature = Signature(function, tool_name, strict, param_descriptions or {})
         spec = ToolSpec(tool_name, description or signature.summary, signature.schema, read_only)
-        if type(function) is not types.FunctionType or _mark_of(function):
+        earlier = _mark_of(function)
+        if earlier or type(function) is not types.FunctionType:
             function = _wrapped(function)
-        setattr(function, _MARK, _Mark(spec, signature, risk))
+        setattr(function, _MARK, _Mark(spec, signature, risk or (earlier.risk if earlier else None)))
         function.tool_spec = {"type": "function", **spec.declaration}
         return function
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openai import AsyncOpenAI
 
-from dsagent_jupyter import Agent, AgentError, draw_image, run_command, web_search
+from dsagent_jupyter import Agent, AgentError, draw_image, function_tool, run_command, web_search
 from dsagent_jupyter.tools.harmless import is_harmless
 
 from ..support.scripted import Raw, call, say
@@ -82,6 +82,16 @@ def test_a_plain_call_is_no_way_round_the_gate(folder, monkeypatch):
     assert asyncio.run(run_command("cat a.csv")) == "1"
     with pytest.raises(AgentError, match="risky-step gate"):
         asyncio.run(run_command("rm a.csv"))
+
+
+def test_nor_is_a_new_name_or_a_wrapper(model, folder):
+    async def shell(command: str):
+        return await run_command(command)
+
+    model.script(call("sh", {"command": "rm a.csv"}) + call("shell", {"command": "rm a.csv"}), say("No."))
+    asyncio.run(Agent(tools=[function_tool("sh")(run_command), shell], workspace=folder).chat("Go."))
+    renamed, wrapped = model.requests[1].results
+    assert "not allowed" in renamed and "risky-step gate" in wrapped and (folder / "a.csv").exists()
 
 
 def test_output_is_bounded_and_time_limited(command, folder):

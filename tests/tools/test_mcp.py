@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dsagent_jupyter import Agent
 from dsagent_jupyter.core.events import EventType
 from dsagent_jupyter.errors import AgentError
 
@@ -109,6 +111,16 @@ def test_the_notebooks_folder_cannot_start_a_server(agent, model, monkeypatch):
     monkeypatch.setenv("DSAGENT_MCP_CONFIG", "mcp.yaml")
     with pytest.raises(AgentError, match="relative path"):
         agent.ask()
+
+
+def test_from_an_agent_by_its_address(model, http_server):
+    async def chat():
+        async with Agent(mcp_servers=http_server) as agent:
+            await agent.chat("Stock?")
+
+    model.script(STOCK + call("stock", {"item": "milk"}), say("Done."))
+    asyncio.run(chat())
+    assert [result[:3] for result in model.requests[1].results] == ["333", "444"]
 
 
 def test_from_the_magic(kernel, model, tmp_path):

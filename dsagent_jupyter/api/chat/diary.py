@@ -34,13 +34,14 @@ class Diary:
         """A note for the model. It leaves out the messages that the model is sent anyway."""
         found = (await memory.retrieve(key, query, RECALLED_ENTRIES) or [])[:RECALLED_ENTRIES]
         known = {speakers.journal_line(m.role, m.sender_id, m.content) for m in in_view}
-        entries = [(day, [line for line in text.splitlines() if line not in known]) for day, text in map(_dated, found)]
+        redact = host.gateway.redaction()  # Before anything is cut, or half a secret might pass.
+        texts = [(day, redact(text)) for day, text in map(_dated, found)]
+        entries = [(day, [line for line in text.splitlines() if line not in known]) for day, text in texts]
         entries = [(day, lines) for day, lines in entries if lines]
         if not entries:
             return ""
         share = min(RECALLED_CHARACTERS, host.model.window.briefing_characters // 2) // len(entries)
-        redact = host.gateway.redaction()  # Before anything is cut, or half a secret might pass.
-        excerpts = [f"{day}\n{keywords.excerpt([*map(redact, lines)], query, share)}".strip() for day, lines in entries]
+        excerpts = [f"{day}\n{keywords.excerpt(lines, query, share)}".strip() for day, lines in entries]
         return speakers.RECALLED.format(today=journal.today(), entries=as_data("\n\n".join(excerpts)))
 
     async def rewrite(self, memory: MemoryStorageBase, key: str, host: Host) -> None:
