@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ from .hints import hint
 from .inspector import Inspector
 from .outputs import OutputLog
 from .slow_work import SHELF, Milestones, SlowWork
+from .step_code import assigned_names, first_statements
 from .tracebacks import short_traceback
 from .undo import UndoLog
 from .user_cells import UserCells
@@ -115,42 +117,46 @@ class LiveKernel:
         stopped_by, refused = _stopped_by(error), self._guard.refused
         if stopped_by:
             jobs.cancel()
-        problem = _problem(error, stopped_by, timeout, refused)
-        remains = [*self._guard.effects, *guard.unseen_effects(tree)] if started else []
-        changes: list[str] = []
-        closest = hint(error, self.variables(), [*checkpoint.reached, *_assigned_names(tree)]) if error else ""
-        if not problem or stopped_by:
-            changes = frame_changes(checkpoint, self._bindings(), tree)
-            self._changes.for_step().add_step(checkpoint, self._bindings(), remains)
-        elif started:
-            remains += checkpoint.restore(self._bindings())
-            self._changes.for_step().add_effects(remains)
-        kept = milestones.work if problem and not stopped_by else None
-        if kept:
-            self._keep(kept)
-        elif self._guard.effects:
-            self._slow_work = None  # This step may have changed a file that the slow one read.
-        variables, assigned = self.variables(), () if problem else _assigned_names(tree)
-        described = self._inspector.describe(variables)
-        self._inspector.suspect(variables, checkpoint.reached)
-        loaded = {name: described[name] for name in assigned if name in described and "read_" in code}
-        return ExecutionResult(
+        result = ExecutionResult(
             log.text(),
-            problem,
+            _problem(error, stopped_by, timeout, refused),
             stopped_by,
             log.images(),
             tuple(log.outputs),
             count,
-            assigned=assigned,
-            variables=described,
-            profiles=self._inspector.profiles(variables, loaded, *self._asked),
-            hint=closest,
-            changes=tuple(changes),
-            remains=tuple(remains) if problem else (),
-            kept_lines=kept.lines if kept else 0,
+            hint=hint(error, self.variables(), [*checkpoint.reached, *assigned_names(tree)]) if error else "",
             refused=refused,
-            finished_code=_first_statements(code, milestones.finished) if stopped_by else "",
+            finished_code=first_statements(code, milestones.finished) if stopped_by else "",
         )
+        if started:
+            result = self._keep_or_roll_back(result, checkpoint, tree, milestones.work)
+        return self._with_variables(result, checkpoint, tree, reads_files="read_" in code)
+
+    def _keep_or_roll_back(
+        self, result: ExecutionResult, checkpoint: Checkpoint, tree: ast.Module, work: SlowWork | None
+    ) -> ExecutionResult:
+        remains = [*self._guard.effects, *guard.unseen_effects(tree)]
+        if self._guard.effects:
+            self._slow_work = None  # This step may have changed a file that the slow one read.
+        if result.success or result.stopped_by:
+            changes = frame_changes(checkpoint, self._bindings(), tree)
+            self._changes.for_step().add_step(checkpoint, self._bindings(), remains)
+            return replace(result, changes=tuple(changes), remains=() if result.success else tuple(remains))
+        remains += checkpoint.restore(self._bindings())
+        self._changes.for_step().add_effects(remains)
+        if work:
+            self._keep(work)
+        return replace(result, remains=tuple(remains), kept_lines=work.lines if work else 0)
+
+    def _with_variables(
+        self, result: ExecutionResult, checkpoint: Checkpoint, tree: ast.Module, reads_files: bool
+    ) -> ExecutionResult:
+        variables, assigned = self.variables(), assigned_names(tree) if result.success else ()
+        described = self._inspector.describe(variables)
+        self._inspector.suspect(variables, checkpoint.reached)
+        loaded = {name: described[name] for name in assigned if name in described and reads_files}
+        profiles = self._inspector.profiles(variables, loaded, *self._asked)
+        return replace(result, assigned=assigned, variables=described, profiles=profiles)
 
     def _execute(
         self, code: str, tree: ast.Module, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
@@ -239,26 +245,3 @@ def _problem(error: BaseException | None, stopped_by: str | None, timeout: float
     if refused:
         return f"Refused: it {refused}, which was not allowed."
     return "" if error is None else short_traceback(error)
-
-
-def _first_statements(code: str, count: int) -> str:
-    try:
-        last = ast.parse(code).body[:count][-1]
-    except (SyntaxError, IndexError):
-        return ""
-    *lines, final = code.split("\n")[: last.end_lineno]
-    return "\n".join([*lines, final.encode()[: last.end_col_offset].decode()])
-
-
-def _assigned_names(tree: ast.Module) -> tuple[str, ...]:
-    names: set[str] = set()
-    pending: list[ast.AST] = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif not isinstance(node, ast.comprehension):
-            pending += ast.iter_child_nodes(node)
-    return tuple(sorted(names))

@@ -131,7 +131,12 @@ class Model:
         if endpoint.provider.name == "local":
             from .local.launcher import serving
 
-            endpoint = await serving(endpoint, self._home, emit)
+            try:
+                endpoint = await serving(endpoint, self._home, emit)
+            except OSError as error:
+                raise AgentError(
+                    f"The local model cannot start in {self._home} ({error.strerror}); free some space or set DSAGENT_HOME."
+                ) from None
         if self._transport is None or self._transport.endpoint != endpoint:
             self._transport = Transport(endpoint, self._on_send, self._client)
         return self._transport

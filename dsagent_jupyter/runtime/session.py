@@ -7,12 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..core import envelope, history, prompts
-from ..core.approvals import Gate, GateKind
 from ..core.context import Window
 from ..core.conversation import Conversation
 from ..core.events import Event, EventType
 from ..core.execution import Undone
-from ..core.gates import pass_gate
 from ..core.loop import Turn
 from ..core.messages import Reply, Usage
 from ..core.requests import AskModel, Steps
@@ -22,11 +20,10 @@ from ..core.text import encodable
 from ..core.transcript import Entry, Transcript
 from ..core.workflow.board import Board
 from ..errors import AgentError
-from ..models import local, prices
 from ..models.providers import Endpoint
 from ..store.conversations import ConversationStore, Place, Record
 from ..store.database import StoreError
-from . import background, credentials, role_models, settings
+from . import background, casting, credentials, settings
 from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
 from .gateway import Gateway
@@ -67,8 +64,11 @@ class Session:
         self._store_problem = ""
         self._ground: list[Entry] = []
         """Code from before a new conversation, which an export of it may need. The model is not told."""
-        with suppress(StoreError):  # The first save reports it.
+        self._unread = ""
+        try:
             record = self.store.for_place(place) if place else record
+        except StoreError as error:
+            self._unread = str(error)
         self.record = record or Record(place or Place())
 
     @property
@@ -131,17 +131,9 @@ class Session:
 
     def prepare(self, chosen: Settings, task: Task | None = None) -> "dict[ModelKind, Model]":
         """The models for the task's roles. Raises AgentError if it could not start with these settings."""
-        if task and (task.role.model != "default" or task.is_workflow or self._resumes_workflow(task, chosen)):
-            kinds = role_models.VARIABLES if task.role.model == "default" else [task.role.model]
-            models = {kind: self.gateway.model(role_models.settings_for(kind, chosen)) for kind in kinds}
-        else:
-            models = {"default": self.gateway.model(chosen)}
-        for model in models.values():
-            if chosen.max_cost and not prices.has_price(model.endpoint):
-                raise AgentError(
-                    f"The price of {model.endpoint.name} is not known, so `max_cost` cannot be kept; "
-                    "set it to none and use `max_rounds`."
-                )
+        if task and self._open_workflow(task, chosen):
+            task = replace(task, is_workflow=True)
+        models = casting.models_for(task, chosen, self.gateway)
         self.toolbox.configure(chosen.mcp_config, self.mcp_servers)
         self.toolbox.host = Host(self.gateway, models.get("coding") or next(iter(models.values())))
         return models
@@ -161,7 +153,7 @@ class Session:
         With `confirms`, a provider that the user did not name needs their word. `details` are kept in the transcript.
         """
         models = self.prepare(chosen, task)
-        board = self.conversation.workflow if self._resumes_workflow(task, chosen) else None
+        board = self._open_workflow(task, chosen)
         task = replace(
             task,
             prompt=encodable(task.prompt),
@@ -200,10 +192,11 @@ class Session:
         try:
             self.store.save(self.record, self.redaction())
         except AgentError as error:
+            self._unread = ""
             is_new, self._store_problem = str(error) != self._store_problem, str(error)
             return self._store_problem if is_new else ""
-        self._store_problem = ""
-        return ""
+        unread, self._unread, self._store_problem = self._unread, "", ""
+        return unread
 
     def _recorded(
         self, request: Entry, events: Generator[Event, None, None], endpoints: list[Endpoint]
@@ -226,11 +219,12 @@ class Session:
                 self.conversation.close_open_calls()
                 self.save()
 
-    def _resumes_workflow(self, task: Task, chosen: Settings) -> bool:
-        holds_too_much = self.conversation.shares_values and chosen.share != "samples"
-        return not (task.ask_only or holds_too_much) and self.conversation.resumes_workflow(
-            task.prompt, task.is_workflow
-        )
+    def _open_workflow(self, task: Task, chosen: Settings) -> Board | None:
+        """The unfinished one, if this request is to go on with it."""
+        conversation = self.conversation
+        may_resume = not task.ask_only and (chosen.share == "samples" or not conversation.shares_values)
+        is_asked = conversation.resumes_workflow(task.prompt, task.is_workflow)
+        return conversation.workflow if may_resume and is_asked else None
 
     def _worker(self, task: Task, board: Board | None, windows: dict[ModelKind, Window]) -> envelope.Worker:
         conversation = self.conversation
@@ -243,26 +237,9 @@ class Session:
         return Workflow(conversation, self.transcript, task, windows)
 
     def _opening(self, endpoints: list[Endpoint], share: str, attended: bool) -> Steps[None]:
-        for endpoint in endpoints:
-            provider, text = endpoint.provider.name, introduction(endpoint, share)
-            if endpoint.guessed and attended and not credentials.is_confirmed(provider):
-                found = f"No model is set, but {endpoint.key_variable} is. {text} You are asked once."
-                yield from pass_gate(Gate(GateKind.PROVIDER, found))
-                try:
-                    credentials.confirm(provider)
-                except AgentError as error:
-                    yield Event(EventType.NOTICE, str(error))
+        for endpoint in endpoints if attended else ():
+            yield from casting.confirm(endpoint, share)
         if (endpoints, share) != self._introduced:
             self._introduced = (endpoints, share)
             for endpoint in endpoints:
-                yield Event(EventType.NOTICE, introduction(endpoint, share, is_alone=len(endpoints) == 1))
-
-
-def introduction(endpoint: Endpoint, share: str, is_alone: bool = True) -> str:
-    if endpoint.provider.name != "local":
-        what = "code, column names and outputs" if share == "samples" else "code and column names, but no data values,"
-        return f"{endpoint.name} answers. Your requests, {what} go to {endpoint.host}."
-    text = f"{endpoint.name} answers, on this machine{': your data goes nowhere' * is_alone}."
-    if endpoint.model in local.SMALL_SOURCES:
-        text += " This small model suits simple questions only, so check its code. For more, run `%agent login`."
-    return text
+                yield Event(EventType.NOTICE, casting.introduction(endpoint, share, is_alone=len(endpoints) == 1))

@@ -1,5 +1,6 @@
 """The SQLite file: private to its user, versioned, and safe for several kernels at once."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -74,7 +75,7 @@ def transaction(home: Path, write: bool = False, name: str = FILE_NAME) -> Itera
         raise StoreError(
             f"Conversations cannot be stored in {path} ({error}); free some space or set DSAGENT_HOME."
         ) from None
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise StoreError(f"{path} is damaged ({error}); move it away to start a new one.") from None
 
 

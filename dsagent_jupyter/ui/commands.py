@@ -18,8 +18,8 @@ from ..data.files import describe_file
 from ..errors import AgentError
 from ..models.providers import OWN_KEY, PROVIDERS
 from ..runtime import credentials, doctor, rerun, settings
+from ..runtime.casting import introduction
 from ..runtime.gateway import endpoint_of
-from ..runtime.session import introduction
 from ..store.notebook_file import NotebookFile
 from . import frontend
 from .arguments import split, unquoted

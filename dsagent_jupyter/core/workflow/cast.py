@@ -41,8 +41,8 @@ class Cast:
         self.rounds = 0
         self.usage = Usage()
 
-    def turn(self, role: Role, conversation: Conversation, prompt: str, **fields: Any) -> Turn:
-        task = replace(self.task, prompt=prompt, role=role, **{"out": None} | fields)
+    def turn(self, role: Role, conversation: Conversation, prompt: str, out: str | None = None, **fields: Any) -> Turn:
+        task = replace(self.task, prompt=prompt, role=role, out=out, **fields)
         return Turn(conversation, task, self.windows[role.model])
 
     def question(self, role: Role, conversation: Conversation, asked: str, **fields: Any) -> Turn:
