@@ -134,9 +134,8 @@ class Model:
             try:
                 endpoint = await serving(endpoint, self._home, emit)
             except OSError as error:
-                raise AgentError(
-                    f"The local model cannot start in {self._home} ({error.strerror}); free some space or set DSAGENT_HOME."
-                ) from None
+                cause = f"The local model cannot start in {self._home} ({error.strerror})"
+                raise AgentError(f"{cause}; free some space or set DSAGENT_HOME.") from None
         if self._transport is None or self._transport.endpoint != endpoint:
             self._transport = Transport(endpoint, self._on_send, self._client)
         return self._transport
