@@ -71,7 +71,7 @@ class Kernel:
         self.client.shell_channel.send(message)
         return message["header"]["msg_id"]
 
-    def finish(self, request, answers=()):
+    def finish(self, request, answers=(), patience=30):
         answers, outputs, displays = list(answers), [], {}
         self.prompts = []
         while True:
@@ -92,7 +92,7 @@ class Kernel:
             elif kind == "clear_output":
                 outputs.clear()
             elif content.get("execution_state") == "idle":
-                while (reply := self.client.get_shell_msg(timeout=30))["parent_header"]["msg_id"] != request:
+                while (reply := self.client.get_shell_msg(timeout=patience))["parent_header"]["msg_id"] != request:
                     pass
                 return Cell(reply["content"], outputs)
 

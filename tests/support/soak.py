@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from queue import Empty
 
 import psutil
 
@@ -156,9 +157,13 @@ class Soak:
                 assert self.kernel.run(self.interface.resume).ok
                 return None
             held.release.set()
-        cell = self.kernel.finish(sent, ["r"])
-        held.release.set()
-        return cell
+        try:
+            return self.kernel.finish(sent, ["r"], patience=2 if fault == "interrupt at any moment" else 30)
+        except Empty:  # ipykernel goes idle with no reply if an interrupt lands in its own code, around the cell's.
+            assert fault == "interrupt at any moment"
+            return None
+        finally:
+            held.release.set()
 
     def verdict(self):
         self.processes |= {self.host, *self.host.children(recursive=True)}
