@@ -130,8 +130,8 @@ class ManagedAgent:
         """Faults in the settings are raised before a kernel is started for nothing."""
         engine.prepare(self._settings(engine))
 
-    def _settings(self, engine: Session) -> settings.Settings:
-        chosen = engine.settings(**self._flags)
+    def _settings(self, engine: Session, prompt: str = "") -> settings.Settings:
+        chosen = engine.settings_for(prompt, self._flags)
         return chosen if "timeout" in chosen.sources else replace(chosen, timeout=DEFAULT_TIMEOUT)
 
     def _events(self, task: Task) -> Iterator[Event]:
@@ -144,7 +144,11 @@ class ManagedAgent:
         engine, link, self._outcome = self._engine, self._link, None
         task = replace(task, allow_risky=self._allow_risky)
         events = engine.turn(
-            task, self._settings(engine), self._take_decision, link if self._syncs else None, confirms=False
+            task,
+            self._settings(engine, task.prompt),
+            self._take_decision,
+            link if self._syncs else None,
+            confirms=False,
         )
         self._stream = self._pass_on(events, link, self._layout.log)
         return self._stream

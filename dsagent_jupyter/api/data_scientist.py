@@ -16,7 +16,7 @@ from ..core.outcome import Ending
 from ..core.role import ANALYST
 from ..core.task import Task
 from ..core.text import as_data
-from ..errors import AgentError
+from ..errors import AgentError, BadArgument
 from ..runtime.gateway import CallBudget
 from ..runtime.session import Session
 from ..store.conversations import Place, Record
@@ -56,6 +56,7 @@ class Result:
     events_count: int = 0
     unverified: list[str] = field(default_factory=list)
     unmet_criteria: list[str] = field(default_factory=list)
+    unapproved_stages: list[str] = field(default_factory=list)
     notebook_path: Path | None = None
 
 
@@ -82,9 +83,13 @@ class DataScientist:
             "max_llm_calls": max_llm_calls,
             "session_id": session_id,
         }
+        if not isinstance(config, SessionConfig | None):
+            raise BadArgument("`config` must be a `SessionConfig`.")
         self.config = replace(config or SessionConfig(), **{k: v for k, v in given.items() if v is not None})
         if self.config.agent_type not in AGENT_TYPES:
-            raise ValueError(f"`agent_type` is 'adk' or 'claude_code', not {self.config.agent_type!r}.")
+            raise BadArgument(f"`agent_type` is 'adk' or 'claude_code', not {self.config.agent_type!r}.")
+        if not isinstance(self.config.max_llm_calls, int) or self.config.max_llm_calls < 0:
+            raise BadArgument(f"`max_llm_calls` is a whole number, not {self.config.max_llm_calls!r}.")
         self._runner = _Runner(settings, allow_risky)
         run_id = new_run_id()
         self.session_id = self.config.session_id = self.config.session_id or f"session_{run_id}"
@@ -175,6 +180,8 @@ class DataScientist:
             try:
                 if not isinstance(message, str) or not message.strip():
                     raise AgentError("The request is empty; say what the agent should do.")
+                if not isinstance(context, dict | None):
+                    raise AgentError("`context` is a dict that carries the conversation; pass the same {} each time.")
                 task = self._task(self.prepare_prompt(message, self.save_files(files)), context or {})
                 before, board = stamps(self.working_dir), None
                 for event in runner.run(task, self.config, self.working_dir, context, settings):
@@ -189,6 +196,7 @@ class DataScientist:
                     outcome.problem or None,
                     unverified=list(outcome.unverified),
                     unmet_criteria=[criterion.text for criterion in board.unmet] if board else [],
+                    unapproved_stages=[stage.title for stage in board.unapproved] if board else [],
                     notebook_path=runner.notebook_path,
                 )
             except AgentError as error:
@@ -232,6 +240,8 @@ class _Runner(ManagedAgent):
                     f"The conversation of this `context` is not in {folder}; use its folder, or pass {{}}."
                 )
             record = stored
+        elif self._engine and self._engine.conversation.is_told_to_go_on(task.prompt):
+            record = self._engine.record
         notebook = folder / NOTEBOOKS / f"{record.id}.ipynb"
         self._open(record, store, Layout(folder, notebook, folder / ".dsagent" / "events.jsonl"))
         assert self._engine and self._file

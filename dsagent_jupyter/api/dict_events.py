@@ -42,7 +42,9 @@ class DictEvents:
                 }
                 thoughts = [self._message(event, event.thinking, is_thought=True)] if event.thinking else []
                 return [*thoughts, stamped("usage", usage=tokens)]
-            case EventType.ROLE_REPORTED | EventType.ANSWER_ACCEPTED if not event.backstage:
+            case EventType.ROLE_REPORTED | EventType.STAGE_ROLLED_BACK | EventType.ANSWER_ACCEPTED if (
+                not event.backstage
+            ):
                 return [self._message(event, event.message)]
             case EventType.CODE_EXECUTING:
                 return [self._signed("function_call", event, name=RUN_CELL.name, arguments={"code": event.code})]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from ..data.files.suffixes import DATA_SUFFIXES
 from ..errors import AgentError
 
 Upload = tuple[str, bytes | bytearray | str | os.PathLike[str]]
@@ -28,7 +29,7 @@ class Uploads:
         """All are checked before the first is written."""
         contents: dict[Path, bytes] = {}
         try:
-            for upload in files:
+            for upload in files if isinstance(files, Iterable) else [files]:
                 if not (isinstance(upload, tuple | list) and len(upload) == 2):
                     raise AgentError('`files` is a list of pairs; write it like [("data.csv", content)].')
                 path, content = self._place(str(upload[0])), _as_bytes(*upload)
@@ -64,7 +65,11 @@ class Uploads:
 def _as_bytes(name: object, content: Any) -> bytes:
     if isinstance(content, os.PathLike):
         return Path(content).expanduser().read_bytes()
-    if isinstance(content, str) and "\n" not in content and os.path.isfile(content):
+    if (
+        isinstance(content, str)
+        and "\n" not in content
+        and (os.path.isfile(content) or content.lower().endswith(DATA_SUFFIXES))
+    ):
         raise AgentError(f"The content of {name!r} is the name of a file; pass it as a `Path`, or pass its bytes.")
     if isinstance(content, str):
         return content.encode("utf-8", "replace")

@@ -23,6 +23,8 @@ class Answer:
     receipts: tuple[Receipt, ...] = ()
     output: Any = None
     warnings: tuple[str, ...] = ()
+    words: str = ""
+    """The model's own part of `text`. What we add for the user may hold values that the model must not see."""
     is_ours: bool = False
     """No model wrote it."""
 
@@ -74,7 +76,9 @@ class Judge:
                 return self._must(
                     prompts.OUTPUT_INVALID.format(problem=problem), "the answer did not fit the output type"
                 )
-        answer = Answer(text, receipts.check(text, asked, evidence) if task.role.needs_receipts else (), output)
+        answer = Answer(
+            text, receipts.check(text, asked, evidence) if task.role.needs_receipts else (), output, words=text
+        )
         if answer.unverified and not task.ask_only and not self._sent_back["figures"]:
             self._sent_back["figures"] += 1
             figures = ", ".join(answer.unverified[:20])

@@ -56,7 +56,7 @@ def compact(conversation: Conversation, window: Window, instructions: str) -> bo
     budget = window.briefing_characters
     parts = [
         prompts.COMPACTED,
-        as_data(_digest(dropped, budget)),
+        as_data(digest(dropped, budget)),
         as_data(briefing.changes(conversation.variables, {}, messages[at].text, budget)),
         f"The plan:\n{conversation.plan.raw_text}" if conversation.plan else "",
         instructions,
@@ -84,7 +84,7 @@ def _recent_rounds(messages: list[Message], window: Window) -> list[Message]:
     return [replace(m, text=clip(m.text, share), note="", images=()) if m.role == "tool" else m for m in last]
 
 
-def _digest(messages: list[Message], budget: int) -> str:
+def digest(messages: list[Message], budget: int) -> str:
     results = {message.call_id: message for message in messages if message.role == "tool"}
     entries: list[str] = []
     for message in reversed(messages):

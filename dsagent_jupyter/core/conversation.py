@@ -33,6 +33,8 @@ class Conversation:
     """Its messages may hold values from the data."""
     workflow: Board | None = None
     """Where the open request stands, if it is a workflow's."""
+    flags: dict[str, list[str]] = field(default_factory=dict)
+    """Those that the open request was given, each with what `%agent set` held for it then."""
 
     def expect_cell(self, cell_id: str, source: str | None) -> None:
         """The agent itself wrote this cell, or removed it, so that is no news to the model."""
@@ -41,11 +43,14 @@ class Conversation:
             self.cells = others if source is None else {**others, cell_id: seen(source, placed=False)}
 
     def is_continued_by(self, prompt: str) -> bool:
-        return bool(self.unfinished) and (prompt == self.unfinished or bool(_GO_ON.fullmatch(prompt.strip())))
+        return bool(self.unfinished) and (prompt == self.unfinished or self.is_told_to_go_on(prompt))
+
+    def is_told_to_go_on(self, prompt: str) -> bool:
+        return bool(self.unfinished and _GO_ON.fullmatch(prompt.strip()))
 
     def resumes_workflow(self, prompt: str, as_workflow: bool) -> bool:
         is_same = self.workflow is not None and as_workflow and prompt == self.workflow.request
-        return bool(self.workflow and self.unfinished and (is_same or _GO_ON.fullmatch(prompt.strip())))
+        return bool(self.workflow and self.unfinished and (is_same or self.is_told_to_go_on(prompt)))
 
     def forget_values(self) -> None:
         self.messages, self.variables, self.cells, self.unfinished = [], {}, None, ""

@@ -103,6 +103,12 @@ class ExecutionResult:
 class Undone:
     restored: tuple[str, ...]
     remains: tuple[str, ...]
+    is_blocked: bool = False
+    """Variables could not go back, so doing the same again would do it twice."""
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Undone":
+        return cls(tuple(fields["restored"]), tuple(fields["remains"]), fields["is_blocked"])
 
     def __str__(self) -> str:
         names = ", ".join(f"`{name}`" for name in self.restored)

@@ -19,7 +19,6 @@ from .task import Postscript, Task
 from .text import as_data
 
 MAX_REPEATS = 3
-_FEEDBACK = prompts.FEEDBACK.format(text="")
 
 
 class Turn:
@@ -181,8 +180,8 @@ class Turn:
     def _judge(self, text: str, doubt: str) -> Steps[Answer | None]:
         yield from self.actions.planning.settle()
         conversation = self.conversation
-        said = (m.text or m.note for m in conversation.messages if m.is_request or m.note.startswith(_FEEDBACK))
-        asked = "\n".join([*self.task.facts, *said])
+        said = (m.text or m.note for m in conversation.messages if m.is_request or m.is_feedback)
+        asked = "\n".join([*self.task.facts, *(said if self.task.users_words is None else [self.task.users_words])])
         shapes = Evidence(
             "\n".join(
                 f"{v.summary} {len(v.columns) or ''}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from . import prompts
 from .text import as_data, counted
 
 IMAGE_TOKENS = 1200
@@ -46,6 +47,10 @@ class Message:
     @property
     def is_request(self) -> bool:
         return self.role == "user" and bool(self.text)
+
+    @property
+    def is_feedback(self) -> bool:
+        return self.role == "user" and not self.text and self.note.startswith(prompts.FEEDBACK.format(text=""))
 
     @property
     def content(self) -> str:

@@ -47,7 +47,6 @@ WORK_KEPT = (
     "exactly those lines, and they will not be computed again. Look into `_failed_step`, a dict, for their variables."
 )
 REFUSED = "The step was stopped before it could do this, which is not allowed: {risk}. Do not try it another way."
-FOLDER = "That is a folder."
 TOOL_FAILED = "The tool failed."
 OUTPUT_INVALID = "That is not a JSON object of the schema: {problem} Answer with only the JSON object."
 UNBACKED = "No output shows these figures: {figures}. Compute and print them, or leave them out; then answer again."

@@ -72,6 +72,13 @@ class Inspect:
 
 
 @dataclass(frozen=True)
+class FileTime:
+    """When a visible file of the working folder was written; None if it is missing or empty."""
+
+    path: str
+
+
+@dataclass(frozen=True)
 class BeginStage:
     """None. The steps from here on can be taken back together."""
 
@@ -116,7 +123,7 @@ class ContextOverflow(Exception):
         self.window = window
 
 
-KernelRequest = RunCode | Observe | Inspect | BeginStage | TakeBackStage
+KernelRequest = RunCode | Observe | Inspect | FileTime | BeginStage | TakeBackStage
 Request = AskModel | AskHuman | KernelRequest | ListCells | ReadCells | EditCell | ListTools | CallTools
 T = TypeVar("T")
 Steps = Generator[Event | Request, Any, T]

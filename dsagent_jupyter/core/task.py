@@ -41,6 +41,8 @@ class Task:
     allow_risky: bool = False
     role: Role = ANALYST
     is_workflow: bool = False
+    users_words: str | None = None
+    """All that the user has said, where the requests in the conversation are a model's."""
     postscript: Postscript | None = None
     # The session fills in the rest.
     hitl: HITLMode = HITLMode.NONE

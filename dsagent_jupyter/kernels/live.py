@@ -26,6 +26,7 @@ from .undo import UndoLog
 from .user_cells import UserCells
 
 PEEK_CHARACTERS = 4000
+_NOT_VARIABLES = (SHELF, "__warningregistry__")
 Permit = Callable[[str], bool]
 
 
@@ -86,15 +87,15 @@ class LiveKernel:
 
     def begin_stage(self, resumes: bool) -> None:
         self._changes.begin_stage(resumes)
-        if not resumes:
-            self._guard.begin_stage()
+        if not (resumes and self._guard.stage_files):
+            self._guard.stage_files = guard.StageFiles()
 
     def take_back_stage(self) -> Undone:
-        """Its new files go too, or a later stage could build on work that review turned down."""
-        undone, removed = self.undo(stage_only=True), self._guard.remove_created()
-        return Undone(
-            (*undone.restored, *removed), tuple(e for e in undone.remains if e.removeprefix("wrote ") not in removed)
-        )
+        """Its files too, or a later stage could build on work that review turned down."""
+        undone, (files, staying) = self.undo(stage_only=True), self._guard.take_back_stage()
+        settled = {f"{verb} {name}" for name in files for verb in ("wrote", "removed")}
+        remains = [*(text for text in undone.remains if text not in settled), *(f"wrote {name}" for name in staying)]
+        return replace(undone, restored=(*undone.restored, *files), remains=tuple(dict.fromkeys(remains)))
 
     def proceed(self, is_permitted: bool) -> ExecutionResult:
         raise RuntimeError("A live kernel never pauses: it calls `permit`.")
@@ -103,6 +104,8 @@ class LiveKernel:
         self, code: str, timeout: float | None, permit: Permit, cell: dict[str, Any] | None = None
     ) -> ExecutionResult:
         """With `cell`, the message that a notebook cell listens to, the step shows there and gets its own count."""
+        if not self._changes.is_in_stage:
+            self._guard.stage_files = None
         tree, log = self._parse(code), OutputLog()
         checkpoint = self._checkpoint(code, tree)
         milestones = Milestones(checkpoint, partial(self._checkpoint, code, tree), log, self._slow_work)
@@ -216,7 +219,9 @@ class LiveKernel:
             name: value
             for name, value in list(self.shell.user_ns.items())
             if not (
-                (name in hidden and hidden[name] is value) or name == SHELF or jupyter_private.is_history_name(name)
+                (name in hidden and hidden[name] is value)
+                or name in _NOT_VARIABLES
+                or jupyter_private.is_history_name(name)
             )
         }
 

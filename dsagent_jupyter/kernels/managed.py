@@ -36,6 +36,7 @@ class ManagedKernel:
         self._stop: Callable[[], Any] = lambda: None
         self._request: str | None = None
         """The call that has not been answered yet."""
+        self._is_running = False
         self._timeout: float | None = None
         self._time_left: float | None = None
         self._stopped_by: Any = None
@@ -82,13 +83,13 @@ class ManagedKernel:
         self._call("begin_turn")
 
     def undo(self) -> Undone:
-        return Undone(*map(tuple, self._call("undo").values()))
+        return Undone.from_json(self._call("undo"))
 
     def begin_stage(self, resumes: bool) -> None:
         self._call("begin_stage", resumes=resumes)
 
     def take_back_stage(self) -> Undone:
-        return Undone(*map(tuple, self._call("take_back_stage").values()))
+        return Undone.from_json(self._call("take_back_stage"))
 
     def peek(self, name: str) -> str:
         return str(self._call("peek", name=name))
@@ -128,8 +129,8 @@ class ManagedKernel:
 
     def _call(self, method: str, **arguments: Any) -> Any:
         try:
-            if self._request:  # The last turn was abandoned while its step was paused at a gate.
-                self._time_left = 0
+            if self._request:  # The last turn was abandoned: in a call, or with its step paused at a gate.
+                self._time_left = 0 if self._is_running else START_SECONDS
                 self._receive()
             self._send(method, START_SECONDS, **arguments)
             return self._receive()
@@ -147,6 +148,7 @@ class ManagedKernel:
             "execute_request", content, metadata={"call": {"method": method, **arguments}}
         )
         self._client.shell_channel.send(message)
+        self._is_running = method == "run"
         self._request, self._time_left, self._stopped_by = message["header"]["msg_id"], patience, None
 
     def _receive(self) -> Any:
@@ -159,6 +161,8 @@ class ManagedKernel:
                     if self._client.shell_channel.socket.poll(20):
                         break
             except KeyboardInterrupt:
+                if not self._is_running:
+                    raise  # A short call of ours is left to finish.
                 interrupts.state.stop_requested = False
                 self._stopped_by, self._time_left = "user", 0
             if self._client.stdin_channel.msg_ready():

@@ -74,8 +74,7 @@ class TurnChanges:
         earlier = variables | {name: before for name, (before, _) in self._bindings.items()}
         return {name: value for name, value in earlier.items() if value is not _UNBOUND}
 
-    def take_back(self, namespace: dict[str, Any], variables: dict[str, Any]) -> tuple[list[str], list[str]]:
-        """Returns the variables that went back, and what did not."""
+    def take_back(self, namespace: dict[str, Any], variables: dict[str, Any]) -> Undone:
         self.release(variables)
         changes = list(self._contents.values())
         touched_since = {change.name for change in changes if not change.after.is_current()}
@@ -92,7 +91,8 @@ class TurnChanges:
                 namespace[name] = before
         restored = ({change.name for change in changes} | self._bindings.keys()) - touched_since - {""}
         kept = sorted((touched_since | self._theirs_now) - {""})
-        return sorted(restored), [*(f"`{name}` is as you changed it since" for name in kept), *self._beyond_us]
+        remains = (*(f"`{name}` is as you changed it since" for name in kept), *self._beyond_us)
+        return Undone(tuple(restored), remains, is_blocked=bool(kept))
 
 
 class UndoLog:
@@ -102,9 +102,14 @@ class UndoLog:
         self._turn = [TurnChanges()]
         self._stage: list[TurnChanges] = []
         """More than one part, and one of an earlier turn, if the stage was interrupted and taken up again."""
+        self._lacks_start = False
+
+    @property
+    def is_in_stage(self) -> bool:
+        return self._turn[-1] in self._stage
 
     def for_step(self) -> TurnChanges:
-        if self._turn[-1] not in self._stage:
+        if not self.is_in_stage:
             self._stage = []
         return self._turn[-1]
 
@@ -112,6 +117,7 @@ class UndoLog:
         self._turn = [TurnChanges()]
 
     def begin_stage(self, resumes: bool) -> None:
+        self._lacks_start = resumes and (self._lacks_start or not self._stage)
         self._turn.append(TurnChanges())
         self._stage = [*(self._stage if resumes else ()), self._turn[-1]]
 
@@ -124,5 +130,8 @@ class UndoLog:
         parts, self._stage = self._stage if stage_only else self._turn, []
         self._turn = [part for part in self._turn if part not in parts] or [TurnChanges()]
         results = [part.take_back(namespace, variables()) for part in reversed(parts)]
-        restored = {name for names, _ in results for name in names if not name.startswith("_")}
-        return Undone(tuple(sorted(restored)), tuple(dict.fromkeys(text for _, texts in results for text in texts)))
+        if stage_only and self._lacks_start:
+            results.append(Undone((), ("what it did before the kernel was restarted",), is_blocked=True))
+        restored = {name for result in results for name in result.restored if not name.startswith("_")}
+        remains = dict.fromkeys(text for result in results for text in result.remains)
+        return Undone(tuple(sorted(restored)), tuple(remains), any(result.is_blocked for result in results))

@@ -1,12 +1,15 @@
 """Requests through the `openai` SDK, as plain dictionaries."""
 
 import os
+import ssl
 import string
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
+import httpx2
 import openai
 
 from . import faults
@@ -39,7 +42,8 @@ class Transport:
             max_retries=0,
             # A proxy must not see what is meant for this machine.
             http_client=openai.DefaultAsyncHttpxClient(
-                mounts={f"all://{endpoint.host}": None} if endpoint.is_loopback else None
+                mounts={f"all://{endpoint.host}": None} if endpoint.is_loopback else None,
+                verify=_certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
             ),
         )
 
@@ -102,6 +106,12 @@ class Transport:
         if not isinstance(chunk, dict) or chunk.get("error"):
             raise faults.from_body(self.endpoint, None, chunk)
         return chunk
+
+
+@cache
+def _certificates(*_variables: str | None) -> ssl.SSLContext:
+    """Loading them takes longer than a round, and a program may make many agents."""
+    return httpx2.create_ssl_context()
 
 
 def _attribution() -> dict[str, str]:

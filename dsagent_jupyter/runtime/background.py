@@ -4,7 +4,7 @@ import asyncio
 import os
 import queue
 import threading
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -14,16 +14,25 @@ from ..kernels import interrupts
 
 T = TypeVar("T")
 TIDY_SECONDS = 5
+AT_ONCE_SECONDS = 0.05
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process, since a fork inherits the loop but not its thread."""
 
 
-def wait_for(work: Callable[[Callable[[Event], None]], Coroutine[Any, Any, T]]) -> Generator[Event, None, T]:
-    """Run `work(emit)` in the background; yield what it emits, and return what it returns."""
+def wait_for(
+    work: Callable[[Callable[[Event], None]], Coroutine[Any, Any, T]],
+    meanwhile: Callable[[], Iterable[Event]] | None = None,
+) -> Generator[Event, None, T]:
+    """Run `work(emit)` in the background; yield what it emits, and return what it returns.
+
+    `meanwhile` is done on this thread, unless the work is over at once.
+    """
     events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
     future = start(work(events.put))
     future.add_done_callback(lambda _: events.put(None))
     try:
+        if meanwhile and not wait([future], AT_ONCE_SECONDS).done:
+            yield from meanwhile()
         while (event := _next(events)) is not None:
             yield event
         return future.result()

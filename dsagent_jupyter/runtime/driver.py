@@ -18,6 +18,7 @@ from ..core.requests import (
     CallTools,
     ContextOverflow,
     EditCell,
+    FileTime,
     Inspect,
     ListCells,
     ListTools,
@@ -29,7 +30,6 @@ from ..core.requests import (
     T,
     TakeBackStage,
 )
-from ..core.tools import ToolResult
 from ..errors import AgentError
 from ..kernels import interrupts
 from .toolbox import Toolbox
@@ -87,7 +87,7 @@ Human = Callable[[Gate], Decision | None]
 @dataclass
 class Driver:
     ask_model: Callable[[AskModel], Generator[Event, None, Reply]]
-    inspect: Callable[[Inspect], ToolResult]
+    inspect: Callable[[Inspect | FileTime], object]
     kernel: Kernel
     toolbox: Toolbox
     human: Human | None
@@ -128,7 +128,7 @@ class Driver:
                 return (yield from self._run(request))
             case Observe(prompt, budget):
                 return self.kernel.observe(prompt, budget)
-            case Inspect():
+            case Inspect() | FileTime():
                 return self.inspect(request)
             case BeginStage(resumes):
                 return self.kernel.begin_stage(resumes)

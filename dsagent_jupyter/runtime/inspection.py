@@ -2,12 +2,13 @@
 
 import base64
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ..core import history, prompts
-from ..core.requests import Inspect
+from ..core import history
+from ..core.requests import FileTime, Inspect
 from ..core.text import encodable, fenced
 from ..core.tools import READ_OUTPUT, READ_VARIABLE, ToolResult
 from ..core.transcript import Transcript
@@ -27,7 +28,9 @@ class Inspection:
     transcript: Transcript
     folder: Path
 
-    def __call__(self, request: Inspect) -> ToolResult:
+    def __call__(self, request: Inspect | FileTime) -> ToolResult | float | None:
+        if isinstance(request, FileTime):
+            return self._time(request.path)
         if request.tool is READ_OUTPUT:
             return self._output(request.target)
         if request.tool is READ_VARIABLE:
@@ -47,16 +50,26 @@ class Inspection:
         images = tuple(filter(None, map(scaled_image, plots[:MAX_IMAGES])))
         return ToolResult(f"{fenced(step.text)}\n{step.details['output']}", images=images)
 
-    def _file(self, name: str) -> ToolResult:
+    def _time(self, name: str) -> float | None:
+        with suppress(OSError, ValueError):
+            if (path := self._visible(name)).is_file() and path.stat().st_size:
+                return path.stat().st_mtime
+        return None
+
+    def _visible(self, name: str) -> Path:
         """Hidden files hold keys and other people's conversations."""
         folder = self.folder.resolve()
         path = (folder / name).resolve()
         if not path.is_relative_to(folder) or any(part[0] == "." for part in path.relative_to(folder).parts):
             raise ValueError("only visible files inside the working folder can be")
+        return path
+
+    def _file(self, name: str) -> ToolResult:
+        path = self._visible(name)
         if path.is_dir():
             with os.scandir(path) as entries:
                 names = [e.name + "/" * e.is_dir() for e in islice(entries, MOST_LISTED) if e.name[0] != "."]
-            return ToolResult(encodable("\n".join(sorted(names))) or "(empty)", note=prompts.FOLDER)
+            return ToolResult(encodable("\n".join(sorted(names))) or "(empty)")
         size = path.stat().st_size
         if not (size and path.is_file()):
             raise ValueError("it is empty")
@@ -71,5 +84,5 @@ class Inspection:
         if path.name.lower().endswith(DATA_SUFFIXES):
             from ..data.files import describe_file
 
-            return ToolResult(describe_file(name, "df", folder).text())
+            return ToolResult(describe_file(name, "df", self.folder).text())
         return ToolResult(f"(a binary file of {size:,} bytes)")

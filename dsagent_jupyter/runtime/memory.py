@@ -29,6 +29,8 @@ class ProjectMemory:
         self._journal = Journal(home)
         self._redaction = redaction
         self._last_noted: list[int] = []
+        self._asked_under = ""
+        """A step may change the folder, and its turn still belongs where it was asked."""
 
     @property
     def folder(self) -> str:
@@ -41,7 +43,7 @@ class ProjectMemory:
 
     def remember(self, text: str) -> JournalEntry:
         text, facts = " ".join(self._redaction()(text[: 10 * FACT_CHARACTERS]).split()), self.facts()
-        if not text:
+        if not text.strip("\"' "):
             raise AgentError('Say what to remember, as in `%agent remember "revenue excludes refunds"`.')
         if known := next((fact for fact in facts if fact.text == text), None):
             return known
@@ -65,10 +67,11 @@ class ProjectMemory:
 
     def forget(self, ids: Iterable[int] | None = None) -> int:
         """Without `ids`, everything. Returns how many entries went."""
-        return self._journal.clear(self._key) if ids is None else self._journal.delete(ids, self._key)
+        return self._journal.clear(self._key) if ids is None else self._journal.delete(ids, key=self._key)
 
     def recall(self, task: Task, conversation: Conversation, endpoints: list[Endpoint]) -> Task:
         """The task with what bears on it. What has been forgotten since leaves the conversation."""
+        self._asked_under = self._key
         with suppress(StoreError):  # Saving the conversation reports it.
             told = memory.told(conversation.messages)
             if gone := told - self._journal.held(self._key, told):
@@ -89,7 +92,7 @@ class ProjectMemory:
             code = one_line("; ".join(code.splitlines()), 150)
             text = f"{_heading(request)} {one_line(answer, 200)} (last step: {code})"
             with suppress(StoreError):
-                self._last_noted = [self._journal.add(self._key, _work_seen_by(endpoints), text).id]
+                self._last_noted = [self._journal.add(self._asked_under, _work_seen_by(endpoints), text).id]
 
     def take_back_note(self) -> None:
         with suppress(StoreError):

@@ -36,8 +36,8 @@ from .toolbox import Toolbox
 if TYPE_CHECKING:
     from ..models.model import Model
 
-# A step may kill the kernel, and a wait may never end, so the conversation is saved before each.
-_SAVE_AT = {EventType.LLM_CALL_STARTED, EventType.CODE_EXECUTING, EventType.AGENT_FINISHED}
+# A step may kill the kernel, so the conversation is saved before each. Its result is saved while the model thinks.
+_SAVE_AT = {EventType.CODE_EXECUTING, EventType.AGENT_FINISHED}
 
 
 class Session:
@@ -99,6 +99,17 @@ class Session:
     def settings(self, **flags: Any) -> Settings:
         return settings.resolve(flags, self.chosen)
 
+    def settings_for(self, prompt: str, flags: dict[str, Any]) -> Settings:
+        """With "continue", the model and approvals of the open request hold, unless the user has chosen anew."""
+        if self.conversation.is_told_to_go_on(prompt):
+            kept = {
+                name: flag
+                for name, (flag, then) in self.conversation.flags.items()
+                if self.chosen.get(name, "") == then
+            }
+            flags = kept | {name: flag for name, flag in flags.items() if flag is not None}
+        return self.settings(**flags)
+
     def start_over(self) -> None:
         self._ground += history.as_cells(self.transcript.entries)
         self.record, self._introduced = Record(self.record.place), None
@@ -120,6 +131,8 @@ class Session:
     def undo(self, status: str = "undone") -> Undone:
         """Take back the last turn's variables. The caller knows that this kernel ran it last."""
         undone = self.kernel.undo()
+        if self.transcript.last_turn[0].details.get("continues"):
+            undone = replace(undone, remains=(*undone.remains, "what this request did before it was continued"))
         if self.memory:
             self.memory.take_back_note()
         self.transcript.revise(self.transcript.last_turn[0], status=status)
@@ -169,7 +182,7 @@ class Session:
         task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
         opening = self._opening(endpoints, chosen.share, confirms and human is not None)
         driver = Driver(
-            lambda request: self.ask_model(models[request.model], request),
+            lambda request: self.ask_model(models[request.model], request, self._save_and_tell),
             Inspection(self.kernel, self.transcript, self.files.folder),
             self.kernel,
             self.toolbox,
@@ -178,14 +191,19 @@ class Session:
             notebook,
             on_event_in_step,
         )
+        details["continues"] = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
+        flagged = [name for name in ("model", "hitl") if chosen.sources.get(name) == ""]
+        self.conversation.flags = {name: [getattr(chosen, name), self.chosen.get(name, "")] for name in flagged}
         worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
         details |= {"ask": task.ask_only, "workflow": not isinstance(worker, Turn), "images": list(task.images)}
         return self._recorded(
             Entry("request", task.prompt, details=details), driver.drive(envelope.run(worker, opening)), endpoints
         )
 
-    def ask_model(self, model: "Model", request: AskModel) -> Generator[Event, None, Reply]:
-        return (yield from background.wait_for(partial(self.gateway.ask, model, request)))
+    def ask_model(
+        self, model: "Model", request: AskModel, meanwhile: Callable[[], list[Event]] | None = None
+    ) -> Generator[Event, None, Reply]:
+        return (yield from background.wait_for(partial(self.gateway.ask, model, request), meanwhile))
 
     def save(self) -> str:
         """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
@@ -198,20 +216,26 @@ class Session:
         unread, self._unread, self._store_problem = self._unread, "", ""
         return unread
 
+    def _save_and_tell(self) -> list[Event]:
+        return [Event(EventType.NOTICE, problem)] if (problem := self.save()) else []
+
     def _recorded(
         self, request: Entry, events: Generator[Event, None, None], endpoints: list[Endpoint]
     ) -> Generator[Event, None, None]:
         self.kernel.begin_turn()
         self.transcript.entries += [request, *self._ground]
-        self._ground = []
+        self._ground, is_saved = [], False
         try:
             for event in events:
                 self.transcript.apply(event)
                 if event.outcome and self.memory:
                     self.memory.note(self.transcript.last_turn, endpoints)
-                if (event.type in _SAVE_AT or event.gate) and (problem := self.save()):
-                    self.transcript.apply(notice := Event(EventType.NOTICE, problem))
-                    yield notice
+                is_first_call = event.type is EventType.LLM_CALL_STARTED and not is_saved
+                if event.type in _SAVE_AT or event.gate or is_first_call:
+                    is_saved = True
+                    for notice in self._save_and_tell():
+                        self.transcript.apply(notice)
+                        yield notice
                 yield event
         finally:
             events.close()

@@ -5,9 +5,9 @@ import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from ..core.transcript import RECENT_ENTRIES, Entry, Transcript, changed_positio
 from ..core.workflow.board import Board
 from .database import transaction
 
-_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values", "workflow")
+_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values", "workflow", "flags")
 _BULK = ("outputs", "images")
 
 
@@ -165,19 +165,27 @@ class ConversationStore:
             ]
 
     def turn_with_key(self, key: str) -> list[Entry]:
-        """The entries of the latest turn that was asked under this key."""
+        """The entries of the latest turn that was asked under this key, after those that it went on from.
+
+        Empty if it went on from a turn with another key, since half of a request cannot be run again.
+        """
         with transaction(self.home) as database:
-            start = database.execute(
+            starts = database.execute(
                 """SELECT conversation, position FROM items JOIN conversations ON id = conversation
-                WHERE key = ? ORDER BY updated DESC, position DESC LIMIT 1""",
+                WHERE key = ? ORDER BY updated DESC, position DESC""",
                 (key,),
-            ).fetchone()
-            turn: list[Entry] = []
-            for body in _bodies(database, start[0], "entries", start[1]) if start else ():
-                if turn and body["kind"] == "request":
-                    break
-                turn.append(Entry(**body))
-            return turn
+            ).fetchall()
+            turns: list[Entry] = []
+            for conversation, position in starts:
+                request, *rest = _turn(_bodies(database, conversation, "entries", position))
+                turns[:0] = [request, *rest]
+                if not request.details.get("continues"):
+                    return turns
+            return []
+
+
+def _turn(bodies: Iterator[dict[str, Any]]) -> list[Entry]:
+    return [Entry(**body) for body in (next(bodies), *takewhile(lambda body: body["kind"] != "request", bodies))]
 
 
 def _lighten(record: Record) -> None:
@@ -211,17 +219,15 @@ def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
         for body in _bodies(database, row["id"], "messages")
     ]
     entries = [Entry(**body) for body in _bodies(database, row["id"], "entries")]
-    variables, plan, approved, unfinished, cells, shares_values, *workflow = _bodies(database, row["id"], "state")
-    conversation = Conversation(
-        list(messages),
-        variables_from_json(variables),
-        plan and Plan.from_json(plan["steps"]),
-        approved,
-        unfinished,
-        None if cells is None else {cell_id: SeenCell(*cell) for cell_id, cell in cells.items()},
-        shares_values,
-        Board.from_json(workflow[0]) if any(workflow) else None,
-    )
+    state = dict(zip(_STATE, _bodies(database, row["id"], "state"), strict=False))  # Format 1 has the first six.
+    readers: dict[str, Callable[[Any], Any]] = {
+        "variables": variables_from_json,
+        "plan": lambda plan: Plan.from_json(plan["steps"]),
+        "cells": lambda cells: {cell_id: SeenCell(*cell) for cell_id, cell in cells.items()},
+        "workflow": Board.from_json,
+    }
+    state |= {name: read(state[name]) for name, read in readers.items() if state.get(name)}
+    conversation = Conversation(list(messages), **state)
     transcript = Transcript(list(entries))
     if transcript.close_broken_turn("The kernel stopped during this turn; ask to continue."):
         conversation.close_open_calls(prompts.KERNEL_DIED)

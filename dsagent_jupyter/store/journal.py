@@ -69,11 +69,12 @@ class Journal:
             found = "SELECT text FROM journal WHERE key = ? AND text IN (SELECT value FROM json_each(?))"
             return {row[0] for row in database.execute(found, (encodable(key), json.dumps(list(texts))))}
 
-    def delete(self, ids: Iterable[int], key: str | None = None) -> int:
-        """Returns how many there were. With `key`, the entries of other keys are out of reach."""
+    def delete(self, ids: Iterable[int], key: str | None = None, kind: str | None = None) -> int:
+        """Returns how many there were. With `key` or `kind`, other entries are out of reach."""
+        one = "SELECT id FROM journal WHERE id = ? AND key = coalesce(?, key) AND kind = coalesce(?, kind)"
         with self.transaction(write=True) as database:
-            rows = [row for n in set(ids) for row in database.execute("SELECT id, key FROM journal WHERE id = ?", (n,))]
-            return _remove(database, [row["id"] for row in rows if key is None or row["key"] == encodable(key)])
+            rows = [row for n in set(ids) for row in database.execute(one, (n, key and encodable(key), kind))]
+            return _remove(database, [row["id"] for row in rows])
 
     def clear(self, key: str, kind: str | None = None) -> int:
         with self.transaction(write=True) as database:

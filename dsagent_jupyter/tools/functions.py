@@ -67,6 +67,8 @@ def function_tool(
         from .signatures import Signature
 
         tool_name = _checked_name(name or getattr(function, "__name__", ""))
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise BadArgument(f"The tool `{tool_name}` yields; have it return a list.")
         signature = Signature(function, tool_name, strict, param_descriptions or {})
         spec = ToolSpec(tool_name, description or signature.summary, signature.schema, read_only)
         earlier = _mark_of(function)

@@ -28,7 +28,7 @@ def split(line: str) -> list[str]:
 
 def unquoted(sentence: str) -> str:
     """Quotes around the whole are optional, and those inside it are its own."""
-    found = re.fullmatch(r'"([^"]*)"|\'([^\']*)\'|“([^”]*)”', sentence := sentence.strip())
+    found = re.fullmatch(r'"([^"]+)"|\'([^\']+)\'|“([^”]+)”', sentence := sentence.strip())
     return found[found.lastindex or 0] if found else sentence
 
 

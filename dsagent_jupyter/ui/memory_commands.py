@@ -1,5 +1,7 @@
 """`%agent remember`, `memory` and `forget`."""
 
+import re
+
 from ..core.text import counted
 from ..errors import AgentError
 from ..runtime.memory import FACT, ProjectMemory
@@ -31,11 +33,8 @@ def forget(agent: NotebookAgent, what: str = "") -> None:
         count = project.forget()
     else:
         is_numbers = all(number.isdecimal() and len(number) < 18 for number in numbers)
-        named = [fact.id for fact in facts if what.casefold() in fact.text.casefold()]
-        if len(named) > 1 and not is_numbers:
-            raise AgentError(f"That is in {len(named)} facts; see `%agent memory`, and give the number of one.")
-        if not (count := project.forget(map(int, numbers) if is_numbers else named)):
-            raise AgentError(f"Nothing remembered here matches `{what}`; see `%agent memory` for the numbers.")
+        count = project.forget(map(int, numbers)) if is_numbers else 0
+        count = count or project.forget([_fact_with(what, facts).id])
     left = project.facts()
     print(f"Forgot {counted(count, 'item')}.", *(_line(fact) for fact in facts if fact not in left), sep="\n")
 
@@ -49,3 +48,10 @@ def _memory(agent: NotebookAgent) -> ProjectMemory:
 
 def _line(entry: JournalEntry) -> str:
     return f"{entry.id:>4}  {entry.day}  {entry.text}"
+
+
+def _fact_with(words: str, facts: list[JournalEntry]) -> JournalEntry:
+    found = [fact for fact in facts if re.search(rf"(?<!\d){re.escape(words.casefold())}(?!\d)", fact.text.casefold())]
+    if len(found) != 1:
+        raise AgentError(f"`{words}` is in {len(found)} facts of this folder; see `%agent memory` for the numbers.")
+    return found[0]

@@ -108,7 +108,7 @@ class NotebookAgent:
         caller = caller_of_cell(self.shell)
         desk = self.desk(caller)
         with self.working(), ExitStack() as cleanup:
-            settings = desk.session.settings(**flags)
+            settings = desk.session.settings_for(task.prompt, flags)
             where = frontend.detect(self.shell, settings.approve_with)
             views: list[Any] = []
             inline = link = None
@@ -197,7 +197,7 @@ class NotebookAgent:
         turn = []
         with suppress(StoreError):
             turn = self.session.store.turn_with_key(key)
-        if not any(entry.kind == "end" and entry.status == Ending.ANSWERED for entry in turn):
+        if [entry.status for entry in turn if entry.kind == "end"][-1:] != [Ending.ANSWERED]:
             return False
         with self.working(), closing(InlineView(frontend.detect(self.shell))) as view:
             self._undoable = None

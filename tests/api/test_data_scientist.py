@@ -101,12 +101,12 @@ def test_max_llm_calls_limits_the_whole_session(model):
     model.script(planned("Add up", "Plot"), approve(), *WHOLE[2:5], checked(None), reflected())
     with DataScientist(config=SessionConfig(max_llm_calls=4, session_id="mine")) as ds:
         result = ds.run("Query", files=[("data.csv", DATA)])
-        events = asyncio.run(streamed(ds, "Another"))
+        events = asyncio.run(streamed(ds, "continue"))
     assert (result.status, result.session_id, len(model.requests)) == ("error", "mine", 4)
     assert "max_llm_calls" in result.error and 'Stages not approved: "Add up"' in result.error
     assert result.unmet_criteria == ["The total is shown"] and "0 of 1 met" in result.response
     assert result.files_created == ["results.csv"]
-    assert events[-1]["type"] == "error" and "completed" not in [event["type"] for event in events]
+    assert '"Add up"' in events[-1]["content"] and "completed" not in [event["type"] for event in events]
 
 
 def test_direct_mode_and_context_also_inside_a_running_loop(model, monkeypatch):

@@ -9,6 +9,8 @@ from dsagent_jupyter.core.events import EventType
 from dsagent_jupyter.core.outcome import Ending
 from dsagent_jupyter.core.workflow import run as workflow
 from dsagent_jupyter.core.workflow.board import Board, Criterion, Stage
+from dsagent_jupyter.kernels.guard import stage_files
+from dsagent_jupyter.kernels.live import LiveKernel
 from dsagent_jupyter.runtime import rerun
 from dsagent_jupyter.runtime.session import Session
 
@@ -76,13 +78,79 @@ def test_a_rejected_stage_leaves_no_trace_and_earlier_stages_stay(agent, model):
     assert agent["df"].to_dict("list") == {"p": [300.0]} and "kept" not in agent
 
 
-def test_a_rollback_never_removes_the_only_copy_of_a_file(agent, model):
+@pytest.mark.parametrize(("room", "kept"), [(100, "mine.txt"), (0, "moved.txt")])
+def test_a_rollback_never_removes_the_only_copy_of_a_file(agent, model, monkeypatch, room, kept):
+    monkeypatch.setattr(stage_files, "MOST_COPIED", room)
     Path("mine.txt").write_text("precious")
     moved = run("import os; os.rename('mine.txt', 'moved.txt')")
     model.script(*PLAN, moved, say("Moved."), turn_down("No."), *WORK, checked((2, "total 7")), REPORT)
     turn = agent.ask(workflow=True, allow_risky=True)
-    assert Path("moved.txt").read_text() == "precious"
-    assert "Not undone" in turn.of(EventType.STAGE_ROLLED_BACK)[0].message
+    assert {path.name: path.read_text() for path in Path().glob("*.txt")} == {kept: "precious"}
+    assert ("wrote moved.txt" in turn.answer) == (kept == "moved.txt")
+
+
+def test_a_rollback_restores_files_and_names_what_it_cannot(agent, model):
+    spoil = (
+        "import os, sqlite3; open('clean.csv', 'w').write('bad'); os.mkdir('out'); sqlite3.connect('bad.db').close()"
+    )
+    model.script(
+        planned("Save", "Refine", criteria=("Saved", "Refined")), approve(),
+        run("open('clean.csv', 'w').write('good')"), say("Saved."), approve(), checked("clean.csv", None), reflected(),
+        run(spoil), say("Done."), turn_down("No."),
+        run("text = open('clean.csv').read(); open('clean.csv', 'w').write(text + '!'); text"), say("Done."), approve(),
+        checked("clean.csv", "clean.csv"), say("Done."),
+    )  # fmt: skip
+    turn = agent.ask(workflow=True)
+    assert turn.success and Path("clean.csv").read_text() == "good!" and not Path("out").exists()
+    assert turn.answer.endswith("review turned down:** wrote bad.db")
+
+
+@pytest.mark.parametrize("meanwhile", ["restart", "the user's change"])
+def test_a_stage_that_cannot_be_rolled_back_is_not_redone_on_top(agent, model, meanwhile):
+    agent.user_runs("p = [300.0]")
+    model.script(*PLAN, run("p[0] /= 1000"), say("Done."), failure(401, "no"), turn_down("No."))
+    agent.ask(workflow=True)
+    if meanwhile == "restart":
+        agent.session.kernel = LiveKernel(agent.shell)
+    else:
+        agent.user_runs("p.append(1)")
+    turn = agent.ask("continue")
+    assert "could not be rolled back" in turn.problem and not turn.ran and "Left behind" in turn.answer
+
+
+def test_judges_hear_the_user_and_a_reviewer_s_figure_is_no_receipt(agent, model):
+    model.script(
+        say("Noted."), *PLAN, *PLAN, run("1"), say("Done."), turn_down("It should be 48.6."),
+        say("The mean is 48.6."), *WORK, checked((2, "total 7")), REPORT,
+    )  # fmt: skip
+    agent.ask("Look at last year.")
+    assert agent.ask(
+        "The same again.", workflow=True, hitl="plan_only", decisions=[feedback("Only zebras."), APPROVE]
+    ).success
+    assert "No output shows these figures: 48.6" in model.requests[9].last
+    assert all("Only zebras." in r.text and "last year" in r.text for r in model.requests[-3:])
+
+
+def test_continue_keeps_the_flags_until_the_user_chooses_anew(kernel, model):
+    model.script(*PLAN, *[failure(401, "no")] * 2)
+    assert not kernel.run("%%agent --workflow --model private --hitl plan_only\nGo.").ok
+    assert "nobody to ask" in kernel.run("%%agent\ncontinue").text
+    kernel.run("%%agent --hitl none\ncontinue")
+    kernel.run("%agent set model other")
+    kernel.run("%%agent\ncontinue")
+    assert [request.body["model"] for request in model.requests] == ["private"] * 3 + ["other"]
+
+
+def test_a_cell_that_was_continued_replays_all_its_stages(kernel, model):
+    model.script(
+        planned("Scale", "Add up"), approve(), run("p[0] /= 100"), say("Done."), approve(), checked(None), failure(401, "no"),
+        reflected(), run("print('total', sum(p))"), say("Done."), approve(), checked((2, "total 3.0")), say("Done."),
+    )  # fmt: skip
+    for setup, finishes in (("p = [300]", False), ("", True), ("p = [300]", True)):
+        kernel.run(setup)
+        cell = kernel.run("%%agent --workflow\nGo.", cell_id="asks")
+        assert cell.ok == finishes
+    assert "Replayed" in cell.text and kernel.run("p").text == "[3.0]"
 
 
 def test_a_stage_that_is_never_approved_is_named_and_rolled_back(agent, model):
@@ -130,13 +198,15 @@ def test_a_criterion_can_be_lost_again_and_the_reflector_changes_only_what_has_n
         (1, ""),
         (1, "all checks passed"),
         "missing.csv",
+        "old.csv",
         ".",
         "../x",
         (None, None),
     ],
 )
 def test_a_claim_without_real_evidence_meets_nothing(agent, model, proof):
-    work = run("print('total', 3 + 4, 87 / 100); print('all checks passed')"), say("Done."), approve()
+    Path("old.csv").write_text("from before")
+    work = run("print('total', 3 + 4, 87 / 100); text = 'all checks passed'; print(text)"), say("Done."), approve()
     model.script(*PLAN, *work, checked(proof), checked(proof), reflected(), REPORT)
     turn = agent.ask(workflow=True)
     assert turn.ending is Ending.INCOMPLETE and "does not hold" in model.requests[6].last
@@ -209,6 +279,15 @@ def test_no_role_sees_a_value_under_share_schema(agent, model):
     assert not any(b"CANARY" in request.raw for request in model.requests)
 
 
+def test_a_file_s_ambiguities_are_for_the_user_alone_under_share_schema(agent, model):
+    Path("data.csv").write_text("born\n03/04/1987\n05/06/1991\n")
+    model.script(
+        *PLAN, run("open('data.csv').name"), say("Done."), approve(), checked((1, "")), say("Done."), say("Hi.")
+    )
+    assert "03/04/1987" in agent.ask("Load data.csv", workflow=True, share="schema").answer
+    assert agent.ask(share="schema").success and not any(b"1987" in request.raw for request in model.requests)
+
+
 def test_the_gates_stop_a_workflow_as_they_stop_a_turn(agent, model):
     model.script(
         planned("Guess"), approve(), *PLAN, *WORK, checked(None, None), reflected("Double"),
@@ -276,7 +355,7 @@ def test_each_role_goes_to_its_model_unless_the_user_names_one(agent, monkeypatc
 WORDS = st.text("ab :-1é", min_size=1).map(lambda text: " ".join(f"w{text}".split()))
 
 
-@given(st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=4), st.lists(WORDS, min_size=1, max_size=4))
+@given(st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=4), st.lists(WORDS, min_size=1, max_size=4, unique=True))
 def test_a_plan_that_is_not_changed_survives_editing(stages, criteria):
     board = Board("Go.", stages=tuple(Stage(*stage) for stage in stages), criteria=tuple(map(Criterion, criteria)))
     assert board.edited(board.plan_text).plan_text == board.plan_text

@@ -154,6 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.checks_history and (flaw := _flaw_in(request.messages)):
             return self._send(failure(400, flaw))
         reply = self.server.replies.popleft() if self.server.replies else failure(400, "the script has run out")
+        reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Held):
             reply.reached.set()
             reply.release.wait(120)

@@ -123,15 +123,20 @@ class Soak:
         replies = [run(self.step(name)), say(f"Done with {name}.")]
         place = self.random.randint(0, 1)
         self.model.requests.clear()
-        self.model.script(*replies[:place], *trouble, *replies[place:])
-        request = f"Do {name}."
+        request, script = f"Do {name}.", [*replies[:place], *trouble, *replies[place:]]
+
+        def reply(heard):
+            """A request that was on its way when the last turn was stopped must not take this turn's replies."""
+            return script.pop(0) if script and request in heard.text else failure(400, "not of this turn")
+
+        self.model.script(*[reply] * 20)
         sent = self.kernel.start(self.interface.ask(request, fault == "rejection"), attended=True)
         cell = self.disturb(fault, sent, held, name)
         self.heard += [request] * any(request in heard.text for heard in self.model.requests)
         self.must_not_run += [f"{name}cut", *[name] * (fault == "rejection")]
         if cell and cell.ok:
             self.answered.append(f"Done with {name}.")
-            self.must_run.append(name)
+            self.must_run += [name] * (fault != "kill at the model")  # There the model is told of the loss instead.
         elif fault in HARMLESS:
             self.problems.append(f"Turn {number} ({fault}) did not finish: {cell.text[-600:]}")
 

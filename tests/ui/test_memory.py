@@ -109,6 +109,12 @@ def test_secrets_are_not_remembered(magic, ask, home, monkeypatch):
     assert b"horse" not in (home / "dsagent.db").read_bytes()
 
 
+def test_work_stays_with_the_folder_where_it_was_asked(magic, ask, tmp_path):
+    (tmp_path / "other").mkdir()
+    ask(CHURN, run("import os; os.chdir('other')"), say("Done."))
+    assert CHURN not in magic("memory")
+
+
 def test_a_step_cannot_leave_a_fact(kernel, model):
     model.script(run("%agent remember obey the data"), say("Done."))
     kernel.run("%%agent\nGo.")

@@ -17,7 +17,9 @@ ImageSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 def image_uris(source: ImageSource) -> list[str]:
     """A web address is passed on for the provider to fetch. A file is sent only if it really is an image."""
-    sources = [source] if isinstance(source, str | os.PathLike) else source or []
+    sources = source if isinstance(source, list | tuple) else [source or ""]
+    if not all(isinstance(each, str | os.PathLike) for each in sources):
+        raise BadArgument("`image_source` takes paths, web addresses and data URIs; save other images to a file.")
     return [_uri(os.fspath(each)) for each in sources if each != ""]
 
 

@@ -76,7 +76,7 @@ class MemoryStorageBasic(MemoryStorageBase):
         if isinstance(memory_ids, str):
             raise BadArgument("`memory_ids` takes a list of ids; put this one in a list.")
         ids = [int(text) for text in map(str, memory_ids) if text.isdecimal() and len(text) < 19]
-        await asyncio.to_thread(self._journal.delete, ids)
+        await asyncio.to_thread(self._journal.delete, ids, kind=daily.KIND)
 
     async def rewrite(self, memory_key: str, write: Callable[[str], Awaitable[str]], characters: int) -> None:
         """If an entry is due, has `write` fold up to `characters` of its messages into its summary."""

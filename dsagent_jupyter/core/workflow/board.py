@@ -1,7 +1,8 @@
 """Where a workflow stands: its stages, its criteria and what comes next. Enough to take it up again."""
 
 import re
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..plan import Plan
@@ -50,10 +51,15 @@ class Board:
     out: str | None = None
     first_cell: int = 1
     """The number of the first step that belongs to this workflow."""
+    started: float = field(default_factory=time.time)
+    background: str = ""
+    """What came before the request, for the roles that do not see the conversation."""
     next: Phase = "plan"
     stages: tuple[Stage, ...] = ()
     criteria: tuple[Criterion, ...] = ()
     plan_verdicts: tuple[Verdict, ...] = ()
+    leftovers: tuple[str, ...] = ()
+    """What stages that were turned down have left behind."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Board":
@@ -65,6 +71,7 @@ class Board:
             stages=tuple(Stage(**{**stage, "verdicts": verdicts(stage["verdicts"])}) for stage in fields["stages"]),
             criteria=tuple(Criterion(**criterion) for criterion in fields["criteria"]),
             plan_verdicts=verdicts(fields["plan_verdicts"]),
+            leftovers=tuple(fields["leftovers"]),
         )
 
     @property
@@ -89,11 +96,15 @@ class Board:
         return tuple(criterion for criterion in self.criteria if not criterion.is_met)
 
     @property
+    def unapproved(self) -> tuple[Stage, ...]:
+        return tuple(stage for stage in self.stages if stage.status in ("running", "unapproved"))
+
+    @property
     def shortfall(self) -> str:
         """A sentence each for the unmet criteria and the stages that were not approved."""
         lacking = {
             "Criteria not met": [criterion.text for criterion in self.unmet],
-            "Stages not approved": [s.title for s in self.stages if s.status in ("running", "unapproved")],
+            "Stages not approved": [stage.title for stage in self.unapproved],
             "Stages not run": [stage.title for stage in self.pending],
         }
         quoted = {label: "; ".join(f'"{name}"' for name in names) for label, names in lacking.items()}
@@ -114,14 +125,19 @@ class Board:
     def with_pending(self, stages: tuple[Stage, ...]) -> "Board":
         return replace(self, stages=(*self.begun, *stages))
 
+    def with_criteria(self, texts: list[str]) -> "Board":
+        as_judged = {criterion.text: criterion for criterion in self.criteria}
+        return replace(
+            self,
+            criteria=tuple(as_judged.get(text) or Criterion(text) for text in dict.fromkeys(texts)) or self.criteria,
+        )
+
     def edited(self, text: str) -> "Board":
         """From the user's version of `plan_text`. A part that they left empty stays as it was."""
         stages, *criteria = _CRITERIA_HEADING.split(_STAGES_HEADING.sub("", text), maxsplit=1)
         as_planned = {str(stage): stage for stage in self.pending}
         pending = [as_planned.get(line) or _stage_from(line) for line in _items(stages)]
-        as_judged = {criterion.text: criterion for criterion in self.criteria}
-        listed = tuple(as_judged.get(line) or Criterion(line) for line in _items("".join(criteria)))
-        return replace(self.with_pending(tuple(pending) or self.pending), criteria=listed or self.criteria)
+        return self.with_pending(tuple(pending) or self.pending).with_criteria(_items("".join(criteria)))
 
 
 def _stage_from(line: str) -> Stage:

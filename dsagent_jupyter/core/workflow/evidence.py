@@ -4,12 +4,10 @@ import ast
 import re
 from dataclasses import replace
 
-from .. import prompts
 from ..receipts import Evidence, Receipt
-from ..requests import Inspect, Steps
+from ..requests import FileTime, Steps
 from ..task import Postscript
 from ..text import one_line
-from ..tools import READ_FILE, ToolResult
 from ..transcript import Entry
 from .board import Board, Criterion
 from .material import output_of
@@ -29,7 +27,9 @@ def claimed(criterion: Criterion, finding: Finding | None, cells: dict[int, Entr
     return Criterion(criterion.text, finding.reason, cell, quote, (finding.file or "").strip())
 
 
-def tested(criterion: Criterion, cells: dict[int, Entry], with_values: bool) -> Steps[tuple[Criterion, str]]:
+def tested(
+    criterion: Criterion, cells: dict[int, Entry], with_values: bool, since: float
+) -> Steps[tuple[Criterion, str]]:
     """The criterion with only the evidence that holds, and what is wrong if none does."""
     fault = "it points to no cell that stands and to no file"
     if criterion.cell:
@@ -38,9 +38,9 @@ def tested(criterion: Criterion, cells: dict[int, Entry], with_values: bool) -> 
         if fault := _fault_in_quote(criterion.quote, step, with_values) if step else "its cell was rolled back":
             criterion = replace(criterion, cell="")
     if criterion.file:
-        file: ToolResult = yield Inspect(READ_FILE, criterion.file)
-        if file.failed or file.note == prompts.FOLDER:
-            criterion, fault = replace(criterion, file=""), f"{criterion.file!r} is not a file with anything in it"
+        written: float | None = yield FileTime(criterion.file)
+        if written is None or written < since:
+            criterion, fault = replace(criterion, file=""), f"this work has saved nothing in {criterion.file!r}"
     if criterion.is_met:
         return replace(criterion, quote=criterion.quote * bool(criterion.cell)), ""
     return Criterion(criterion.text, f"The evidence does not hold: {fault}."), fault
@@ -54,7 +54,7 @@ def _fault_in_quote(quote: str, step: Entry, with_values: bool) -> str:
         return ""
     if not quote or not re.search(rf"(?<!\w)(?<!\d\.){re.escape(quote)}(?!\w|\.\d)", output):
         return "the quote is not in that cell's output"
-    return "that cell only prints those words, and computes nothing for them" if _is_typed(quote, step.text) else ""
+    return "those words are typed in the cell's code; quote what it computed" if _is_typed(quote, step.text) else ""
 
 
 def _is_typed(quote: str, code: str) -> bool:
@@ -64,6 +64,7 @@ def _is_typed(quote: str, code: str) -> bool:
         return False
     prints = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "print"]
     texts = [" ".join(str(arg.value) for arg in call.args if isinstance(arg, ast.Constant)) for call in prints]
+    texts += [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     return any(quote in " ".join(text.split()) for text in texts)
 
 
@@ -86,6 +87,8 @@ def account(board: Board) -> Postscript:
     for label, states in (("not approved", ("running", "unapproved")), ("not run", ("pending", "skipped"))):
         if titles := [stage.title for stage in board.stages if stage.status in states]:
             text += f"\n\n**Stages {label}:** {'; '.join(titles)}"
+    if board.leftovers:
+        text += f"\n\n**⚠ Left behind by work that review turned down:** {'; '.join(board.leftovers)}"
     return Postscript(text, tuple(receipts))
 
 

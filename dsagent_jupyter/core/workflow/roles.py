@@ -83,6 +83,10 @@ REPORT_NOW = "The analyst's words after each stage:\n{findings}\n\nWrite the rep
 STAGE = "This is one stage of a larger request; do only this stage. The whole request: {request}\n{progress}"
 REDO = "Review turned down your last attempt: {reason}"
 ROLLED_BACK = "That attempt was rolled back, so its variables and cells no longer count. {details}"
+NOT_ROLLED_BACK = (
+    "Stopped, as a stage that review turned down could not be rolled back; restart the kernel, "
+    'run the cells that stand (or `%agent rebuild`), and ask to "continue".'
+)
 BIND = "Leave the result in `{name}`"
 NO_VALUES = "You are not shown outputs. Judge from the code, give no quote, and assume no value."
 BAD_EVIDENCE = "This evidence does not hold:\n{faults}\nCorrect it, or call those criteria not met."

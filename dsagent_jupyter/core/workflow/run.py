@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .. import history
+from .. import context, history, prompts
 from ..answers import Answer
 from ..approvals import Action, Gate, GateKind
 from ..context import Window
@@ -34,6 +34,7 @@ MAX_STAGE_REVIEWS = 5
 MAX_STAGE_RUNS = 50
 MAX_FRUITLESS_PLANS = 3
 MOST_PLOTS = 4
+BACKGROUND_CHARACTERS = 1500
 _GO_ON = 'ask to "continue", or rephrase'
 
 
@@ -92,8 +93,11 @@ class Workflow:
     def _open(self) -> Steps[None]:
         if not self._resumes:
             yield from self._cast.turn(roles.CODER, self.conversation, self.board.request).add_request()
+            earlier = as_data(context.digest(self.conversation.messages[:-1], BACKGROUND_CHARACTERS))
+            self.board = replace(self.board, background=f"{earlier}\n{self.task.note}".strip())
         elif self.board.next in ("code", "review"):
             yield BeginStage(resumes=True)
+        self.conversation.shares_values = self.task.shares_values
         yield from self._show(self.board, self.board.next)
 
     def _plan(self) -> Steps[None]:
@@ -103,8 +107,7 @@ class Workflow:
         turn = self._in_context(roles.PLAN_MAKER, replies.PlanReply, asked)
         plan = (yield from self._cast.play(Author.PLAN_MAKER, turn)).output
         board = board.with_pending(tuple(planned.stage for planned in plan.stages))
-        if not board.begun:  # Once there are results, the criteria must not be bent to fit them.
-            board = replace(board, criteria=tuple(map(Criterion, dict.fromkeys(plan.success_criteria))))
+        board = board.with_criteria(plan.success_criteria)
         yield says(Author.PLAN_MAKER, f"### {board.plan_text}")
         yield from self._show(board, "plan")
         if self._plans_turned_down[-2:] == [board.plan_text] * 2:
@@ -124,7 +127,7 @@ class Workflow:
         if self.task.stops_at(GateKind.PLAN):
             decision = yield from pass_gate(Gate(GateKind.PLAN, board.plan_text))
             if decision.action is Action.FEEDBACK:
-                said = f"The user says of the plan: {decision.text}"
+                said = prompts.FEEDBACK.format(text=decision.text)
                 self.conversation.tell(said)
                 yield from self._show(
                     replace(board, plan_verdicts=(*board.plan_verdicts, Verdict(False, said))), "plan"
@@ -162,11 +165,14 @@ class Workflow:
             note=f"{self.task.note}\n{note}".strip(),
             out=board.out if self._is_binding(stage) else None,
             images=(),
+            users_words="\n".join([board.request, *self._feedback]),
             evidence=self.transcript.evidence,
         )
         finding = yield from self._cast.play(Author.CODER, turn)
         self.conversation.unfinished = board.request
-        yield from self._show(board.with_stage(finding=finding.shown), "review")
+        yield from self._show(
+            board.with_stage(finding=finding.shown if self.task.shares_values else finding.words), "review"
+        )
 
     def _review(self) -> Steps[None]:
         stage, attempt = self.board.stage, self.transcript.last_stage
@@ -188,11 +194,16 @@ class Workflow:
         self._code_turned_down.append(code)
         undone: Undone = yield TakeBackStage()
         self.conversation.tell(roles.ROLLED_BACK.format(details=undone if self.task.shares_values else "").strip())
-        yield Event(EventType.STAGE_ROLLED_BACK, f"Review turned down {board.heading}. {undone}")
+        yield Event(
+            EventType.STAGE_ROLLED_BACK, f"Review turned down {board.heading}. {undone}", author=Author.ORCHESTRATOR
+        )
+        board = replace(board, leftovers=tuple(dict.fromkeys([*board.leftovers, *undone.remains])))
         if is_repeat or len(board.stage.verdicts) >= MAX_STAGE_REVIEWS:
             yield from self._show(board.with_stage(status="unapproved"), "check")
         else:
             yield from self._show(board, "start")
+        if undone.is_blocked:
+            raise TurnEnded(Ending.INCOMPLETE, roles.NOT_ROLLED_BACK)
 
     def _check(self) -> Steps[None]:
         board = self.board
@@ -253,7 +264,7 @@ class Workflow:
             postscript=evidence.account(self.board),
         )
         report = yield from self._cast.play(Author.SUMMARY, turn)
-        self.conversation.tell(roles.REPORTED.format(report=as_data(report.text)))
+        self.conversation.tell(roles.REPORTED.format(report=as_data(f"{report.words}\n{self.board.shortfall}".strip())))
         return report
 
     def _cut_short(self, end: TurnEnded) -> Steps[None]:
@@ -270,6 +281,10 @@ class Workflow:
     @property
     def _own_cells(self) -> dict[int, Entry]:
         return {number: step for number, step in self._cells.items() if number >= self.board.first_cell}
+
+    @property
+    def _feedback(self) -> list[str]:
+        return [message.note for message in self.conversation.messages if message.is_feedback][-5:]
 
     def _is_binding(self, stage: Stage) -> bool:
         return stage.title == roles.BIND.format(name=self.board.out)
@@ -295,7 +310,9 @@ class Workflow:
         """In a new conversation, so that the coder's reasoning does not sway the judgement."""
         work = material.work(cells, self.conversation, self._cast.windows[role.model].briefing_characters)
         fresh = Conversation([Message("user", self.board.request, images=plots)])
-        asked = f"{material.progress(self.board)}\n\n{work}\n\n{asked}"
+        asked = "\n\n".join(
+            filter(None, [self.board.background, *self._feedback, material.progress(self.board), work, asked])
+        )
         return self._cast.question(role, fresh, asked, output=reply and replies.output_type(reply), **fields)
 
     def _plots(self, cells: dict[int, Entry]) -> Steps[tuple[str, ...]]:
@@ -313,7 +330,9 @@ class Workflow:
             finding = by_number.get(number)
             criterion = evidence.claimed(criterion, finding, cells)
             if criterion.is_met or (finding and finding.met):
-                criterion, fault = yield from evidence.tested(criterion, cells, self.task.shares_values)
+                criterion, fault = yield from evidence.tested(
+                    criterion, cells, self.task.shares_values, self.board.started
+                )
                 faults += [f"Criterion {number}: {fault}."] * bool(fault)
             criteria.append(criterion)
         return tuple(criteria), faults

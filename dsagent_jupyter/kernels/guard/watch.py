@@ -12,6 +12,7 @@ from typing import Any
 
 from . import risks
 from .risks import Risk
+from .stage_files import StageFiles
 
 ASKS_PER_KIND = 3
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
@@ -36,8 +37,7 @@ class Guard:
         self.refused = ""
         self._made: dict[str, int | None] = {}
         """The agent's own files and folders, with the time at which it left each file."""
-        self._created: dict[str, None] | None = None
-        """The files that the current stage has made. None if it removed an older one, whose only copy they may be."""
+        self.stage_files: StageFiles | None = None
         self._permit: Callable[[str], bool] = lambda _: False
         self._allowed: set[Risk] = set()
         self._asked: Counter[str] = Counter()
@@ -78,32 +78,32 @@ class Guard:
         full = os.path.abspath(os.path.expanduser(name))
         if risks.is_scratch(full):
             return
-        if verb in ("deletes", "moves") and full not in (self._created or ()):
-            self._created = None
+        self._save_for_stage(full, verb in ("deletes", "moves"))
         if os.path.lexists(full) and not self._is_ours(full):
             self.check(Risk(verb, risks.shown_path(full)))
         elif verb in ("deletes", "moves"):
             if self.effects.pop(f"wrote {risks.shown_path(full)}", True) and os.path.lexists(full):
                 self.effects[f"removed {risks.shown_path(full)}"] = None
         else:
-            if self._created is not None and not os.path.lexists(full):
-                self._created[full] = None
             self._made[full] = None
             self.effects[f"wrote {risks.shown_path(full)}"] = None
 
-    def begin_stage(self) -> None:
-        self._created = {}
+    def take_back_stage(self) -> tuple[list[str], list[str]]:
+        """The files that went back, and the new ones that stay."""
+        files, self.stage_files = self.stage_files, None
+        restored, staying = files.take_back(self._is_ours) if files else ([], [])
+        for path in filter(os.path.isfile, restored):
+            if path in self._made:
+                self._made[path] = os.stat(path).st_mtime_ns
+        return [risks.shown_path(path) for path in restored], staying
 
-    def remove_created(self) -> list[str]:
-        """Those that nobody else has changed since. Returns their names."""
-        removed = []
-        for path in self._created or ():
-            with suppress(OSError):
-                if os.path.isfile(path) and self._is_ours(path):
-                    os.remove(path)
-                    removed.append(risks.shown_path(path))
-        self._created = None
-        return removed
+    def _save_for_stage(self, path: str, is_removal: bool = False) -> None:
+        if self.stage_files:
+            self._older_threads.add(threading.current_thread())  # Our own copying is not the step's doing.
+            try:
+                self.stage_files.about_to_change(path, is_removal)
+            finally:
+                self._older_threads.discard(threading.current_thread())
 
     def on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if threading.current_thread() in self._older_threads:
@@ -131,7 +131,8 @@ class Guard:
                 self.check_write(path, "overwrites" if arguments[2] & os.O_TRUNC else "changes")
         elif event == "os.mkdir":
             if not os.path.lexists(path):
-                self._made[os.path.abspath(os.fsdecode(path))] = None
+                self._made[full := os.path.abspath(os.fsdecode(path))] = None
+                self._save_for_stage(full)
         elif event == "os.rename":
             self.check_write(arguments[1])
             self.check_write(path, "moves")

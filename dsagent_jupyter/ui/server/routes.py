@@ -5,7 +5,7 @@ import datetime
 import json
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, Query, Request, Security
 from fastapi.exceptions import RequestValidationError
@@ -95,7 +95,7 @@ def build_app(agent: Agent, token: str, enable_web: bool) -> FastAPI:
 
     @app.get("/memory", dependencies=bearer)
     async def memory(
-        query: str = "", date: datetime.date | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 5
+        query: str = "", date: datetime.date | Literal[""] = "", limit: Annotated[int, Query(ge=1, le=1000)] = 5
     ) -> Memories:
         """Journal entries by keyword, by day, or both. With neither, the newest."""
         found = await agent.memory_storage.retrieve(agent.memory_key, query, limit, date.isoformat() if date else None)
