@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ...core.text import one_line
 from ...errors import BadArgument
@@ -17,7 +18,7 @@ ImageSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 def image_uris(source: ImageSource) -> list[str]:
     """A web address is passed on for the provider to fetch. A file is sent only if it really is an image."""
-    sources = source if isinstance(source, list | tuple) else [source or ""]
+    sources: Sequence[Any] = source if isinstance(source, list | tuple) else [source or ""]
     if not all(isinstance(each, str | os.PathLike) for each in sources):
         raise BadArgument("`image_source` takes paths, web addresses and data URIs; save other images to a file.")
     return [_uri(os.fspath(each)) for each in sources if each != ""]
