@@ -26,7 +26,7 @@ from .undo import UndoLog
 from .user_cells import UserCells
 
 PEEK_CHARACTERS = 4000
-_NOT_VARIABLES = (SHELF, "__warningregistry__")
+_NOT_VARIABLES = {SHELF, "__warningregistry__"}
 Permit = Callable[[str], bool]
 
 
@@ -34,6 +34,8 @@ class LiveKernel:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.user_cells = UserCells(shell)
+        self._history_names: set[str] = set()
+        """IPython adds two for each cell, so they are recognised only once."""
         self._in_step = False
         self._inspector = Inspector()
         self._asked = ("", 0)
@@ -52,9 +54,7 @@ class LiveKernel:
         return self.variables().keys()
 
     def secrets(self) -> dict[str, str]:
-        texts = {
-            name: value for name, value in list(self.shell.user_ns.items()) if type(value) is str and len(value) < 4000
-        }
+        texts = {name: value for name, value in self._bindings().items() if type(value) is str and len(value) < 4000}
         return {f"SECRET_{name}": value for name, value in texts.items() if is_secret_variable(name, value)}
 
     def observe(self, prompt: str, budget: int) -> KernelState:
@@ -214,15 +214,13 @@ class LiveKernel:
             return ast.Module([], [])
 
     def _bindings(self) -> dict[str, Any]:
-        hidden = self.shell.user_ns_hidden
+        namespace, hidden = self.shell.user_ns.copy(), self.shell.user_ns_hidden
+        self._history_names.update(filter(jupyter_private.is_history_name, namespace.keys() - self._history_names))
+        names = namespace.keys() - self._history_names - _NOT_VARIABLES
         return {
-            name: value
-            for name, value in list(self.shell.user_ns.items())
-            if not (
-                (name in hidden and hidden[name] is value)
-                or name in _NOT_VARIABLES
-                or jupyter_private.is_history_name(name)
-            )
+            name: namespace[name]
+            for name in filter(names.__contains__, namespace)
+            if not (name in hidden and hidden[name] is namespace[name])
         }
 
     def _after_cell(self, result: Any) -> None:
