@@ -108,4 +108,5 @@ class PlannerAgent(ManagedAgent):
             outcome.problem or None,
             outcome.output,
             list(outcome.unverified),
+            list(outcome.warnings),
         )

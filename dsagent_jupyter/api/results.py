@@ -22,6 +22,8 @@ class RunResult:
     """Why the run did not finish."""
     output: Any = None
     unverified: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Other reasons to check the answer: attempts that disagree, or a file that can be read in two ways."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from ..core.text import fenced
+from ...core.text import fenced
 
 _NUMBER = re.compile(r"(?:(?<![\w.])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _ROW = re.compile(rf"^(?P<label>[^\W\d].*?):? +(?P<value>{_NUMBER.pattern})$", re.MULTILINE)

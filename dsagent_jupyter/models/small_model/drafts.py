@@ -3,14 +3,10 @@
 import ast
 import re
 
-from ..core.execution import Variable
+from ...core.execution import Variable
+from .imports import FUNCTIONS, MODULES
+from .repairs import repaired
 
-USUAL_IMPORTS = {
-    "pd": "import pandas as pd",
-    "np": "import numpy as np",
-    "plt": "import matplotlib.pyplot as plt",
-    "stats": "from scipy import stats",
-}
 _ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite)", re.I)
 
 
@@ -18,52 +14,61 @@ class UnsoundError(ValueError):
     pass
 
 
-class _SkipMissing(ast.NodeTransformer):
-    """`np.corrcoef(a, b)[0, 1]` is nan if one value is missing; `a.corr(b)` is the same figure without them."""
-
-    def __init__(self, tables: set[str]) -> None:
-        self.tables = tables
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        found = re.fullmatch(
-            r"np\.corrcoef\(((\w+)\['[^']*'\]), ((\w+)\['[^']*'\])\)\[0(?:, |\]\[)1\]", ast.unparse(node)
-        )
-        if found and {found[2], found[4]} <= self.tables:
-            return ast.parse(f"{found[1]}.corr({found[3]})", mode="eval").body
-        return self.generic_visit(node)
-
-
 def finished(code: str, variables: dict[str, Variable], request: str, out: str | None) -> str:
     """The code, made to use the real data and to show its result. Raises UnsoundError if it cannot be."""
+    module = on_real_data(code, variables, request)
+    if not _ASKS_FOR_CHANGE.search(request):
+        for name, table in variables.items():
+            if table.columns and name != out and _overwrites(module, name, {label for label, _ in table.columns}):
+                _work_on_copy(module, name, variables)
+    *lines, last = (ast.unparse(statement) for statement in module.body)
+    shown = _shown(module.body[-1], last, None if out in stored_names(module) else out)
+    return with_imports("\n".join([*lines, shown]), variables)
+
+
+def on_real_data(code: str, variables: dict[str, Variable], request: str) -> ast.Module:
     try:
         statements = ast.parse(code).body
-    except SyntaxError:
+    except (SyntaxError, ValueError):
         raise UnsoundError("it was not valid Python") from None
     tables = {name: variable for name, variable in variables.items() if variable.columns}
     made_up = [statement for statement in statements if tables and _makes_up_data(statement, request)]
-    if any(not _stored_names(statement) <= set(tables) for statement in made_up):
+    if any(not stored_names(statement) <= set(tables) for statement in made_up):
         raise UnsoundError("it made up data")
     module = ast.Module([statement for statement in statements if statement not in made_up], [])
-    module = _SkipMissing(set(tables)).visit(module)
     if not module.body:
         raise UnsoundError("it was empty")
-    if not _ASKS_FOR_CHANGE.search(request):
-        for name, table in tables.items():
-            if name != out and _overwrites(module, name, table):
-                _work_on_copy(module, name, variables)
-    defined = _stored_names(module) | set(variables)
-    imports = [line for name, line in USUAL_IMPORTS.items() if name in _names(module) - defined]
-    *lines, last = (ast.unparse(statement) for statement in module.body)
-    return "\n".join([*imports, *lines, _shown(module.body[-1], last, None if out in _stored_names(module) else out)])
+    return repaired(module, tables, request)
 
 
-def _names(tree: ast.AST) -> set[str]:
+def keep_tables(module: ast.Module, variables: dict[str, Variable]) -> None:
+    """Moves every change to a copy, so that another attempt starts from the same data."""
+    for name, table in variables.items():
+        if table.summary.startswith("pandas DataFrame") and _overwrites(module, name, None):
+            _work_on_copy(module, name, variables)
+
+
+def with_imports(code: str, variables: dict[str, Variable]) -> str:
+    module = ast.parse(code)
+    defined = stored_names(module) | set(variables)
+    called = {ast.unparse(node.func) for node in ast.walk(module) if isinstance(node, ast.Call)}
+    imports = [line for name, line in MODULES.items() if name in names(module) - defined]
+    imports += [line for name, line in FUNCTIONS.items() if name in called - _definitions(module) - set(variables)]
+    return "\n".join([*imports, code])
+
+
+def _definitions(tree: ast.AST) -> set[str]:
+    found = (node for node in ast.walk(tree) if isinstance(node, ast.alias | ast.FunctionDef | ast.ClassDef))
+    return {(getattr(node, "asname", None) or node.name).partition(".")[0] for node in found}
+
+
+def names(tree: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
-def _stored_names(tree: ast.AST) -> set[str]:
-    names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return names | {node.asname or node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
+def stored_names(tree: ast.AST) -> set[str]:
+    stored = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return stored | _definitions(tree)
 
 
 def _makes_up_data(statement: ast.stmt, request: str) -> bool:
@@ -75,18 +80,18 @@ def _makes_up_data(statement: ast.stmt, request: str) -> bool:
     return function.endswith("DataFrame") and not any(isinstance(node, ast.Name) for node in ast.walk(source))
 
 
-def _overwrites(module: ast.Module, name: str, table: Variable) -> bool:
-    """Adding a column loses nothing; every other change does."""
-    labels = {label for label, _ in table.columns}
+def _overwrites(module: ast.Module, name: str, labels: set[str] | None) -> bool:
+    """Adding a column that is not among `labels` loses nothing. Without `labels`, every change counts."""
     for node in ast.walk(module):
         if isinstance(node, ast.Call) and any(keyword.arg == "inplace" for keyword in node.keywords):
-            if name in _names(node.func):
+            if name in names(node.func):
                 return True
         elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
             key = node.slice if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name) else None
-            if name in _names(node.value) and not (isinstance(key, ast.Constant) and repr(key.value) not in labels):
+            is_new = labels is not None and isinstance(key, ast.Constant) and repr(key.value) not in labels
+            if name in names(node.value) and not is_new:
                 return True
-    return name in _stored_names(module)
+    return name in stored_names(module)
 
 
 def _work_on_copy(module: ast.Module, name: str, variables: dict[str, Variable]) -> None:

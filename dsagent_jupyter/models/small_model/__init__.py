@@ -1,0 +1,37 @@
+"""The text protocol for a model too small to keep to it unaided.
+
+The state of the turn decides whether the next reply is code or the answer, and a grammar holds the
+model to that. Code is checked before it is offered; the answer is checked against the output.
+It writes no plans, which only lead it astray: in a plan mode the user approves its code instead.
+"""
+
+from dataclasses import replace
+
+from ...core import prompts
+from ...core.messages import Message, Reply, Usage
+from ...core.requests import AskModel
+from ..text_protocol import Send, step
+from ..wire import Emit
+from . import prose, typed
+from .history import steps_in, this_turn
+
+
+async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
+    turn = this_turn(request)
+    if not request.may_act:
+        return await prose.explain(send, request, emit)
+    if any(skip in turn[-1].note for skip in (prompts.CODE_SKIPPED, prompts.ERROR_SKIPPED)):
+        return Reply(Message("assistant", "With that step skipped, there is no result to report."), Usage())
+    if loading := _loading(request, turn):
+        return Reply(step(loading, replace(request, plan=None)), Usage())
+    if request.output_schema and (job := typed.Job(request)).fields:
+        return await job.next_reply(send, emit)
+    return await prose.ask(send, request, emit)
+
+
+def _loading(request: AskModel, turn: tuple[Message, ...]) -> str | None:
+    """It mistypes paths and cannot follow a card, so a file that the request is about is loaded for it."""
+    ran = steps_in(turn).values()
+    loadable = [file for file in request.files if file.load_code]
+    named = [file for file in loadable if file.path.rpartition("/")[2] in turn[0].text] or loadable
+    return next((f.load_code for f in named if f.variable not in request.variables and f.load_code not in ran), None)

@@ -1,0 +1,59 @@
+"""Reads the conversation for a small model, which is shown only a part of it."""
+
+import re
+
+from ...core import prompts
+from ...core.events import EventType
+from ...core.messages import Message, ToolCall, last_request
+from ...core.requests import AskModel
+from ...core.tools import RUN_CELL, code_of
+from ..wire import Emit
+
+_NOT_FOR_US = re.compile(
+    "|".join(
+        [
+            r"</?data>\n?",
+            r"(?m:^(?:A row: |File ').*\n?)",
+            *map(re.escape, (prompts.PLAN_FIRST, prompts.ARTIFACTS, prompts.ASKED_AGAIN)),
+            re.escape(prompts.OUTPUT_TYPE) + ".*",
+        ]
+    )
+)
+
+
+def this_turn(request: AskModel) -> tuple[Message, ...]:
+    return request.messages[last_request(request.messages) :]
+
+
+def steps_in(messages: tuple[Message, ...]) -> dict[str, str]:
+    """The code of each step, by the id of its call."""
+    return {call.id: code_of(call) for message in messages for call in message.calls if _is_run(call)}
+
+
+def plain_note(note: str) -> str:
+    """Without what only a larger model could use."""
+    return _NOT_FOR_US.sub("", note).strip()
+
+
+def without_files(text: str, request: AskModel) -> str:
+    for file in request.files:
+        if file.load_code:
+            name = re.escape(file.path.rpartition("/")[2])
+            text = re.sub(rf"(?<![\w.-])(?:[\w.~/-]*/)?{name}", file.variable, text.replace(file.path, file.variable))
+    return text
+
+
+def without_mentions(text: str) -> str:
+    return re.sub(r"(?<![\w@.])@(?=[^\W\d])", "", text)
+
+
+def silent(emit: Emit) -> Emit:
+    return lambda event: None if event.type is EventType.TEXT_DELTA else emit(event)
+
+
+def _is_run(call: ToolCall) -> bool:
+    """Another model may have left a malformed call in the history."""
+    try:
+        return call.name == RUN_CELL.name and bool(code_of(call))
+    except ValueError:
+        return False

@@ -1,0 +1,130 @@
+"""Mends the slips that a small model makes again and again, and cannot mend when it is shown the error."""
+
+import ast
+import re
+from difflib import get_close_matches
+
+from ...core.execution import Variable
+
+_OMITS_MISSING = {
+    *("f_oneway", "kruskal", "kstest", "kurtosis", "mannwhitneyu", "normaltest", "shapiro", "skew", "spearmanr"),
+    *("ttest_ind", "ttest_rel", "zscore"),
+}
+_WHOLE_TABLE = {"corr", "mean", "median", "std", "var", "skew"}
+_LABEL_ARGUMENTS = {"subset", "by", "columns"}
+_MEANS_EVERY_COLUMN = re.compile(r"\b(any|all|every) (\w+ ){0,2}(column|field)|complete (row|case)", re.I)
+
+
+def repaired(module: ast.Module, tables: dict[str, Variable], request: str) -> ast.Module:
+    frames = {name: table for name, table in tables.items() if table.summary.startswith("pandas")}
+    kinds = {label[1:-1]: kind for table in tables.values() for label, kind in table.columns if label[0] in "'\""}
+    _correct_labels(module, set(tables), list(kinds))
+    if not frames:
+        return module
+    used = [] if _MEANS_EVERY_COLUMN.search(request) else [node.value for node in _strings(module)]
+    mended: ast.Module = _Mender(frames, kinds, list(dict.fromkeys(used))).visit(module)
+    return ast.parse(ast.unparse(ast.fix_missing_locations(mended)))
+
+
+def _strings(tree: ast.AST) -> list[ast.Constant]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
+def _correct_labels(module: ast.Module, tables: set[str], real: list[str]) -> None:
+    """A label that differs from a real one in case or spacing, or by a letter, means that one."""
+    read: list[ast.Constant] = []
+    made: set[object] = set()
+    for node in ast.walk(module):
+        if isinstance(node, ast.Subscript) and ast.unparse(node.value).partition("[")[0].removesuffix(".loc") in tables:
+            key = node.slice.elts[-1] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
+            labels = _strings(key) if isinstance(key, ast.Constant | ast.List) else []
+            read += labels
+            if isinstance(node.ctx, ast.Store):
+                made.update(label.value for label in labels)
+        elif isinstance(node, ast.keyword) and node.arg in _LABEL_ARGUMENTS and not isinstance(node.value, ast.Dict):
+            read += _strings(node.value)
+        elif isinstance(node, ast.Call) and _name(node) in ("groupby", "sort_values") and node.args:
+            read += _strings(node.args[0]) if isinstance(node.args[0], ast.Constant | ast.List) else []
+    folded = {_folded(label): label for label in real}
+    for wrong in {str(label.value) for label in read} - set(real):
+        # Labels that differ in a digit are different columns, such as those of two years.
+        alike = [label for label in folded if re.findall(r"\d", label) == re.findall(r"\d", wrong)]
+        close = get_close_matches(_folded(wrong), alike, 1, 1 if wrong in made else 0.88)
+        for node in _strings(module) if close else ():
+            if node.value == wrong:
+                node.value = folded[close[0]]
+
+
+def _folded(label: str) -> str:
+    return re.sub(r"[\s_.]+", "", label).lower()
+
+
+def _name(call: ast.Call) -> str:
+    return call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
+
+
+def _expression(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
+
+
+def _column(node: ast.expr) -> tuple[str, str] | None:
+    """The table and the label of `table['label']`, with or without `.dropna()`."""
+    node = _expression(ast.unparse(node).removesuffix(".dropna()")) if isinstance(node, ast.Call) else node
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str):
+        return ast.unparse(node.value), node.slice.value
+    return None
+
+
+class _Mender(ast.NodeTransformer):
+    def __init__(self, frames: dict[str, Variable], kinds: dict[str, str], used: list[object]) -> None:
+        self.frames = frames
+        self.kinds = kinds
+        self.used = used
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        """Since pandas 3, `inplace` on a column changes nothing."""
+        self.generic_visit(node)
+        call = node.value
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and _name(call) in ("fillna", "replace"):
+            others = [keyword for keyword in call.keywords if keyword.arg != "inplace"]
+            if others != call.keywords and isinstance(call.func.value, ast.Subscript):
+                call.keywords = others
+                return ast.Assign([call.func.value], call)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        """`np.corrcoef(a, b)[0, 1]` is nan if one value is missing; `a.corr(b)` is the same figure without them."""
+        found = re.fullmatch(
+            r"np\.corrcoef\(((\w+)\['[^']*'\]), ((\w+)\['[^']*'\])\)\[0(?:, |\]\[)1\]", ast.unparse(node)
+        )
+        if found and {found[2], found[4]} <= self.frames.keys():
+            return _expression(f"{found[1]}.corr({found[3]})")
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        name, given = _name(node), {keyword.arg for keyword in node.keywords}
+        owner = ast.unparse(node.func.value) if isinstance(node.func, ast.Attribute) else ""
+        is_scipy = owner in ("", "stats", "scipy.stats")
+        if is_scipy and name in _OMITS_MISSING and "nan_policy" not in given:
+            node.keywords.append(ast.keyword("nan_policy", ast.Constant("omit")))
+        elif is_scipy and name in ("pearsonr", "linregress") and len(node.args) == 2:
+            first, second = map(_column, node.args)
+            if first and second and first[0] == second[0]:
+                pairs = f"{first[0]}[{[first[1], second[1]]!r}].dropna().to_numpy(float).T"
+                node.args = [ast.Starred(_expression(pairs))]
+        elif name == "mean_squared_error" and "squared=False" in ast.unparse(node):  # Gone from scikit-learn.
+            node.keywords = [keyword for keyword in node.keywords if keyword.arg != "squared"]
+            return ast.BinOp(node, ast.Pow(), ast.Constant(0.5))
+        elif owner in self.frames and name in _WHOLE_TABLE and "numeric_only" not in given:
+            node.keywords.append(ast.keyword("numeric_only", ast.Constant(True)))
+        elif owner in self.frames and name == "dropna" and not node.args and given <= {"inplace"}:
+            # A gap in a column that plays no part must not cost the row.
+            labels = {label for label, _ in self.frames[owner].columns}
+            if subset := [label for label in self.used if repr(label) in labels]:
+                node.keywords.append(ast.keyword("subset", _expression(repr(subset))))
+        elif name == "replace" and owner.endswith(".str"):
+            column = _column(_expression(owner.removesuffix(".str")))
+            if column and self.kinds.get(column[1], "").lower().startswith(("int", "float")):
+                return _expression(owner.removesuffix(".str"))  # It was made numeric when it was loaded.
+        return node

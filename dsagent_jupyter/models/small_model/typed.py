@@ -1,0 +1,163 @@
+"""A request with an output type: independent attempts at the code, until two give the same values.
+
+No attempt sees another. Shown a failure, a small model repeats it; and with the prompt unchanged,
+the server has nothing new to read.
+"""
+
+import ast
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ...core import prompts, sharing
+from ...core.events import Event, EventType
+from ...core.messages import Message, Reply, Usage, last_request
+from ...core.requests import AskModel
+from ...core.text import fenced, one_line
+from ...errors import AgentError
+from ..text_protocol import Send, step
+from ..wire import Emit
+from . import tables, values
+from .drafts import UnsoundError, stored_names
+from .examples import examples_for, question
+from .fields import fields_of
+from .history import plain_note, silent, steps_in, this_turn, without_files, without_mentions
+from .typed_drafts import Drafter
+
+SYSTEM = "You are a data analyst. The tables are already loaded. Write short pandas code that sets the variables."
+MOST_STEPS = 4
+MOST_RESULTS = 3
+DRAFTS_PER_STEP = 3
+TEMPERATURE = 0.7
+EARLIER_TURNS = 2
+
+_FEEDBACK = prompts.FEEDBACK.format(text="")
+_INVALID = prompts.OUTPUT_INVALID.partition("{")[0]
+_WRITES = re.compile(r"\.(to_(csv|excel|parquet|json|sql|pickle)|save\w*|write\w*|dump)\(")
+Values = dict[str, Any]
+
+
+class Job:
+    """Made anew for each reply, from the conversation alone."""
+
+    def __init__(self, request: AskModel) -> None:
+        self.request = request
+        turn = this_turn(request)
+        loads = {file.load_code for file in request.files}
+        steps = {call: code for call, code in steps_in(turn).items() if code not in loads}
+        # What the user says changes the task, so the attempts before it no longer count.
+        said = [index for index, message in enumerate(turn) if _FEEDBACK in message.note]
+        self.since = turn[max(said, default=0) :]
+        self.attempts = [(steps[m.call_id], m) for m in self.since if m.call_id in steps and m.text != prompts.NOT_RUN]
+        self.text = "\n".join([_text(turn[0], request), *(turn[index].note for index in said)])
+        made = {name for code in steps.values() for name in _assigned(code)}
+        self.variables = {name: variable for name, variable in request.variables.items() if name not in made}
+        frames = {name: variable for name, variable in self.variables.items() if variable.columns}
+        columns = {label[1:-1] for table in frames.values() for label, _ in table.columns}
+        self.fields = fields_of(request.output_schema or {}, self.text, frames, columns)
+
+    async def next_reply(self, send: Send, emit: Emit) -> Reply:
+        results, flaw = self._results()
+        if results and self._is_settled(results):
+            return _answer(results, Usage())
+        drafter = Drafter(send, silent(emit), self._prompt(), self.text, self.fields, self.variables)
+        tried = [code for code, _ in self.attempts]
+        for count in range(DRAFTS_PER_STEP if len(tried) < MOST_STEPS else 0):
+            seed = len(tried) * DRAFTS_PER_STEP + count
+            if seed:
+                why = "to check the result" if results else f"as {flaw}"
+                emit(Event(EventType.PROGRESS, f"Writing the code again, {why}"))
+            try:
+                code = await drafter.draft(TEMPERATURE + count * 0.15 if seed else 0, seed)
+            except UnsoundError as error:
+                flaw = str(error)
+                continue
+            if code not in tried:
+                return Reply(step(code, self.request), drafter.usage)
+            if same := [result for result in results if result[0] == code]:
+                return _answer([*results, same[0]], drafter.usage)
+        if results:
+            return _answer(results, drafter.usage)
+        raise AgentError(f"The small model wrote no usable code ({flaw}); ask more simply, or use a larger model.")
+
+    def _results(self) -> tuple[list[tuple[str, Values]], str]:
+        """The code and values of the attempts that worked, and why the last other one did not."""
+        pairs = zip(self.since, self.since[1:], strict=False)
+        refused = {answer.text for answer, reply in pairs if reply.note.startswith(_INVALID)}
+        results, flaw = [], ""
+        for code, message in self.attempts:
+            if message.failed:
+                flaw = f"it failed with {one_line(_error(message.text), 120)}"
+                continue
+            if message.text == sharing.WITHHELD:
+                raise AgentError("With share=schema the model sees no values, so it cannot fill an output type.")
+            try:
+                found = values.read(message.text, self.fields)
+            except values.UnfitError as error:
+                flaw = str(error)
+                continue
+            if json.dumps(found, ensure_ascii=False) in refused:
+                flaw = "the output type refused its values"
+            else:
+                results.append((code, found))
+        return results, flaw
+
+    def _is_settled(self, results: list[tuple[str, Values]]) -> bool:
+        has_answered = self.since[-2].role == "assistant" and not self.since[-2].calls
+        has_written = bool(_WRITES.search(results[-1][0]))  # Another attempt would write again.
+        return has_answered or has_written or len(results) >= MOST_RESULTS or len(_largest_group(results)) > 1
+
+    def _prompt(self) -> AskModel:
+        messages = self.request.messages
+        # After the kernel's state, a request's note may hold things to keep in mind.
+        notes = (re.sub(r"\A<data>.*?</data>", "", m.note, flags=re.S) for m in messages if m.is_request)
+        facts = dict.fromkeys(line for note in notes for line in plain_note(note).splitlines() if line)
+        described = tables.describe(self.variables, "\n".join([*facts, self.text]), messages)
+        wanted = ", ".join(field.as_asked(self.text) for field in self.fields)
+        asked = question(described, "\n".join([*facts, self.text]), wanted)
+        examples = examples_for("\n".join([self.text, *(field.description for field in self.fields)]))
+        return replace(self.request, system=SYSTEM, messages=(*examples, *self._earlier_turns(), asked), tools=())
+
+    def _earlier_turns(self) -> list[Message]:
+        """Each as its request and the last code that worked."""
+        messages = self.request.messages[: last_request(self.request.messages)]
+        steps = steps_in(messages)
+        turns: list[list[Message]] = []
+        for message in messages:
+            if message.is_request:
+                turns.append([Message("user", note=_text(message, self.request))])
+            elif turns and message.call_id in steps and not message.failed:
+                turns[-1][1:] = [Message("assistant", fenced(values.without_printing(steps[message.call_id])))]
+        return [message for turn in turns[-EARLIER_TURNS:] if len(turn) == 2 for message in turn]
+
+
+def _text(message: Message, request: AskModel) -> str:
+    return without_mentions(without_files(message.text, request))
+
+
+def _assigned(code: str) -> set[str]:
+    with suppress(SyntaxError, ValueError):
+        return stored_names(ast.parse(code))
+    return set()
+
+
+def _error(traceback: str) -> str:
+    return next((line for line in traceback.splitlines() if not line.startswith("Line ")), "an error")
+
+
+def _largest_group(results: list[tuple[str, Values]]) -> list[Values]:
+    """Of equal ones, the earliest: the first attempt is the model's best guess."""
+    found = [each for _, each in results]
+    return max(([other for other in found if values.agree(other, each)] for each in found), key=len)
+
+
+def _answer(results: list[tuple[str, Values]], usage: Usage) -> Reply:
+    chosen, *confirmations = _largest_group(results)
+    others = [each for _, each in results if not values.agree(each, chosen)]
+    doubt = "" if confirmations else "Check the code: no second attempt confirmed this result."
+    if others:
+        differing = {name: value for name, value in others[0].items() if value != chosen[name]}
+        doubt = f"Check the code: the attempts disagree. Another gave {one_line(json.dumps(differing), 200)}."
+    return Reply(Message("assistant", json.dumps(chosen, ensure_ascii=False)), usage, doubt=doubt)

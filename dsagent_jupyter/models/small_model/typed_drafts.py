@@ -1,0 +1,101 @@
+"""Has the model write code that sets one variable for each field of the output type."""
+
+import ast
+import builtins
+import json
+from dataclasses import dataclass, field, replace
+
+from ...core.execution import Variable
+from ...core.messages import Message, Usage
+from ...core.requests import AskModel
+from ..text_protocol import Send
+from ..wire import Emit, Parameters
+from . import drafts, values
+from .drafts import UnsoundError, names, stored_names
+from .fields import Field
+from .history import silent
+
+_OPENING = "```python\n"
+# No comments: they cost as much time as the code.
+_CODE = r'root ::= "```python\n" (" "* [^#` \n] [^`\n]* "\n" "\n"?)+ "```"'
+
+
+@dataclass
+class Drafter:
+    send: Send
+    emit: Emit
+    prompt: AskModel
+    request: str
+    fields: list[Field]
+    variables: dict[str, Variable]
+    usage: Usage = field(default_factory=Usage)
+
+    async def draft(self, temperature: float, seed: int) -> str:
+        """Raises UnsoundError."""
+        sampling = {"temperature": temperature, "seed": seed}
+        limit = min(600, 220 + 40 * len(self.fields))
+        written = await self._continue("", {**sampling, "max_tokens": limit, "grammar": _CODE})
+        lines = written.removeprefix(_OPENING).rpartition("\n")[0]  # The last is the fence, or was cut off.
+        body = [s for s in drafts.on_real_data(lines, self.variables, self.request).body if not _only_shows(s)]
+        for wanted in self.fields:
+            if not self._computes(body, wanted):
+                body = [s for s in body if not (stored_names(s) == {wanted.variable} and self._is_guess(s))]
+                # Its own words, not the mended ones, so that the server need not read them again.
+                start = f"{_OPENING}{lines}\n" if wanted.variable not in lines else _OPENING + _source(body)
+                line = await self._line(start, wanted, sampling)
+                lines = start.removeprefix(_OPENING) + line
+                body += drafts.on_real_data(line, self.variables, self.request).body
+                if not self._computes(body, wanted):
+                    raise UnsoundError(f"it did not compute {wanted.name}")
+        return self._finished(ast.Module(body, []))
+
+    async def _line(self, start: str, wanted: Field, sampling: Parameters) -> str:
+        """The model goes on from `variable =`."""
+        parameters: Parameters = {**sampling, "max_tokens": 80, "stop": ["\n"]}
+        if wanted.choices:
+            choice = " | ".join(json.dumps(f" {choice!r}", ensure_ascii=False) for choice in wanted.choices)
+            parameters["grammar"] = f'root ::= choice " if " [^\\n]+ "\\n"\nchoice ::= {choice}'
+        return f"{wanted.variable} = {(await self._continue(f'{start}{wanted.variable} =', parameters)).strip()}"
+
+    async def _continue(self, start: str, parameters: Parameters) -> str:
+        begun = (Message("assistant", start),) if start else ()
+        reply = await self.send(
+            replace(self.prompt, messages=self.prompt.messages + begun), parameters, silent(self.emit)
+        )
+        self.usage += reply.usage
+        return reply.message.text.removeprefix(start)
+
+    def _computes(self, body: list[ast.stmt], wanted: Field) -> bool:
+        setters = [statement for statement in body if wanted.variable in stored_names(statement)]
+        if not setters:
+            return False
+        constants = [node.value for statement in body for node in ast.walk(statement) if isinstance(node, ast.Constant)]
+        is_guess = all(map(self._is_guess, setters))
+        if wanted.choices:
+            return not is_guess and (
+                len(set(wanted.choices) & set(constants)) > 0 or values.is_yes_or_no(wanted) or wanted.is_enum
+            )
+        # Beside computed fields, a text may be just a remark.
+        is_remark = len(self.fields) > 1 and isinstance(getattr(getattr(setters[-1], "value", 0), "value", 0), str)
+        return not is_guess or (is_remark and wanted.takes("string"))
+
+    def _is_guess(self, statement: ast.stmt) -> bool:
+        return isinstance(statement, ast.Assign) and not names(statement.value) - set(dir(builtins))
+
+    def _finished(self, module: ast.Module) -> str:
+        places = {wanted.variable: wanted.places for wanted in self.fields}
+        for statement in module.body:
+            match statement:
+                # The value is rounded as the request says, once it has been read.
+                case ast.Assign([ast.Name(name)], ast.Call(ast.Name("round"), [exact, *_])) if places.get(name):
+                    statement.value = exact
+        drafts.keep_tables(module, self.variables)
+        return drafts.with_imports(_source(module.body) + values.printing(self.fields), self.variables)
+
+
+def _source(body: list[ast.stmt]) -> str:
+    return "".join(ast.unparse(statement) + "\n" for statement in body)
+
+
+def _only_shows(statement: ast.stmt) -> bool:
+    return ast.unparse(statement).startswith(("print(", "display("))

@@ -1,0 +1,101 @@
+"""Takes typed values from what the kernel printed. The model never copies them, so it cannot get them wrong."""
+
+import json
+import math
+import re
+from contextlib import suppress
+from typing import Any
+
+from .fields import Field
+
+_MARK = "print(json.dumps({"
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class UnfitError(ValueError):
+    pass
+
+
+def printing(fields: list[Field]) -> str:
+    pairs = ", ".join(f"{field.name!r}: {field.variable}" for field in fields)
+    return f"{_MARK}{pairs}}}, default=lambda x: x.tolist() if hasattr(x, 'tolist') else str(x)))"
+
+
+def without_printing(code: str) -> str:
+    return code.partition(_MARK)[0].strip()
+
+
+def read(output: str, fields: list[Field]) -> dict[str, Any]:
+    """Raises UnfitError if a value is missing or is not what its field wants."""
+    for line in reversed(output.splitlines()):
+        with suppress(json.JSONDecodeError):
+            if isinstance(printed := json.loads(line), dict) and all(field.name in printed for field in fields):
+                return {field.name: _fitted(printed[field.name], field) for field in fields}
+    raise UnfitError("the result was too long")
+
+
+def _fitted(value: Any, field: Field) -> Any:
+    if isinstance(value, list) and field.takes("array") and field.kinds:
+        item = Field(field.name, field.variable, field.item_kinds, places=field.places)
+        return [_fitted(each, item) for each in value]
+    if isinstance(value, list) and len(value) == 1:
+        return _fitted(value[0], field)
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        if "null" in field.kinds:
+            return None
+        raise UnfitError(f"{field.name} had no value")
+    if field.choices:
+        with suppress(StopIteration):
+            return next(choice for choice in field.choices if _meaning(choice) == _meaning(value))
+        if field.is_enum or not isinstance(value, str | float):
+            raise UnfitError(f"{field.name} was not one of its choices")
+    if isinstance(value, str) and not field.takes("string"):
+        value = _parsed(value)
+    value = _rounded(value, field.places)
+    if field.takes(*_kinds_of(value)):
+        return value
+    if field.takes("boolean") and value in (0, 1):
+        return bool(value)
+    if field.takes("string"):
+        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    if field.takes("array"):
+        return _fitted([value], field)
+    raise UnfitError(f"{field.name} was not of its type")
+
+
+def _meaning(value: Any) -> Any:
+    text = re.sub(r"[\s_-]+", " ", str(value)).strip().lower()
+    return _TRUTHS.get(text, text)
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    return _TRUTHS.get(text.lower(), text)
+
+
+def _rounded(value: Any, places: int | None) -> Any:
+    if isinstance(value, list):
+        return [_rounded(each, places) for each in value]
+    if isinstance(value, dict):
+        return {key: _rounded(each, places) for key, each in value.items()}
+    return round(value, places) + 0.0 if isinstance(value, float) and places is not None else value
+
+
+def _kinds_of(value: Any) -> tuple[str, ...]:
+    if isinstance(value, float):
+        return ("number", "integer") if value.is_integer() else ("number",)
+    return {bool: ("boolean",), int: ("number", "integer"), str: ("string",), list: ("array",), dict: ("object",)}[
+        type(value)
+    ]
+
+
+def is_yes_or_no(field: Field) -> bool:
+    return {_meaning(choice) for choice in field.choices} == {True, False}
+
+
+def agree(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
+    """Two ways to compute one figure may differ in the last bits."""
+    pairs = [(_parsed(str(value)), _parsed(str(theirs[name]))) for name, value in ours.items()]
+    return all(math.isclose(a, b) if type(a) is type(b) is float else a == b for a, b in pairs)
