@@ -1,7 +1,8 @@
 import pytest
 
 from dsagent_jupyter.core.execution import Variable
-from dsagent_jupyter.models import drafts, faithful
+from dsagent_jupyter.data.variables import describe
+from dsagent_jupyter.models.small_model import drafts, faithful
 
 SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}
 COUNTS = "island\nBiscoe   168\nDream    124\nName: species, dtype: int64"
@@ -66,3 +67,36 @@ def test_an_answer_must_agree_with_the_output(answer, output, agrees):
 def test_the_output_stands_in_for_an_answer_that_does_not_agree():
     assert faithful.as_answer(COUNTS) == "- Biscoe: 168\n- Dream: 124"
     assert faithful.as_answer("   a  b\nx  1  2\ny  3  4").startswith("```text")
+
+
+@pytest.mark.parametrize(
+    ("slip", "request_text", "value"),
+    [
+        ("x = shop['unit_price'].max()", "", 9),
+        ("x = shop.groupby('Kind')['Unit Prize'].sum()['a']", "", 3),
+        ("x = len(shop[shop['sold'] == '4'])", "", 1),
+        ("x = shop['sold'].str.replace(',', '').sum()", "", 13),
+        ("x = len(shop.dropna()['sold'])", "", 4),
+        ("x = len(shop.dropna()['sold'])", "Skip rows with a gap in any column.", 3),
+        ("shop['Unit Price'].fillna(8, inplace=True)\nx = shop['Unit Price'].sum()", "Fill the gap.", 20),
+        ("x = pearsonr(shop['sold'], shop['Unit Price'].dropna())[0]", "", 1),
+        ("x = shop.corr('sold', 'Unit Price', method='pearson')", "", 1),
+        ("x = shop.corr().iloc[0, 1]", "", 1),
+        ("x = (zscore(shop['Unit Price']) > 1).sum()", "", 1),
+        ("x = shop['sold'].var()", "Give the population variance.", 38.75 / 4),
+        ("x = shop['sold'].var()", "Give the variance of the population.", 38.75 / 3),
+        ("x = mean_squared_error([0, 0], [3, 3], squared=False)", "", 3),
+    ],
+)
+def test_a_usual_slip_is_mended(slip, request_text, value):
+    import pandas as pd
+
+    shop = pd.DataFrame({"kind": list("aabb"), "Unit Price": [1, 2, 9, None], "sold": [0, 1, 8, 4]})
+    namespace = {"shop": shop}
+    exec(drafts.finished(slip, {"shop": describe(shop)}, request_text, None), namespace)
+    assert namespace["x"] == pytest.approx(value)
+
+
+def test_a_label_of_another_year_is_not_taken_for_a_slip():
+    sales = {"sales": Variable("pandas DataFrame", (("'revenue_2020'", "float64"),))}
+    assert "revenue_2021" in drafts.finished("sales['revenue_2021'].sum()", sales, "", None)

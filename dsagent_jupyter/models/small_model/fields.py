@@ -19,6 +19,7 @@ _NEAREST = {"whole": 0, "integer": 0, "tenth": 1, "hundredth": 2, "thousandth": 
 _QUOTED = r"""(?<!\w)["'“‘`]([^"'“”‘’`\n]{1,60})["'”’`](?!\w)"""  # noqa: RUF001
 _CLAUSE_END = re.compile(r"(?<=[.;?!])\s+|\n|\b(?:where|while)\b")
 _OFFERS_CHOICE = re.compile(r"\b(or|either|otherwise|one of)\b|/")
+_SEVERAL = re.compile(r"\b(lists?|separated|commas?|tuple|array|names|pair)\b", re.I)
 _FILLERS = {"value", "number", "of", "the", "is", "a", "in", "to", "and"}
 
 
@@ -34,6 +35,8 @@ class Field:
     is_enum: bool = False
     """The choices are the schema's, and not just read from the request."""
     places: int | None = None
+    may_list: bool = True
+    """As text, it may hold several values."""
 
     def takes(self, *kinds: str) -> bool:
         return not self.kinds or not self.kinds.isdisjoint(kinds)
@@ -63,6 +66,7 @@ def fields_of(schema: dict[str, Any], request: str, taken: Collection[str], colu
             field,
             choices=field.choices or _choices(field, fields, clauses, not_choices),
             places=_places(field, fields, clauses),
+            may_list=bool(_SEVERAL.search(f"{request} {field.description}")) or field.name.endswith("s"),
         )
         for field in fields
     ]

@@ -12,17 +12,19 @@ _OMITS_MISSING = {
 }
 _WHOLE_TABLE = {"corr", "mean", "median", "std", "var", "skew"}
 _LABEL_ARGUMENTS = {"subset", "by", "columns"}
+_POPULATION = re.compile(r"population (standard dev|variance)", re.I)
 _MEANS_EVERY_COLUMN = re.compile(r"\b(any|all|every) (\w+ ){0,2}(column|field)|complete (row|case)", re.I)
 
 
 def repaired(module: ast.Module, tables: dict[str, Variable], request: str) -> ast.Module:
     frames = {name: table for name, table in tables.items() if table.summary.startswith("pandas")}
     kinds = {label[1:-1]: kind for table in tables.values() for label, kind in table.columns if label[0] in "'\""}
-    _correct_labels(module, set(tables), list(kinds))
+    _correct_labels(module, list(kinds))
     if not frames:
         return module
     used = [] if _MEANS_EVERY_COLUMN.search(request) else [node.value for node in _strings(module)]
-    mended: ast.Module = _Mender(frames, kinds, list(dict.fromkeys(used))).visit(module)
+    is_population = bool(_POPULATION.search(request)) and not re.search(r"sample (standard|var)", request, re.I)
+    mended: ast.Module = _Mender(frames, kinds, list(dict.fromkeys(used)), is_population).visit(module)
     return ast.parse(ast.unparse(ast.fix_missing_locations(mended)))
 
 
@@ -30,12 +32,12 @@ def _strings(tree: ast.AST) -> list[ast.Constant]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
-def _correct_labels(module: ast.Module, tables: set[str], real: list[str]) -> None:
+def _correct_labels(module: ast.Module, real: list[str]) -> None:
     """A label that differs from a real one in case or spacing, or by a letter, means that one."""
     read: list[ast.Constant] = []
     made: set[object] = set()
     for node in ast.walk(module):
-        if isinstance(node, ast.Subscript) and ast.unparse(node.value).partition("[")[0].removesuffix(".loc") in tables:
+        if isinstance(node, ast.Subscript) and _may_be_table(node.value):
             key = node.slice.elts[-1] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
             labels = _strings(key) if isinstance(key, ast.Constant | ast.List) else []
             read += labels
@@ -53,6 +55,15 @@ def _correct_labels(module: ast.Module, tables: set[str], real: list[str]) -> No
         for node in _strings(module) if close else ():
             if node.value == wrong:
                 node.value = folded[close[0]]
+
+
+def _may_be_table(node: ast.expr) -> bool:
+    match node:
+        case ast.Subscript(table, rows):
+            return not isinstance(rows, ast.Constant) and _may_be_table(table)
+        case ast.Attribute(table, "loc") | ast.Call(ast.Attribute(table, "groupby" | "dropna")):
+            return _may_be_table(table)
+    return isinstance(node, ast.Name)
 
 
 def _folded(label: str) -> str:
@@ -76,10 +87,13 @@ def _column(node: ast.expr) -> tuple[str, str] | None:
 
 
 class _Mender(ast.NodeTransformer):
-    def __init__(self, frames: dict[str, Variable], kinds: dict[str, str], used: list[object]) -> None:
+    def __init__(
+        self, frames: dict[str, Variable], kinds: dict[str, str], used: list[object], is_population: bool
+    ) -> None:
         self.frames = frames
         self.kinds = kinds
         self.used = used
+        self.is_population = is_population
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         """Since pandas 3, `inplace` on a column changes nothing."""
@@ -106,7 +120,13 @@ class _Mender(ast.NodeTransformer):
         name, given = _name(node), {keyword.arg for keyword in node.keywords}
         owner = ast.unparse(node.func.value) if isinstance(node.func, ast.Attribute) else ""
         is_scipy = owner in ("", "stats", "scipy.stats")
-        if is_scipy and name in _OMITS_MISSING and "nan_policy" not in given:
+        if self.is_population and name in ("std", "var") and owner and "ddof" not in given:
+            node.keywords.append(ast.keyword("ddof", ast.Constant(0)))
+        if name == "corr" and len(node.args) == 2 and all(isinstance(label, ast.Constant) for label in node.args):
+            first_label, second_label = map(ast.unparse, node.args)
+            node.func = _expression(f"{owner}[{first_label}].corr")
+            node.args = [_expression(f"{owner}[{second_label}]")]
+        elif is_scipy and name in _OMITS_MISSING and "nan_policy" not in given:
             node.keywords.append(ast.keyword("nan_policy", ast.Constant("omit")))
         elif is_scipy and name in ("pearsonr", "linregress") and len(node.args) == 2:
             first, second = map(_column, node.args)
@@ -124,7 +144,18 @@ class _Mender(ast.NodeTransformer):
             if subset := [label for label in self.used if repr(label) in labels]:
                 node.keywords.append(ast.keyword("subset", _expression(repr(subset))))
         elif name == "replace" and owner.endswith(".str"):
-            column = _column(_expression(owner.removesuffix(".str")))
-            if column and self.kinds.get(column[1], "").lower().startswith(("int", "float")):
-                return _expression(owner.removesuffix(".str"))  # It was made numeric when it was loaded.
+            if self._is_numeric(column := _expression(owner.removesuffix(".str"))):
+                return column  # It was made numeric when it was loaded.
         return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """A number never equals '1'."""
+        self.generic_visit(node)
+        other = node.comparators[0]
+        if self._is_numeric(node.left) and isinstance(other, ast.Constant) and str(other.value).isdecimal():
+            other.value = int(str(other.value))
+        return node
+
+    def _is_numeric(self, node: ast.expr) -> bool:
+        column = _column(node)
+        return column is not None and self.kinds.get(column[1], "").lower().startswith(("int", "float"))

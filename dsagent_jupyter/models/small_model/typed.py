@@ -117,7 +117,7 @@ class Job:
         described = tables.describe(self.variables, "\n".join([*facts, self.text]), messages)
         wanted = ", ".join(field.as_asked(self.text) for field in self.fields)
         asked = question(described, "\n".join([*facts, self.text]), wanted)
-        examples = examples_for("\n".join([self.text, *(field.description for field in self.fields)]))
+        examples = examples_for("\n".join([described, self.text, *(field.description for field in self.fields)]))
         return replace(self.request, system=SYSTEM, messages=(*examples, *self._earlier_turns(), asked), tools=())
 
     def _earlier_turns(self) -> list[Message]:

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import json
+import re
 from dataclasses import dataclass, field, replace
 
 from ...core.execution import Variable
@@ -16,6 +17,7 @@ from .fields import Field
 from .history import silent
 
 _OPENING = "```python\n"
+_PAIR_MATRIX = re.compile(r"\[\['[^']*', '[^']*'\]\](\.dropna\(\))?\.corr\([^()]*\)$")
 # No comments: they cost as much time as the code.
 _CODE = r'root ::= "```python\n" (" "* [^#` \n] [^`\n]* "\n" "\n"?)+ "```"'
 
@@ -89,6 +91,9 @@ class Drafter:
                 # The value is rounded as the request says, once it has been read.
                 case ast.Assign([ast.Name(name)], ast.Call(ast.Name("round"), [exact, *_])) if places.get(name):
                     statement.value = exact
+                case ast.Assign([ast.Name(name)], value) if name in places and _PAIR_MATRIX.search(ast.unparse(value)):
+                    if sum(name in names(other) for other in module.body) == 1:
+                        statement.value = ast.parse(f"{ast.unparse(value)}.iloc[0, 1]", mode="eval").body
         drafts.keep_tables(module, self.variables)
         return drafts.with_imports(_source(module.body) + values.printing(self.fields), self.variables)
 

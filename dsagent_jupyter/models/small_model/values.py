@@ -44,6 +44,10 @@ def _fitted(value: Any, field: Field) -> Any:
         if "null" in field.kinds:
             return None
         raise UnfitError(f"{field.name} had no value")
+    if isinstance(value, str) and re.search(r"\n.*  ", value):
+        raise UnfitError(f"{field.name} was a table")
+    if isinstance(value, list) and not field.may_list:
+        raise UnfitError(f"{field.name} was not one value")
     if field.choices:
         with suppress(StopIteration):
             return next(choice for choice in field.choices if _meaning(choice) == _meaning(value))

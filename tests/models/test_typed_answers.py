@@ -1,0 +1,195 @@
+"""The small model's way to an output type, with a script in the model's place and a real kernel."""
+
+import ast
+import json
+from dataclasses import replace
+from typing import Literal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel, Field, create_model
+
+from dsagent_jupyter import PlannerAgent
+from dsagent_jupyter.core.approvals import Action, Decision
+from dsagent_jupyter.core.task import OutputType, Task
+from dsagent_jupyter.models.local import launcher
+from dsagent_jupyter.models.small_model import drafts, examples, values
+from dsagent_jupyter.models.small_model.fields import fields_of
+
+from ..support.scripted import say
+
+MEAN = "average = shop['price'].mean()"
+SUM = "average = shop['price'].sum()"
+
+
+class Average(BaseModel):
+    average: float
+
+
+def code(text):
+    return say(f"```python\n{text}\n```")
+
+
+@pytest.fixture
+def small(server, monkeypatch):
+    async def serving(endpoint, home, emit):
+        return replace(endpoint, url=server.url, key="key")
+
+    monkeypatch.setattr(launcher, "serving", serving)
+    monkeypatch.setenv("DSAGENT_MODEL", "local")
+    return server
+
+
+@pytest.fixture
+def ask(agent, small):
+    agent.user_runs("import pandas as pd\nshop = pd.DataFrame({'size': list('SSLL'), 'price': [1, 2, 4, None]})")
+
+    def ask(prompt="Average the price, to two decimals.", kind=Average, note="", decisions=(), **settings):
+        task = Task(prompt, note=note, output=OutputType(kind.model_json_schema(), kind.model_validate_json))
+        waiting = iter(decisions)
+        return list(agent.session.turn(task, agent.session.settings(**settings), lambda _: next(waiting)))[-1].outcome
+
+    return ask
+
+
+def test_values_come_from_the_kernel_and_are_rounded_as_asked(ask, small):
+    small.script(code(f"{MEAN}\nprint('It is 99')"), code("average = round(np.nanmean(shop['Price']), 1)"))
+    outcome = ask(note="Prices exclude refunds.")
+    assert (outcome.output.average, outcome.warnings, outcome.unverified) == (2.33, (), ())
+    assert "shop has the columns size, price\nPrices exclude refunds.\n" in small.requests[0].last
+
+
+def test_no_attempt_sees_another_or_its_changes(ask, small, agent):
+    small.script(code("average = shop['cost'].mean()"), *[code(f"shop['price'] = shop['price'].fillna(1)\n{MEAN}")] * 2)
+    assert ask("Fill the gap with 1, and average the price.").output.average == 2
+    assert small.requests[0].messages == small.requests[1].messages == small.requests[2].messages
+    assert agent["shop"]["price"].isna().sum() == 1
+
+
+def test_the_majority_wins_and_the_user_hears_of_the_other(ask, small):
+    small.script(code(SUM), code(MEAN), code(MEAN))
+    outcome = ask()
+    assert outcome.output.average == 2.33 and '{"average": 7.0}' in outcome.warnings[0]
+
+
+def test_a_field_that_was_left_out_or_guessed_is_asked_for(ask, small):
+    class Verdict(Average):
+        level: Literal["low", "high"]
+
+    small.script(*[code(f"{MEAN}\nlevel = 'high'"), say(" 'high' if average > 3 else 'low'")] * 2)
+    assert ask(kind=Verdict).output.level == "low"
+    assert small.requests[1].messages[-1] == {"role": "assistant", "content": f"```python\n{MEAN}\nlevel ="}
+
+
+def test_values_that_the_type_refuses_lead_to_another_attempt(ask, small):
+    class Small(BaseModel):
+        average: float = Field(lt=5)
+
+    small.script(code(SUM), code(SUM), code(MEAN), code(MEAN))
+    assert ask(kind=Small).output.average == 2.33
+
+
+def test_with_no_usable_attempt_there_is_no_output(ask, small):
+    small.script(*(code(f"average = shop['price'].iloc[3] + {n}") for n in range(9)))
+    outcome = ask()
+    assert outcome.output is None and "average had no value" in outcome.problem
+
+
+def test_code_that_writes_a_file_runs_once(ask, small):
+    small.script(code(f"shop.to_csv('copy.csv')\n{MEAN}"))
+    assert "no second attempt" in ask().warnings[0]
+
+
+def test_feedback_starts_afresh_and_a_follow_up_sees_the_earlier_code(ask, small):
+    small.script(code(SUM), code(SUM), *[code(MEAN)] * 4)
+    decisions = [Decision(Action.APPROVE), Decision(Action.FEEDBACK, "Not the sum."), *[Decision(Action.APPROVE)] * 3]
+    assert ask(hitl="plan_and_answer", decisions=decisions).output.average == 2.33
+    assert "Not the sum." in small.requests[2].last
+    assert ask("Again, to one decimal.").output.average == 2.3 and MEAN in small.requests[-1].text
+
+
+def test_no_value_is_sent_under_share_schema(ask, small):
+    small.script(code(MEAN))
+    assert "share=schema" in ask("Average the price by size.", share="schema").problem
+    assert "'S'" not in small.requests[0].last
+
+
+def test_a_warning_reaches_the_result_of_a_run(small, tmp_path):
+    (tmp_path / "shop.csv").write_text("price\n3\n4\n")
+    small.script(*(code(f"average = df['price'].{method}()") for method in ("mean", "sum", "max")))
+    with PlannerAgent(data=tmp_path / "shop.csv", workspace=tmp_path, verbose=False) as agent:
+        result = agent.run("Average the price in shop.csv.", Average)
+    assert result.output.average == 3.5 and "disagree" in result.warnings[0]
+
+
+def fields(request, **kinds):
+    schema = create_model("Result", **{name: (kind, ...) for name, kind in kinds.items()}).model_json_schema()
+    return fields_of(schema, request, ["df"], ["Rent", "Area"])
+
+
+@pytest.mark.parametrize(
+    ("request_text", "places"),
+    [
+        ("Give both.", [None, None]),
+        ("Round to 3 decimal places.", [3, 3]),
+        ("Give the slope to one decimal and the p-value to four decimals.", [1, 4]),
+        ("p_value needs 5 decimals. Round the rest to the nearest whole number.", [0, 5]),
+    ],
+)
+def test_each_field_gets_the_precision_that_is_about_it(request_text, places):
+    assert [field.places for field in fields(request_text, slope=float, p_value=float)] == places
+
+
+@pytest.mark.parametrize(
+    ("request_text", "choices"),
+    [
+        ("Report the trend as 'up', 'down' or 'flat'.", ("up", "down", "flat")),
+        ("Is the trend in 'Rent' or 'Area'?", ()),
+        ("For the trend, join 'a' and 'b'.", ()),
+    ],
+)
+def test_choices_are_read_from_the_request(request_text, choices):
+    assert [field.choices for field in fields(request_text, slope=str, trend=str)] == [(), choices]
+
+
+@pytest.mark.parametrize(
+    ("kind", "printed", "value"),
+    [
+        (str, 1.256, "1.26"),
+        (str, [1, 2], "1, 2"),
+        (str, False, "False"),
+        (int, 3.0, 3),
+        (float, [1.256], 1.26),
+        (float, "1.256", 1.26),
+        (bool, "Yes", True),
+        (list[float], [1.256], [1.26]),
+        (list[str], 7, ["7"]),
+        (float | None, float("nan"), None),
+        (Literal["yes", "no"], True, "yes"),
+    ],
+)
+def test_a_value_takes_its_fields_type(kind, printed, value):
+    assert values.read(json.dumps({"x": printed}), fields("List it, to 2 decimals.", x=kind)) == {"x": value}
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-(10**9), 10**9) | st.floats() | st.text(max_size=5), st.lists, max_leaves=4
+)
+
+
+@given(JSON, st.sampled_from([str, int, float, bool, list[int], list[str], Literal["a", "b"]]), st.text())
+def test_any_value_under_any_request_is_refused_or_valid(printed, kind, request_text):
+    try:
+        found = values.read(json.dumps({"x": printed}), fields(request_text, x=kind))
+    except values.UnfitError:
+        return
+    assert create_model("Result", x=(kind, ...)).model_validate_json(json.dumps(found))
+
+
+def test_every_example_sets_its_variables_and_needs_no_unknown_name():
+    for example in examples._examples():
+        module = ast.parse(drafts.with_imports(example["code"], {}))
+        wanted = {part.split()[0] for part in example["variables"].split(", ")}
+        assert wanted <= drafts.stored_names(module)
+        assert drafts.names(module) - drafts.stored_names(module) <= {"df", "abs", "len", "sorted"}
