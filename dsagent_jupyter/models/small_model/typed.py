@@ -13,7 +13,7 @@ from typing import Any
 
 from ...core import prompts, sharing
 from ...core.events import Event, EventType
-from ...core.messages import Message, Reply, Usage, last_request
+from ...core.messages import Message, Reply, Usage, estimate_tokens, last_request
 from ...core.requests import AskModel
 from ...core.text import fenced, one_line
 from ...errors import AgentError
@@ -29,8 +29,9 @@ from .typed_drafts import Drafter
 SYSTEM = "You are a data analyst. The tables are already loaded. Write short pandas code that sets the variables."
 MOST_STEPS = 4
 MOST_RESULTS = 3
-DRAFTS_PER_STEP = 3
-TEMPERATURE = 0.7
+MOST_TOKENS = 450
+"""No attempt starts once this much code is written: long attempts take minutes, and seldom agree."""
+TEMPERATURES = (0.5, 0.8, 1.0)
 EARLIER_TURNS = 2
 
 _FEEDBACK = prompts.FEEDBACK.format(text="")
@@ -64,13 +65,15 @@ class Job:
             return _answer(results, Usage())
         drafter = Drafter(send, silent(emit), self._prompt(), self.text, self.fields, self.variables)
         tried = [code for code, _ in self.attempts]
-        for count in range(DRAFTS_PER_STEP if len(tried) < MOST_STEPS else 0):
-            seed = len(tried) * DRAFTS_PER_STEP + count
+        written = sum(estimate_tokens(values.without_printing(code)) for code in tried)
+        for seed, temperature in enumerate(TEMPERATURES, len(tried) * len(TEMPERATURES)):
+            if len(tried) >= MOST_STEPS or written + drafter.usage.output_tokens > MOST_TOKENS:
+                break
             if seed:
                 why = "to check the result" if results else f"as {flaw}"
                 emit(Event(EventType.PROGRESS, f"Writing the code again, {why}"))
             try:
-                code = await drafter.draft(TEMPERATURE + count * 0.15 if seed else 0, seed)
+                code = await drafter.draft(temperature if seed else 0, seed)
             except UnsoundError as error:
                 flaw = str(error)
                 continue

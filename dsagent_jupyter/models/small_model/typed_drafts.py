@@ -49,6 +49,12 @@ class Drafter:
                 body += drafts.on_real_data(line, self.variables, self.request).body
                 if not self._computes(body, wanted):
                     raise UnsoundError(f"it did not compute {wanted.name}")
+        unset = {wanted.variable for wanted in self.fields}
+        for statement in body:
+            unset -= stored_names(statement)
+            # It would read what an earlier attempt left there.
+            if not isinstance(statement, ast.FunctionDef) and (early := unset & names(statement)):
+                raise UnsoundError(f"it used {min(early)} before it set it")
         return self._finished(ast.Module(body, []))
 
     async def _line(self, start: str, wanted: Field, sampling: Parameters) -> str:
