@@ -74,6 +74,9 @@ def test_the_output_stands_in_for_an_answer_that_does_not_agree():
     [
         ("x = shop['unit_price'].max()", "", 9),
         ("x = shop.groupby('Kind')['Unit Prize'].sum()['a']", "", 3),
+        ("shop['Sold'] = 1\nx = shop['sold'].sum() + shop['Sold'].sum()", "", 17),
+        ("def skew(values): return 5\nx = skew(shop['sold'])", "", 5),
+        ("x = len(shop.dropna()['sold'])", "Drop the rows with missing values.", 3),
         ("x = len(shop[shop['sold'] == '4'])", "", 1),
         ("x = shop['sold'].str.replace(',', '').sum()", "", 13),
         ("x = len(shop.dropna()['sold'])", "", 4),

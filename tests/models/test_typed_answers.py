@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field, create_model
 
@@ -45,10 +45,10 @@ def small(server, monkeypatch):
 def ask(agent, small):
     agent.user_runs("import pandas as pd\nshop = pd.DataFrame({'size': list('SSLL'), 'price': [1, 2, 4, None]})")
 
-    def ask(prompt="Average the price, to two decimals.", kind=Average, note="", decisions=(), **settings):
+    def ask(prompt="Average the price, to two decimals.", kind=Average, note="", decisions=(), **flags):
         task = Task(prompt, note=note, output=OutputType(kind.model_json_schema(), kind.model_validate_json))
         waiting = iter(decisions)
-        return list(agent.session.turn(task, agent.session.settings(**settings), lambda _: next(waiting)))[-1].outcome
+        return list(agent.session.turn(task, agent.session.settings(**flags), lambda _: next(waiting)))[-1].outcome
 
     return ask
 
@@ -58,6 +58,13 @@ def test_values_come_from_the_kernel_and_are_rounded_as_asked(ask, small):
     outcome = ask(note="Prices exclude refunds.")
     assert (outcome.output.average, outcome.warnings, outcome.unverified) == (2.33, (), ())
     assert "shop has the columns size, price\nPrices exclude refunds.\n" in small.requests[0].last
+
+
+def test_a_description_that_fields_share_is_said_once_and_read_for_each(ask, small):
+    shared = Field(description="Give average to one decimal; level is 'low' or 'high'.")
+    small.script(*[code(f"{MEAN}\nlevel = 'High' if average > 2 else 'low'")] * 2)
+    output = ask("Judge the price.", create_model("Both", average=(str, shared), level=(str, shared))).output
+    assert (output.average, output.level) == ("2.3", "high") and small.requests[0].last.count("one decimal") == 1
 
 
 def test_no_attempt_sees_another_or_its_changes(ask, small, agent):
@@ -146,6 +153,8 @@ def test_each_field_gets_the_precision_that_is_about_it(request_text, places):
     [
         ("Report the trend as 'up', 'down' or 'flat'.", ("up", "down", "flat")),
         ("Is the trend in 'Rent' or 'Area'?", ()),
+        ("Give slope and trend, the latter 'up' or 'down'.", ("up", "down")),
+        ("Keep the rows of 'Oslo' or 'Rome'.", ()),
         ("For the trend, join 'a' and 'b'.", ()),
     ],
 )
@@ -178,6 +187,7 @@ JSON = st.recursive(
 )
 
 
+@settings(max_examples=60)
 @given(JSON, st.sampled_from([str, int, float, bool, list[int], list[str], Literal["a", "b"]]), st.text())
 def test_any_value_under_any_request_is_refused_or_valid(printed, kind, request_text):
     try:

@@ -3,6 +3,7 @@
 import builtins
 import keyword
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +20,7 @@ _NEAREST = {"whole": 0, "integer": 0, "tenth": 1, "hundredth": 2, "thousandth": 
 _QUOTED = r"""(?<!\w)["'“‘`]([^"'“”‘’`\n]{1,60})["'”’`](?!\w)"""  # noqa: RUF001
 _CLAUSE_END = re.compile(r"(?<=[.;?!])\s+|\n|\b(?:where|while)\b")
 _OFFERS_CHOICE = re.compile(r"\b(or|either|otherwise|one of)\b|/")
+_ABOUT_ANSWER = re.compile(r"\b(string|text|either|one of|(can|could) be|report|answer|return|output|say)\b", re.I)
 _SEVERAL = re.compile(r"\b(lists?|separated|commas?|tuple|array|names|pair)\b", re.I)
 _FILLERS = {"value", "number", "of", "the", "is", "a", "in", "to", "and"}
 
@@ -43,7 +45,9 @@ class Field:
 
     def as_asked(self, request: str) -> str:
         facts = [" or ".join(map(repr, self.choices or ((True, False) if self.kinds == {"boolean"} else ())))]
-        facts += ["a list"] * (self.kinds == {"array"}) + [self.description] * (self.description not in request)
+        facts += ["a list"] * (self.kinds == {"array"}) + [self.description] * (
+            self.description.replace("@", "") not in request
+        )
         return f"{self.variable} ({told})" if (told := "; ".join(filter(None, facts))) else self.variable
 
 
@@ -57,7 +61,7 @@ def fields_of(schema: dict[str, Any], request: str, taken: Collection[str], colu
         choices = tuple(choice for form in forms for choice in form.get("enum", ()))
         items = [item for form in forms for item in _forms(form.get("items", {}), schema)]
         variable = _free_name(name, {*taken, *(field.variable for field in fields)})
-        description = details.get("description", "")
+        description = "" if details.get("description") in _shared(schema) else details.get("description", "")
         fields.append(Field(name, variable, _kinds(forms), _kinds(items), description, choices, bool(choices)))
     clauses = [clause for clause in _CLAUSE_END.split(request) if clause.strip()]
     not_choices = {*columns, *(field.name for field in fields)}
@@ -72,9 +76,19 @@ def fields_of(schema: dict[str, Any], request: str, taken: Collection[str], colu
     ]
 
 
+def remarks(schema: dict[str, Any]) -> list[str]:
+    """What the type says of itself, or of several fields at once."""
+    return [*filter(None, [schema.get("description")]), *_shared(schema)]
+
+
 def words(text: str) -> set[str]:
     """Also those inside snake_case and CamelCase names."""
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+", text)}
+
+
+def _shared(schema: dict[str, Any]) -> list[str]:
+    counts = Counter(details.get("description") for details in schema.get("properties", {}).values())
+    return [description for description, count in counts.items() if description and count > 1]
 
 
 def _forms(details: dict[str, Any], schema: dict[str, Any]) -> list[dict[str, Any]]:
@@ -131,8 +145,10 @@ def _choices(field: Field, fields: list[Field], clauses: list[str], not_choices:
         return own
     rivals = [other for other in fields if other is not field and other.takes("string")]
     for clause in reversed(clauses):
-        closeness, theirs = _closeness(field, clause), max((_closeness(r, clause) for r in rivals), default=-1)
-        if (closeness > theirs or closeness == 2) and (found := _alternatives(clause, not_choices)):
+        # Of several fields that a clause names, the last stands next to the alternatives.
+        ours, *theirs = ((_closeness(each, clause), clause.rfind(each.name)) for each in [field, *rivals])
+        is_about_answer = ours[0] == 2 or _ABOUT_ANSWER.search(clause)
+        if is_about_answer and all(ours > rank for rank in theirs) and (found := _alternatives(clause, not_choices)):
             return found
     return ()
 

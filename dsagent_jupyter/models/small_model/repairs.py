@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 from ...core.execution import Variable
@@ -13,18 +14,22 @@ _OMITS_MISSING = {
 _WHOLE_TABLE = {"corr", "mean", "median", "std", "var", "skew"}
 _LABEL_ARGUMENTS = {"subset", "by", "columns"}
 _POPULATION = re.compile(r"population (standard dev|variance)", re.I)
-_MEANS_EVERY_COLUMN = re.compile(r"\b(any|all|every) (\w+ ){0,2}(column|field)|complete (row|case)", re.I)
+_MEANS_EVERY_COLUMN = re.compile(
+    r"\b(any|all|every) (\w+ ){0,2}(column|field)|complete (row|case)|\b(drop|delete|remove)\b[^.]*\b(empty|missing)",
+    re.I,
+)
 
 
 def repaired(module: ast.Module, tables: dict[str, Variable], request: str) -> ast.Module:
     frames = {name: table for name, table in tables.items() if table.summary.startswith("pandas")}
     kinds = {label[1:-1]: kind for table in tables.values() for label, kind in table.columns if label[0] in "'\""}
-    _correct_labels(module, list(kinds))
+    _correct_labels(module, set(tables), list(kinds))
     if not frames:
         return module
     used = [] if _MEANS_EVERY_COLUMN.search(request) else [node.value for node in _strings(module)]
     is_population = bool(_POPULATION.search(request)) and not re.search(r"sample (standard|var)", request, re.I)
-    mended: ast.Module = _Mender(frames, kinds, list(dict.fromkeys(used)), is_population).visit(module)
+    own = {node.name for node in ast.walk(module) if isinstance(node, ast.FunctionDef)}
+    mended: ast.Module = _Mender(frames, kinds, list(dict.fromkeys(used)), own, is_population).visit(module)
     return ast.parse(ast.unparse(ast.fix_missing_locations(mended)))
 
 
@@ -32,38 +37,39 @@ def _strings(tree: ast.AST) -> list[ast.Constant]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
-def _correct_labels(module: ast.Module, real: list[str]) -> None:
+def _correct_labels(module: ast.Module, tables: set[str], real: list[str]) -> None:
     """A label that differs from a real one in case or spacing, or by a letter, means that one."""
     read: list[ast.Constant] = []
     made: set[object] = set()
+    own = {node.id for node in ast.walk(module) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     for node in ast.walk(module):
-        if isinstance(node, ast.Subscript) and _may_be_table(node.value):
+        if isinstance(node, ast.Assign):
+            stored, used = ({text.value for text in _strings(side)} for side in (node.targets[0], node.value))
+            made |= stored - used if isinstance(getattr(node.targets[0], "slice", None), ast.Constant) else set()
+        if isinstance(node, ast.Subscript) and _may_be_table(node.value, tables | own):
             key = node.slice.elts[-1] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
-            labels = _strings(key) if isinstance(key, ast.Constant | ast.List) else []
-            read += labels
-            if isinstance(node.ctx, ast.Store):
-                made.update(label.value for label in labels)
+            read += _strings(key) if isinstance(key, ast.Constant | ast.List) else []
         elif isinstance(node, ast.keyword) and node.arg in _LABEL_ARGUMENTS and not isinstance(node.value, ast.Dict):
             read += _strings(node.value)
         elif isinstance(node, ast.Call) and _name(node) in ("groupby", "sort_values") and node.args:
             read += _strings(node.args[0]) if isinstance(node.args[0], ast.Constant | ast.List) else []
     folded = {_folded(label): label for label in real}
-    for wrong in {str(label.value) for label in read} - set(real):
+    for wrong in {str(label.value) for label in read} - set(real) - made:
         # Labels that differ in a digit are different columns, such as those of two years.
         alike = [label for label in folded if re.findall(r"\d", label) == re.findall(r"\d", wrong)]
-        close = get_close_matches(_folded(wrong), alike, 1, 1 if wrong in made else 0.88)
+        close = get_close_matches(_folded(wrong), alike, 1, 0.88)
         for node in _strings(module) if close else ():
             if node.value == wrong:
                 node.value = folded[close[0]]
 
 
-def _may_be_table(node: ast.expr) -> bool:
+def _may_be_table(node: ast.expr, tables: set[str]) -> bool:
     match node:
         case ast.Subscript(table, rows):
-            return not isinstance(rows, ast.Constant) and _may_be_table(table)
+            return not isinstance(rows, ast.Constant) and _may_be_table(table, tables)
         case ast.Attribute(table, "loc") | ast.Call(ast.Attribute(table, "groupby" | "dropna")):
-            return _may_be_table(table)
-    return isinstance(node, ast.Name)
+            return _may_be_table(table, tables)
+    return isinstance(node, ast.Name) and node.id in tables
 
 
 def _folded(label: str) -> str:
@@ -86,14 +92,15 @@ def _column(node: ast.expr) -> tuple[str, str] | None:
     return None
 
 
+@dataclass
 class _Mender(ast.NodeTransformer):
-    def __init__(
-        self, frames: dict[str, Variable], kinds: dict[str, str], used: list[object], is_population: bool
-    ) -> None:
-        self.frames = frames
-        self.kinds = kinds
-        self.used = used
-        self.is_population = is_population
+    frames: dict[str, Variable]
+    kinds: dict[str, str]
+    """The type of each column, by its label."""
+    used: list[object]
+    """The labels whose gaps matter; empty for all."""
+    own_functions: set[str]
+    is_population: bool
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         """Since pandas 3, `inplace` on a column changes nothing."""
@@ -119,7 +126,7 @@ class _Mender(ast.NodeTransformer):
         self.generic_visit(node)
         name, given = _name(node), {keyword.arg for keyword in node.keywords}
         owner = ast.unparse(node.func.value) if isinstance(node.func, ast.Attribute) else ""
-        is_scipy = owner in ("", "stats", "scipy.stats")
+        is_scipy = owner in ("stats", "scipy.stats") or not (owner or name in self.own_functions)
         if self.is_population and name in ("std", "var") and owner and "ddof" not in given:
             node.keywords.append(ast.keyword("ddof", ast.Constant(0)))
         if name == "corr" and len(node.args) == 2 and all(isinstance(label, ast.Constant) for label in node.args):
@@ -143,9 +150,8 @@ class _Mender(ast.NodeTransformer):
             labels = {label for label, _ in self.frames[owner].columns}
             if subset := [label for label in self.used if repr(label) in labels]:
                 node.keywords.append(ast.keyword("subset", _expression(repr(subset))))
-        elif name == "replace" and owner.endswith(".str"):
-            if self._is_numeric(column := _expression(owner.removesuffix(".str"))):
-                return column  # It was made numeric when it was loaded.
+        elif name == "replace" and owner.endswith(".str") and self._is_numeric(column := _expression(owner[:-4])):
+            return column  # It was made numeric when it was loaded.
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:

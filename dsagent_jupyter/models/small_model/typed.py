@@ -22,7 +22,7 @@ from ..wire import Emit
 from . import tables, values
 from .drafts import UnsoundError, stored_names
 from .examples import examples_for, question
-from .fields import fields_of
+from .fields import fields_of, remarks
 from .history import plain_note, silent, steps_in, this_turn, without_files, without_mentions
 from .typed_drafts import Drafter
 
@@ -52,12 +52,14 @@ class Job:
         said = [index for index, message in enumerate(turn) if _FEEDBACK in message.note]
         self.since = turn[max(said, default=0) :]
         self.attempts = [(steps[m.call_id], m) for m in self.since if m.call_id in steps and m.text != prompts.NOT_RUN]
-        self.text = "\n".join([_text(turn[0], request), *(turn[index].note for index in said)])
+        schema, asked = request.output_schema or {}, _text(turn[0], request)
+        more = [remark for remark in map(without_mentions, remarks(schema)) if remark not in asked]
+        self.text = "\n".join([asked, *more, *(turn[index].note for index in said)])
         made = {name for code in steps.values() for name in _assigned(code)}
         self.variables = {name: variable for name, variable in request.variables.items() if name not in made}
         frames = {name: variable for name, variable in self.variables.items() if variable.columns}
         columns = {label[1:-1] for table in frames.values() for label, _ in table.columns}
-        self.fields = fields_of(request.output_schema or {}, self.text, frames, columns)
+        self.fields = fields_of(schema, self.text, frames, columns)
 
     async def next_reply(self, send: Send, emit: Emit) -> Reply:
         results, flaw = self._results()

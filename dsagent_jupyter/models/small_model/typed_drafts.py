@@ -41,7 +41,7 @@ class Drafter:
         body = [s for s in drafts.on_real_data(lines, self.variables, self.request).body if not _only_shows(s)]
         for wanted in self.fields:
             if not self._computes(body, wanted):
-                body = [s for s in body if not (stored_names(s) == {wanted.variable} and self._is_guess(s))]
+                body = [s for s in body if not (stored_names(s) == {wanted.variable} and _is_guess(s))]
                 # Its own words, not the mended ones, so that the server need not read them again.
                 start = f"{_OPENING}{lines}\n" if wanted.variable not in lines else _OPENING + _source(body)
                 line = await self._line(start, wanted, sampling)
@@ -77,18 +77,12 @@ class Drafter:
         setters = [statement for statement in body if wanted.variable in stored_names(statement)]
         if not setters:
             return False
-        constants = [node.value for statement in body for node in ast.walk(statement) if isinstance(node, ast.Constant)]
-        is_guess = all(map(self._is_guess, setters))
-        if wanted.choices:
-            return not is_guess and (
-                len(set(wanted.choices) & set(constants)) > 0 or values.is_yes_or_no(wanted) or wanted.is_enum
-            )
-        # Beside computed fields, a text may be just a remark.
-        is_remark = len(self.fields) > 1 and isinstance(getattr(getattr(setters[-1], "value", 0), "value", 0), str)
-        return not is_guess or (is_remark and wanted.takes("string"))
-
-    def _is_guess(self, statement: ast.stmt) -> bool:
-        return isinstance(statement, ast.Assign) and not names(statement.value) - set(dir(builtins))
+        if all(map(_is_guess, setters)):
+            # Beside computed fields, a free text may be just a remark.
+            is_text = ast.unparse(setters[-1]).endswith(("'", '"')) and wanted.takes("string")
+            return is_text and not wanted.choices and len(self.fields) > 1
+        is_free = not wanted.choices or wanted.is_enum or values.is_yes_or_no(wanted)
+        return is_free or any(repr(choice) in _source(body) for choice in wanted.choices)
 
     def _finished(self, module: ast.Module) -> str:
         places = {wanted.variable: wanted.places for wanted in self.fields}
@@ -106,6 +100,10 @@ class Drafter:
 
 def _source(body: list[ast.stmt]) -> str:
     return "".join(ast.unparse(statement) + "\n" for statement in body)
+
+
+def _is_guess(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Assign) and not names(statement.value) - set(dir(builtins))
 
 
 def _only_shows(statement: ast.stmt) -> bool:
