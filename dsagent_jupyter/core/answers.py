@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from . import prompts, receipts
@@ -10,11 +10,11 @@ from .markdown import marked
 from .outcome import Ending, TurnEnded
 from .plan import Plan
 from .receipts import Evidence, Receipt
-from .task import Task
+from .task import Postscript, Task
 from .text import one_line
 
 MAX_SENT_BACK = 2
-_FENCED_JSON = re.compile(r"```(?:json)?\s*\n(.*?)\n\s*```", re.DOTALL)
+_FENCED_JSON = re.compile(r"^```(?:json)?\s*\n(.*?)\n\s*```", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Answer:
     receipts: tuple[Receipt, ...] = ()
     output: Any = None
     warnings: tuple[str, ...] = ()
+    words: str = ""
+    """The model's own part of `text`. What we add for the user may hold values that the model must not see."""
+    is_ours: bool = False
+    """No model wrote it."""
 
     @property
     def unverified(self) -> tuple[str, ...]:
@@ -32,6 +36,11 @@ class Answer:
     def shown(self) -> str:
         """With unbacked figures marked. Typed output stays plain JSON."""
         return self.text if self.output is not None else marked(self.text, [asdict(r) for r in self.receipts])
+
+    def followed_by(self, more: Postscript) -> "Answer":
+        text = f"{self.text}\n\n"
+        moved = (replace(r, start=r.start + len(text), end=r.end + len(text)) for r in more.receipts)
+        return replace(self, text=text + more.text, receipts=(*self.receipts, *moved))
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,9 @@ class Judge:
                 return self._must(
                     prompts.OUTPUT_INVALID.format(problem=problem), "the answer did not fit the output type"
                 )
-        answer = Answer(text, receipts.check(text, asked, evidence), output)
+        answer = Answer(
+            text, receipts.check(text, asked, evidence) if task.role.needs_receipts else (), output, words=text
+        )
         if answer.unverified and not task.ask_only and not self._sent_back["figures"]:
             self._sent_back["figures"] += 1
             figures = ", ".join(answer.unverified[:20])

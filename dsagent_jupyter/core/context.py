@@ -12,6 +12,8 @@ from .tools import RUN_CELL, code_of
 PROMPT_AND_TOOLS_TOKENS = 500
 FULL_AT = 0.75
 KEPT_SHARE = 0.3
+MOST_MESSAGES = 400
+"""Every round resends them, so even a window with room to spare must not let each turn be slower than the last."""
 
 
 @dataclass
@@ -54,7 +56,7 @@ def compact(conversation: Conversation, window: Window, instructions: str) -> bo
     budget = window.briefing_characters
     parts = [
         prompts.COMPACTED,
-        as_data(_digest(dropped, budget)),
+        as_data(digest(dropped, budget)),
         as_data(briefing.changes(conversation.variables, {}, messages[at].text, budget)),
         f"The plan:\n{conversation.plan.raw_text}" if conversation.plan else "",
         instructions,
@@ -82,7 +84,7 @@ def _recent_rounds(messages: list[Message], window: Window) -> list[Message]:
     return [replace(m, text=clip(m.text, share), note="", images=()) if m.role == "tool" else m for m in last]
 
 
-def _digest(messages: list[Message], budget: int) -> str:
+def digest(messages: list[Message], budget: int) -> str:
     results = {message.call_id: message for message in messages if message.role == "tool"}
     entries: list[str] = []
     for message in reversed(messages):

@@ -14,6 +14,8 @@ from .notebook import CellChange
 from .outcome import Outcome
 from .plain import plain
 from .plan import Plan
+from .tools import ToolUse
+from .workflow.board import Board
 
 
 class EventType(StrEnum):
@@ -43,6 +45,12 @@ class EventType(StrEnum):
     HITL_FEEDBACK_RECEIVED = auto()
     HITL_EXECUTION_ABORTED = auto()
 
+    WORKFLOW_UPDATED = auto()
+    ROLE_REPORTED = auto()
+    """What a role of the workflow has decided."""
+    STAGE_STARTED = auto()
+    STAGE_ROLLED_BACK = auto()
+    """All since the last STAGE_STARTED has been taken back."""
     TOOL_CALLED = auto()
     TOOL_FINISHED = auto()
     USER_CELL_SEEN = auto()
@@ -64,14 +72,20 @@ class Event:
     type: EventType
     message: str = ""
     plan: Plan | None = None
+    board: Board | None = None
     code: str | None = None
     step: str = ""
     """The id of the step, and of its cell."""
     error: str | None = None
     result: ExecutionResult | None = None
+    call: ToolUse | None = None
     gate: Gate | None = None
     usage: Usage | None = None
     thinking: str = ""
+    author: str = ""
+    """In a workflow: the role that this came from."""
+    backstage: bool | None = None
+    """It is talk between roles, which the notebook does not show."""
     share_done: float | None = None
     change: CellChange | None = None
     answer: Answer | None = None

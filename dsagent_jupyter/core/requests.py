@@ -10,7 +10,8 @@ from .execution import DataFile, Variable
 from .messages import Message
 from .notebook import CellChange
 from .plan import Plan
-from .tools import ToolSpec
+from .role import ModelKind
+from .tools import ToolSpec, ToolUse
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class AskModel:
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...]
     may_act: bool = True
+    model: ModelKind = "default"
     # The messages say the rest in words too. An adapter may use it to hold a weak model to it.
     plan: Plan | None = None
     plan_first: bool = False
@@ -45,11 +47,11 @@ class ListTools:
 
 
 @dataclass(frozen=True)
-class CallTool:
-    """A ToolResult."""
+class CallTools:
+    """A ToolResult for each, in order."""
 
-    name: str
-    arguments: dict[str, Any]
+    uses: tuple[ToolUse, ...]
+    most_at_once: int
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,34 @@ class Observe:
     prompt: str
     budget: int
     """Characters for profiles."""
+
+
+@dataclass(frozen=True)
+class Inspect:
+    """A ToolResult, from one of the read-only tools."""
+
+    tool: ToolSpec
+    target: str
+
+
+@dataclass(frozen=True)
+class FileTime:
+    """When a visible file of the working folder was written; None if it is missing or empty."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class BeginStage:
+    """None. The steps from here on can be taken back together."""
+
+    resumes: bool
+    """With those that the same stage ran before it was interrupted."""
+
+
+@dataclass(frozen=True)
+class TakeBackStage:
+    """An Undone."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +123,7 @@ class ContextOverflow(Exception):
         self.window = window
 
 
-Request = AskModel | RunCode | Observe | AskHuman | ListCells | ReadCells | EditCell | ListTools | CallTool
+KernelRequest = RunCode | Observe | Inspect | FileTime | BeginStage | TakeBackStage
+Request = AskModel | AskHuman | KernelRequest | ListCells | ReadCells | EditCell | ListTools | CallTools
 T = TypeVar("T")
 Steps = Generator[Event | Request, Any, T]

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -19,11 +20,13 @@ from .hints import hint
 from .inspector import Inspector
 from .outputs import OutputLog
 from .slow_work import SHELF, Milestones, SlowWork
+from .step_code import assigned_names, first_statements
 from .tracebacks import short_traceback
-from .undo import TurnChanges
+from .undo import UndoLog
 from .user_cells import UserCells
 
 PEEK_CHARACTERS = 4000
+_NOT_VARIABLES = (SHELF, "__warningregistry__")
 Permit = Callable[[str], bool]
 
 
@@ -35,7 +38,7 @@ class LiveKernel:
         self._inspector = Inspector()
         self._asked = ("", 0)
         self._guard = guard.Guard()
-        self._changes = TurnChanges()
+        self._changes = UndoLog()
         self._slow_work: SlowWork | None = None
         shell.events.register("post_run_cell", self._after_cell)
 
@@ -63,7 +66,9 @@ class LiveKernel:
         return KernelState(described, inspector.previews(variables, briefing.mentions(prompt)), cells, profiles)
 
     def peek(self, name: str) -> str:
-        """What the model would be told of one variable."""
+        """What the model would be told of one variable; empty if there is none."""
+        if name not in self.variables():
+            return ""
         variables, inspector = {name: self.variables()[name]}, Inspector()
         described = inspector.describe(variables)
         closer = inspector.profiles(variables, described, name, PEEK_CHARACTERS) or inspector.previews(
@@ -72,15 +77,25 @@ class LiveKernel:
         return f"{briefing.listing(described, '', PEEK_CHARACTERS).removeprefix('- ')}\n{closer[name]}".strip()
 
     def begin_turn(self) -> None:
-        self._changes = TurnChanges()
+        self._changes.begin_turn()
         self._keep(None)
 
-    def undo(self) -> Undone:
-        changes = self._changes
-        self.begin_turn()
+    def undo(self, stage_only: bool = False) -> Undone:
+        self._keep(None)
         self._inspector = Inspector()
-        restored, remains = changes.take_back(self.shell.user_ns, self._bindings())
-        return Undone(tuple(name for name in restored if not name.startswith("_")), tuple(remains))
+        return self._changes.take_back(self.shell.user_ns, self._bindings, stage_only)
+
+    def begin_stage(self, resumes: bool) -> None:
+        self._changes.begin_stage(resumes)
+        if not (resumes and self._guard.stage_files):
+            self._guard.stage_files = guard.StageFiles()
+
+    def take_back_stage(self) -> Undone:
+        """Its files too, or a later stage could build on work that review turned down."""
+        undone, (files, staying) = self.undo(stage_only=True), self._guard.take_back_stage()
+        settled = {f"{verb} {name}" for name in files for verb in ("wrote", "removed")}
+        remains = [*(text for text in undone.remains if text not in settled), *(f"wrote {name}" for name in staying)]
+        return replace(undone, restored=(*undone.restored, *files), remains=tuple(dict.fromkeys(remains)))
 
     def proceed(self, is_permitted: bool) -> ExecutionResult:
         raise RuntimeError("A live kernel never pauses: it calls `permit`.")
@@ -89,6 +104,8 @@ class LiveKernel:
         self, code: str, timeout: float | None, permit: Permit, cell: dict[str, Any] | None = None
     ) -> ExecutionResult:
         """With `cell`, the message that a notebook cell listens to, the step shows there and gets its own count."""
+        if not self._changes.is_in_stage:
+            self._guard.stage_files = None
         tree, log = self._parse(code), OutputLog()
         checkpoint = self._checkpoint(code, tree)
         milestones = Milestones(checkpoint, partial(self._checkpoint, code, tree), log, self._slow_work)
@@ -103,42 +120,46 @@ class LiveKernel:
         stopped_by, refused = _stopped_by(error), self._guard.refused
         if stopped_by:
             jobs.cancel()
-        problem = _problem(error, stopped_by, timeout, refused)
-        remains = [*self._guard.effects, *guard.unseen_effects(tree)] if started else []
-        changes: list[str] = []
-        closest = hint(error, self.variables(), [*checkpoint.reached, *_assigned_names(tree)]) if error else ""
-        if not problem or stopped_by:
-            changes = frame_changes(checkpoint, self._bindings(), tree)
-            self._changes.add_step(checkpoint, self._bindings(), remains)
-        elif started:
-            remains += checkpoint.restore(self._bindings())
-            self._changes.add_effects(remains)
-        kept = milestones.work if problem and not stopped_by else None
-        if kept:
-            self._keep(kept)
-        elif self._guard.effects:
-            self._slow_work = None  # This step may have changed a file that the slow one read.
-        variables, assigned = self.variables(), () if problem else _assigned_names(tree)
-        described = self._inspector.describe(variables)
-        self._inspector.suspect(variables, checkpoint.reached)
-        loaded = {name: described[name] for name in assigned if name in described and "read_" in code}
-        return ExecutionResult(
+        result = ExecutionResult(
             log.text(),
-            problem,
+            _problem(error, stopped_by, timeout, refused),
             stopped_by,
             log.images(),
             tuple(log.outputs),
             count,
-            assigned=assigned,
-            variables=described,
-            profiles=self._inspector.profiles(variables, loaded, *self._asked),
-            hint=closest,
-            changes=tuple(changes),
-            remains=tuple(remains) if problem else (),
-            kept_lines=kept.lines if kept else 0,
+            hint=hint(error, self.variables(), [*checkpoint.reached, *assigned_names(tree)]) if error else "",
             refused=refused,
-            finished_code=_first_statements(code, milestones.finished) if stopped_by else "",
+            finished_code=first_statements(code, milestones.finished) if stopped_by else "",
         )
+        if started:
+            result = self._keep_or_roll_back(result, checkpoint, tree, milestones.work)
+        return self._with_variables(result, checkpoint, tree, reads_files="read_" in code)
+
+    def _keep_or_roll_back(
+        self, result: ExecutionResult, checkpoint: Checkpoint, tree: ast.Module, work: SlowWork | None
+    ) -> ExecutionResult:
+        remains = [*self._guard.effects, *guard.unseen_effects(tree)]
+        if self._guard.effects:
+            self._slow_work = None  # This step may have changed a file that the slow one read.
+        if result.success or result.stopped_by:
+            changes = frame_changes(checkpoint, self._bindings(), tree)
+            self._changes.for_step().add_step(checkpoint, self._bindings(), remains)
+            return replace(result, changes=tuple(changes), remains=() if result.success else tuple(remains))
+        remains += checkpoint.restore(self._bindings())
+        self._changes.for_step().add_effects(remains)
+        if work:
+            self._keep(work)
+        return replace(result, remains=tuple(remains), kept_lines=work.lines if work else 0)
+
+    def _with_variables(
+        self, result: ExecutionResult, checkpoint: Checkpoint, tree: ast.Module, reads_files: bool
+    ) -> ExecutionResult:
+        variables, assigned = self.variables(), assigned_names(tree) if result.success else ()
+        described = self._inspector.describe(variables)
+        self._inspector.suspect(variables, checkpoint.reached)
+        loaded = {name: described[name] for name in assigned if name in described and reads_files}
+        profiles = self._inspector.profiles(variables, loaded, *self._asked)
+        return replace(result, assigned=assigned, variables=described, profiles=profiles)
 
     def _execute(
         self, code: str, tree: ast.Module, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
@@ -198,7 +219,9 @@ class LiveKernel:
             name: value
             for name, value in list(self.shell.user_ns.items())
             if not (
-                (name in hidden and hidden[name] is value) or name == SHELF or jupyter_private.is_history_name(name)
+                (name in hidden and hidden[name] is value)
+                or name in _NOT_VARIABLES
+                or jupyter_private.is_history_name(name)
             )
         }
 
@@ -227,26 +250,3 @@ def _problem(error: BaseException | None, stopped_by: str | None, timeout: float
     if refused:
         return f"Refused: it {refused}, which was not allowed."
     return "" if error is None else short_traceback(error)
-
-
-def _first_statements(code: str, count: int) -> str:
-    try:
-        last = ast.parse(code).body[:count][-1]
-    except (SyntaxError, IndexError):
-        return ""
-    *lines, final = code.split("\n")[: last.end_lineno]
-    return "\n".join([*lines, final.encode()[: last.end_col_offset].decode()])
-
-
-def _assigned_names(tree: ast.Module) -> tuple[str, ...]:
-    names: set[str] = set()
-    pending: list[ast.AST] = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif not isinstance(node, ast.comprehension):
-            pending += ast.iter_child_nodes(node)
-    return tuple(sorted(names))

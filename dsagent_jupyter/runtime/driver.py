@@ -14,9 +14,12 @@ from ..core.outcome import Ending, TurnEnded, interrupted
 from ..core.requests import (
     AskHuman,
     AskModel,
-    CallTool,
+    BeginStage,
+    CallTools,
     ContextOverflow,
     EditCell,
+    FileTime,
+    Inspect,
     ListCells,
     ListTools,
     Observe,
@@ -25,6 +28,7 @@ from ..core.requests import (
     RunCode,
     Steps,
     T,
+    TakeBackStage,
 )
 from ..errors import AgentError
 from ..kernels import interrupts
@@ -48,6 +52,19 @@ class Kernel(Protocol):
 
     def undo(self) -> Undone: ...
 
+    def begin_stage(self, resumes: bool) -> None: ...
+
+    def take_back_stage(self) -> Undone: ...
+
+    def peek(self, name: str) -> str: ...
+
+
+@runtime_checkable
+class LocalKernel(Protocol):
+    """A kernel in this process, whose functions can be tools."""
+
+    def variables(self) -> dict[str, Any]: ...
+
 
 class Notebook(Protocol):
     def cells(self) -> tuple[NotebookCell, ...] | None: ...
@@ -70,6 +87,7 @@ Human = Callable[[Gate], Decision | None]
 @dataclass
 class Driver:
     ask_model: Callable[[AskModel], Generator[Event, None, Reply]]
+    inspect: Callable[[Inspect | FileTime], object]
     kernel: Kernel
     toolbox: Toolbox
     human: Human | None
@@ -97,8 +115,8 @@ class Driver:
                     problem = interrupted()
                 except AgentError as error:
                     problem = TurnEnded(Ending.FAULT, str(error))
-                except ContextOverflow as overflow:
-                    problem = overflow
+                except (ContextOverflow, TurnEnded) as end:
+                    problem = end
 
     def _fulfil(self, request: Request) -> Generator[Event, None, Any]:
         if interrupts.state.stop_requested:
@@ -110,12 +128,22 @@ class Driver:
                 return (yield from self._run(request))
             case Observe(prompt, budget):
                 return self.kernel.observe(prompt, budget)
+            case Inspect() | FileTime():
+                return self.inspect(request)
+            case BeginStage(resumes):
+                return self.kernel.begin_stage(resumes)
+            case TakeBackStage():
+                return self.kernel.take_back_stage()
             case AskHuman(gate):
                 return self.human(gate) if self.human else None
             case ListTools():
-                return (yield from self.toolbox.tools())
-            case CallTool(name, arguments):
-                return (yield from self.toolbox.call(name, arguments))
+                return (
+                    yield from self.toolbox.tools(
+                        self.kernel.variables() if isinstance(self.kernel, LocalKernel) else {}
+                    )
+                )
+            case CallTools():
+                return (yield from self.toolbox.call(request, self.timeout))
             case ListCells() if self.notebook:
                 return self.notebook.cells()
             case ReadCells(ids) if self.notebook:

@@ -1,42 +1,43 @@
 """One conversation, with the kernel that it works in. Every interface runs its turns through this."""
 
-from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..core import history, prompts
-from ..core.approvals import Gate, GateKind
+from ..core import envelope, history, prompts
+from ..core.context import Window
 from ..core.conversation import Conversation
 from ..core.events import Event, EventType
 from ..core.execution import Undone
-from ..core.gates import pass_gate
 from ..core.loop import Turn
 from ..core.messages import Reply, Usage
 from ..core.requests import AskModel, Steps
-from ..core.secrets import Redactor
+from ..core.role import ModelKind
 from ..core.task import Task
 from ..core.text import encodable
 from ..core.transcript import Entry, Transcript
+from ..core.workflow.board import Board
 from ..errors import AgentError
-from ..models import local, prices
-from ..models.providers import Endpoint, find_endpoint
+from ..models.providers import Endpoint
 from ..store.conversations import ConversationStore, Place, Record
 from ..store.database import StoreError
-from . import background, credentials, settings
+from . import background, casting, credentials, settings
 from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
+from .gateway import Gateway
+from .host import Host
+from .inspection import Inspection
+from .memory import ProjectMemory
 from .settings import Settings
 from .toolbox import Toolbox
 
 if TYPE_CHECKING:
     from ..models.model import Model
 
-REQUESTS_KEPT = 30
-# A step may kill the kernel, and a wait may never end, so the conversation is saved before each.
-_SAVE_AT = {EventType.LLM_CALL_STARTED, EventType.CODE_EXECUTING, EventType.AGENT_FINISHED}
+# A step may kill the kernel, so the conversation is saved before each. Its result is saved while the model thinks.
+_SAVE_AT = {EventType.CODE_EXECUTING, EventType.AGENT_FINISHED}
 
 
 class Session:
@@ -52,19 +53,22 @@ class Session:
         self.kernel = kernel
         self.store = store or ConversationStore(settings.home())
         self.toolbox = Toolbox()
+        self.mcp_servers: list[str] | None = None
+        """Those to use, if not all of `mcp_config`."""
         self.files = DataFiles()
+        self.memory: ProjectMemory | None = None
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
-        self.sent: deque[dict[str, Any]] = deque(maxlen=REQUESTS_KEPT)
-        """The latest requests, exactly as they went to the model."""
-        self._models: dict[object, Model] = {}
+        self.gateway = Gateway(lambda: self._more_secrets)
         self._introduced: object = None
-        self._redactor = Redactor()
         self._store_problem = ""
         self._ground: list[Entry] = []
         """Code from before a new conversation, which an export of it may need. The model is not told."""
-        with suppress(StoreError):  # The first save reports it.
+        self._unread = ""
+        try:
             record = self.store.for_place(place) if place else record
+        except StoreError as error:
+            self._unread = str(error)
         self.record = record or Record(place or Place())
 
     @property
@@ -83,8 +87,28 @@ class Session:
     def _more_secrets(self) -> dict[str, str]:
         return self.toolbox.variables | self.kernel.secrets()
 
+    def redaction(self) -> Callable[[str], str]:
+        return credentials.redaction(self._more_secrets)
+
+    def whole_entries(self) -> list[Entry]:
+        """With the outputs that only the store still holds, if it can be read."""
+        with suppress(StoreError):
+            return self.store.whole_entries(self.record)
+        return self.transcript.entries
+
     def settings(self, **flags: Any) -> Settings:
         return settings.resolve(flags, self.chosen)
+
+    def settings_for(self, prompt: str, flags: dict[str, Any]) -> Settings:
+        """With "continue", the model and approvals of the open request hold, unless the user has chosen anew."""
+        if self.conversation.is_told_to_go_on(prompt):
+            kept = {
+                name: flag
+                for name, (flag, then) in self.conversation.flags.items()
+                if self.chosen.get(name, "") == then
+            }
+            flags = kept | {name: flag for name, flag in flags.items() if flag is not None}
+        return self.settings(**flags)
 
     def start_over(self) -> None:
         self._ground += history.as_cells(self.transcript.entries)
@@ -107,6 +131,10 @@ class Session:
     def undo(self, status: str = "undone") -> Undone:
         """Take back the last turn's variables. The caller knows that this kernel ran it last."""
         undone = self.kernel.undo()
+        if self.transcript.last_turn[0].details.get("continues"):
+            undone = replace(undone, remains=(*undone.remains, "what this request did before it was continued"))
+        if self.memory:
+            self.memory.take_back_note()
         self.transcript.revise(self.transcript.last_turn[0], status=status)
         self.transcript.entries.append(Entry("note", str(undone)))
         self.conversation.unfinished = ""
@@ -114,24 +142,14 @@ class Session:
         self.save()
         return undone
 
-    def model(self, chosen: Settings) -> "Model":
-        from ..models.model import Model, Sampling
-
-        key = (endpoint_of(chosen), settings.home(), Sampling(chosen.temperature, chosen.max_tokens))
-        if key not in self._models:
-            self._models[key] = Model(*key, on_send=self.sent.append)
-        return self._models[key]
-
-    def prepare(self, chosen: Settings) -> "Model":
-        """Raises AgentError if a turn could not start with these settings."""
-        model = self.model(chosen)
-        if chosen.max_cost and not prices.has_price(model.endpoint):
-            raise AgentError(
-                f"The price of {model.endpoint.name} is not known, so `max_cost` cannot be kept; "
-                "set it to none and use `max_rounds`."
-            )
-        self.toolbox.configure(chosen.mcp_config)
-        return model
+    def prepare(self, chosen: Settings, task: Task | None = None) -> "dict[ModelKind, Model]":
+        """The models for the task's roles. Raises AgentError if it could not start with these settings."""
+        if task and self._open_workflow(task, chosen):
+            task = replace(task, is_workflow=True)
+        models = casting.models_for(task, chosen, self.gateway)
+        self.toolbox.configure(chosen.mcp_config, self.mcp_servers)
+        self.toolbox.host = Host(self.gateway, models.get("coding") or next(iter(models.values())))
+        return models
 
     def turn(
         self,
@@ -147,7 +165,8 @@ class Session:
 
         With `confirms`, a provider that the user did not name needs their word. `details` are kept in the transcript.
         """
-        model = self.prepare(chosen)
+        models = self.prepare(chosen, task)
+        board = self._open_workflow(task, chosen)
         task = replace(
             task,
             prompt=encodable(task.prompt),
@@ -156,41 +175,67 @@ class Session:
             max_cost=chosen.max_cost,
             shares_values=chosen.share == "samples",
             notebook=None if notebook is None else "edit" if isinstance(notebook, OpenNotebook) else "read",
-            files=self.files.for_request(task.prompt, self.kernel.variable_names()),
+            files=self.files.for_request(board.request if board else task.prompt, self.kernel.variable_names()),
             evidence=self.transcript.evidence,
         )
-        opening = self._opening(model.endpoint, chosen.share, confirms and human is not None)
-        ask_model = partial(self.ask_model, model)
-        driver = Driver(ask_model, self.kernel, self.toolbox, human, chosen.timeout, notebook, on_event_in_step)
-        request = Entry("request", task.prompt, details={"ask": task.ask_only, "images": list(task.images), **details})
-        return self._recorded(request, driver.drive(Turn(self.conversation, task, model.window).run(opening)))
+        endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
+        task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
+        opening = self._opening(endpoints, chosen.share, confirms and human is not None)
+        driver = Driver(
+            lambda request: self.ask_model(models[request.model], request, self._save_and_tell),
+            Inspection(self.kernel, self.transcript, self.files.folder),
+            self.kernel,
+            self.toolbox,
+            human,
+            chosen.timeout,
+            notebook,
+            on_event_in_step,
+        )
+        details["continues"] = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
+        flagged = [name for name in ("model", "hitl") if chosen.sources.get(name) == ""]
+        self.conversation.flags = {name: [getattr(chosen, name), self.chosen.get(name, "")] for name in flagged}
+        worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
+        details |= {"ask": task.ask_only, "workflow": not isinstance(worker, Turn), "images": list(task.images)}
+        return self._recorded(
+            Entry("request", task.prompt, details=details), driver.drive(envelope.run(worker, opening)), endpoints
+        )
 
-    def ask_model(self, model: "Model", request: AskModel) -> Generator[Event, None, Reply]:
-        """The one exit through which text reaches a model."""
-        secrets = credentials.secrets(self._more_secrets)
-        request = replace(request, messages=self._redactor.messages(request.messages, secrets))
-        return (yield from background.wait_for(partial(model.ask, request)))
+    def ask_model(
+        self, model: "Model", request: AskModel, meanwhile: Callable[[], list[Event]] | None = None
+    ) -> Generator[Event, None, Reply]:
+        return (yield from background.wait_for(partial(self.gateway.ask, model, request), meanwhile))
 
     def save(self) -> str:
         """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
         try:
-            self.store.save(self.record, credentials.redaction(self._more_secrets))
+            self.store.save(self.record, self.redaction())
         except AgentError as error:
+            self._unread = ""
             is_new, self._store_problem = str(error) != self._store_problem, str(error)
             return self._store_problem if is_new else ""
-        self._store_problem = ""
-        return ""
+        unread, self._unread, self._store_problem = self._unread, "", ""
+        return unread
 
-    def _recorded(self, request: Entry, events: Generator[Event, None, None]) -> Generator[Event, None, None]:
+    def _save_and_tell(self) -> list[Event]:
+        return [Event(EventType.NOTICE, problem)] if (problem := self.save()) else []
+
+    def _recorded(
+        self, request: Entry, events: Generator[Event, None, None], endpoints: list[Endpoint]
+    ) -> Generator[Event, None, None]:
         self.kernel.begin_turn()
         self.transcript.entries += [request, *self._ground]
-        self._ground = []
+        self._ground, is_saved = [], False
         try:
             for event in events:
                 self.transcript.apply(event)
-                if (event.type in _SAVE_AT or event.gate) and (problem := self.save()):
-                    self.transcript.apply(notice := Event(EventType.NOTICE, problem))
-                    yield notice
+                if event.outcome and self.memory:
+                    self.memory.note(self.transcript.last_turn, endpoints)
+                is_first_call = event.type is EventType.LLM_CALL_STARTED and not is_saved
+                if event.type in _SAVE_AT or event.gate or is_first_call:
+                    is_saved = True
+                    for notice in self._save_and_tell():
+                        self.transcript.apply(notice)
+                        yield notice
                 yield event
         finally:
             events.close()
@@ -198,31 +243,27 @@ class Session:
                 self.conversation.close_open_calls()
                 self.save()
 
-    def _opening(self, endpoint: Endpoint, share: str, attended: bool) -> Steps[None]:
-        provider = endpoint.provider.name
-        if endpoint.guessed and attended and not credentials.is_confirmed(provider):
-            found = (
-                f"No model is set, but {endpoint.key_variable} is. {introduction(endpoint, share)} You are asked once."
-            )
-            yield from pass_gate(Gate(GateKind.PROVIDER, found))
-            try:
-                credentials.confirm(provider)
-            except AgentError as error:
-                yield Event(EventType.NOTICE, str(error))
-        if (endpoint, share) != self._introduced:
-            self._introduced = (endpoint, share)
-            yield Event(EventType.NOTICE, introduction(endpoint, share))
+    def _open_workflow(self, task: Task, chosen: Settings) -> Board | None:
+        """The unfinished one, if this request is to go on with it."""
+        conversation = self.conversation
+        may_resume = not task.ask_only and (chosen.share == "samples" or not conversation.shares_values)
+        is_asked = conversation.resumes_workflow(task.prompt, task.is_workflow)
+        return conversation.workflow if may_resume and is_asked else None
 
+    def _worker(self, task: Task, board: Board | None, windows: dict[ModelKind, Window]) -> envelope.Worker:
+        conversation = self.conversation
+        if conversation.workflow and not board:
+            conversation.workflow, conversation.unfinished = None, ""
+        if not (task.is_workflow or conversation.workflow):
+            return Turn(conversation, task, windows[task.role.model])
+        from ..core.workflow.run import Workflow
 
-def endpoint_of(chosen: Settings) -> Endpoint:
-    return find_endpoint(chosen.model, chosen.base_url, credentials.variables())
+        return Workflow(conversation, self.transcript, task, windows)
 
-
-def introduction(endpoint: Endpoint, share: str) -> str:
-    if endpoint.provider.name != "local":
-        what = "code, column names and outputs" if share == "samples" else "code and column names, but no data values,"
-        return f"{endpoint.name} answers. Your requests, {what} go to {endpoint.host}."
-    text = f"{endpoint.name} answers, on this machine: your data goes nowhere."
-    if endpoint.model in local.SMALL_SOURCES:
-        text += " This small model suits simple questions only, so check its code. For more, run `%agent login`."
-    return text
+    def _opening(self, endpoints: list[Endpoint], share: str, attended: bool) -> Steps[None]:
+        for endpoint in endpoints if attended else ():
+            yield from casting.confirm(endpoint, share)
+        if (endpoints, share) != self._introduced:
+            self._introduced = (endpoints, share)
+            for endpoint in endpoints:
+                yield Event(EventType.NOTICE, casting.introduction(endpoint, share, is_alone=len(endpoints) == 1))

@@ -5,6 +5,7 @@ import json
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
@@ -13,8 +14,9 @@ import mcp
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from ..core.role import ANALYST
 from ..core.text import one_line
-from ..core.tools import BUILT_IN, ToolResult, ToolSpec
+from ..core.tools import ToolResult, ToolSpec
 from .mcp_config import Server
 
 LARGEST_RESULT = 1_000_000
@@ -30,10 +32,14 @@ class Connection:
         self.tools: list[Any] = []
         self._client: Any = None
         self._holder: asyncio.Task[None] | None = None
+        self._opening = asyncio.Lock()
 
     async def open(self) -> None:
-        if self._client is not None:
-            return
+        async with self._opening:  # Calls that come together must not each start the server.
+            if self._client is None:
+                await self._start()
+
+    async def _start(self) -> None:
         ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._holder = asyncio.create_task(self._hold(ready))
         try:
@@ -43,10 +49,10 @@ class Connection:
             raise
 
     async def close(self) -> None:
-        if self._holder:
-            self._holder.cancel()
-            await asyncio.wait([self._holder])
-        self._holder = None
+        holder, self._holder = self._holder, None
+        if holder:
+            holder.cancel()
+            await asyncio.wait([holder])
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         try:
@@ -94,7 +100,7 @@ class Connections:
         self._connections = [Connection(server) for server in servers]
         self._routes: dict[str, tuple[Connection, str]] = {}
 
-    async def open(self) -> tuple[tuple[ToolSpec, ...], list[str]]:
+    async def open(self, taken: Collection[str] = ()) -> tuple[tuple[ToolSpec, ...], list[str]]:
         """Every server's tools, and a sentence for each server that did not start."""
         results = await asyncio.gather(*(c.open() for c in self._connections), return_exceptions=True)
         problems = [
@@ -103,7 +109,7 @@ class Connections:
             if error is not None
         ]
         offered = [(connection, tool) for connection in self._connections for tool in connection.tools]
-        uses = Counter([*(tool.name for tool in BUILT_IN), *(tool.name for _, tool in offered)])
+        uses = Counter([*taken, *(tool.name for tool in ANALYST.tools), *(tool.name for _, tool in offered)])
         specs: list[ToolSpec] = []
         self._routes = {}
         for connection, tool in offered:

@@ -2,13 +2,14 @@
 
 import argparse
 import keyword
+import re
 import shlex
 from difflib import get_close_matches
 from typing import NoReturn
 
 from ..errors import AgentError
 
-FLAGS = ("--model", "--hitl", "--ask", "--out", "--again", "--allow-risky", "--help")
+FLAGS = ("--model", "--hitl", "--ask", "--workflow", "--out", "--again", "--allow-risky", "--help")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,11 +26,17 @@ def split(line: str) -> list[str]:
         raise AgentError("This line has an unclosed quote; close it, and put your request on the next line.") from None
 
 
+def unquoted(sentence: str) -> str:
+    """Quotes around the whole are optional, and those inside it are its own."""
+    found = re.fullmatch(r'"([^"]+)"|\'([^\']+)\'|“([^”]+)”', sentence := sentence.strip())
+    return found[found.lastindex or 0] if found else sentence
+
+
 def parse_flags(line: str) -> argparse.Namespace:
     parser = _Parser(prog="%%agent", add_help=False, allow_abbrev=False)
     for flag in ("--model", "--hitl", "--out"):
         parser.add_argument(flag)
-    for flag in ("--ask", "--again", "--allow-risky"):
+    for flag in ("--ask", "--workflow", "--again", "--allow-risky"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("--help", "-h", action="store_true")
     flags, unknown = parser.parse_known_args(split(line))
@@ -43,4 +50,6 @@ def parse_flags(line: str) -> argparse.Namespace:
         raise AgentError(f"`{flags.out}` cannot name a variable; write something like `--out result`.")
     if flags.out and flags.ask:
         raise AgentError("`--ask` runs nothing, so it cannot fill `--out`; drop one of them.")
+    if flags.workflow and flags.ask:
+        raise AgentError("`--ask` runs nothing, so it cannot run a `--workflow`; drop one of them.")
     return flags

@@ -18,10 +18,13 @@ from ..data.files import describe_file
 from ..errors import AgentError
 from ..models.providers import OWN_KEY, PROVIDERS
 from ..runtime import credentials, doctor, rerun, settings
-from ..runtime.session import endpoint_of, introduction
+from ..runtime.casting import introduction
+from ..runtime.gateway import endpoint_of
 from ..store.notebook_file import NotebookFile
 from . import frontend
+from .arguments import split, unquoted
 from .inline import InlineView
+from .memory_commands import forget, memory, remember
 from .notebook_agent import NotebookAgent
 from .notebook_link import RequestCell
 
@@ -142,7 +145,7 @@ def export(agent: NotebookAgent, path: str) -> None:
         raise AgentError("This conversation is empty, so there is nothing to export; ask something first.")
     file = NotebookFile(Path(path).expanduser().absolute(), Path.cwd())
     file.claim()
-    print(f"Wrote {counted(len(file.save(entries, credentials.redaction())), 'cell')} to {path}.")
+    print(f"Wrote {counted(len(file.save(entries, agent.session.redaction())), 'cell')} to {path}.")
 
 
 def peek(agent: NotebookAgent, name_or_path: str) -> None:
@@ -159,19 +162,37 @@ def peek(agent: NotebookAgent, name_or_path: str) -> None:
 def sent(agent: NotebookAgent, n: str = "1") -> None:
     if not n.isdecimal() or not int(n):
         raise AgentError("Write this as `%agent sent` or `%agent sent 3`.")
-    for request in list(agent.session.sent)[-int(n) :]:
+    for request in list(agent.session.gateway.sent)[-int(n) :]:
         print(f"To {request['to']}:\n{json.dumps(request['body'], indent=1, ensure_ascii=False)}")
-    if not agent.session.sent:
+    if not agent.session.gateway.sent:
         print("Nothing has been sent from this kernel.")
 
 
+_TAKE_A_SENTENCE = (remember, memory, forget)
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__.rstrip("_"): command
-    for command in (status, set_, login, doctor_, fix, undo, new, sessions, resume, rebuild, verify, export, sent, peek)
+    for command in (
+        status,
+        set_,
+        login,
+        doctor_,
+        fix,
+        undo,
+        new,
+        sessions,
+        resume,
+        rebuild,
+        verify,
+        export,
+        sent,
+        peek,
+        *_TAKE_A_SENTENCE,
+    )
 }
 
 
-def run(agent: NotebookAgent, name: str, arguments: list[str]) -> None:
+def run(agent: NotebookAgent, name: str, rest: str) -> None:
+    arguments = [unquoted(rest)] if COMMANDS.get(name) in _TAKE_A_SENTENCE else split(rest)
     if name not in COMMANDS:
         close = get_close_matches(name, COMMANDS, n=1)
         remedy = f"did you mean `{close[0]}`?" if close else "to ask a question, start a cell with `%%agent`."

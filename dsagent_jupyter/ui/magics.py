@@ -23,6 +23,7 @@ Flags for one request:
     --model M      provider/model, or local
     --hitl MODE    what to approve: none, plan_only, on_error, plan_and_answer, full
     --ask          explain only, run nothing
+    --workflow     plan in stages, and have each reviewed and checked
     --out VAR      leave the result in this variable
     --again        ask the model anew, although this cell has been answered
     --allow-risky  delete, overwrite, install or upload without asking
@@ -38,6 +39,9 @@ Commands:
     %agent verify            re-run the conversation in a fresh kernel and compare
     %agent export PATH       write it as a notebook that runs by itself
     %agent sent [N]          show the last request (or last N) exactly as sent
+    %agent remember TEXT     keep a fact for every conversation in this folder
+    %agent memory [WORDS]    list or search what is remembered here
+    %agent forget [NUMBER]   remove one item, or all
     %agent new               start a new conversation
     %agent sessions          list this folder's conversations
     %agent resume [ID]       go on with one
@@ -82,18 +86,24 @@ class AgentMagics(Magics):
         from . import arguments, commands, marks
 
         if cell is None:
-            words = arguments.split(line)
+            words = line.split(maxsplit=1)
             if not words or words[0] in ("help", "--help", "-h"):
                 print(HELP)
             else:
-                commands.run(self.notebook_agent, words[0], words[1:])
+                commands.run(self.notebook_agent, words[0], "".join(words[1:]))
             return
         line, mark = marks.split_mark(line)
         flags = arguments.parse_flags(line)
         if flags.help or not cell.strip():
             print(HELP)
         else:
-            task = Task(cell.strip(), ask_only=flags.ask, out=flags.out, allow_risky=flags.allow_risky)
+            task = Task(
+                cell.strip(),
+                ask_only=flags.ask,
+                out=flags.out,
+                allow_risky=flags.allow_risky,
+                is_workflow=flags.workflow,
+            )
             self.notebook_agent.ask_from_cell(task, mark, flags.again, model=flags.model, hitl=flags.hitl)
 
     agent.__doc__ = HELP

@@ -14,11 +14,12 @@ from ..core import prompts
 from ..core.approvals import Decision, Gate
 from ..core.events import Event
 from ..core.execution import Undone
-from ..core.outcome import Outcome
+from ..core.outcome import Ending, Outcome
 from ..core.task import Task
 from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
 from ..kernels.live import LiveKernel
+from ..runtime.memory import ProjectMemory
 from ..runtime.session import Session
 from ..store.database import StoreError
 from . import frontend, gate_prompt, marks
@@ -63,6 +64,7 @@ class NotebookAgent:
         with self._lock:
             if key not in self._desks:
                 session = Session(self.kernel, caller.place if caller else None, self.chosen)
+                session.memory = ProjectMemory(session.store.home, session.redaction)
                 self._desks[key] = Desk(session, PanelView(self.bridge, session) if caller else None)
             desk = self._desks[key]
         if caller:
@@ -106,7 +108,7 @@ class NotebookAgent:
         caller = caller_of_cell(self.shell)
         desk = self.desk(caller)
         with self.working(), ExitStack() as cleanup:
-            settings = desk.session.settings(**flags)
+            settings = desk.session.settings_for(task.prompt, flags)
             where = frontend.detect(self.shell, settings.approve_with)
             views: list[Any] = []
             inline = link = None
@@ -114,7 +116,7 @@ class NotebookAgent:
                 desk.panel.start()
                 cleanup.callback(lambda panel: panel.finish(self._can_undo(desk)), desk.panel)
                 views.append(desk.panel)
-            desk.session.prepare(settings)
+            desk.session.prepare(settings, task)
             cell_id = request.id if request else frontend.cell_id(self.shell)
             task = self._make_way(desk, task, cell_id, bool(caller and caller.fields.get("replaces")))
             if shows_inline:
@@ -175,7 +177,12 @@ class NotebookAgent:
 
     def _make_way(self, desk: Desk, task: Task, cell_id: str, replaces_cells: bool) -> Task:
         """A cell that asks anew starts from where it started before, so that no change is made twice."""
-        is_continuing = not replaces_cells and desk.session.conversation.is_continued_by(task.prompt)
+        conversation = desk.session.conversation
+        if replaces_cells:
+            conversation.unfinished = ""  # The cells that it would go on from are about to leave.
+        is_continuing = conversation.is_continued_by(task.prompt) or conversation.resumes_workflow(
+            task.prompt, task.is_workflow
+        )
         if cell_id and self._undoable == (desk, cell_id) and not is_continuing:
             desk.session.undo("replaced")
         return replace(task, note=prompts.ASKED_AGAIN) if replaces_cells else task
@@ -190,7 +197,7 @@ class NotebookAgent:
         turn = []
         with suppress(StoreError):
             turn = self.session.store.turn_with_key(key)
-        if not any(entry.kind == "answer" for entry in turn):
+        if [entry.status for entry in turn if entry.kind == "end"][-1:] != [Ending.ANSWERED]:
             return False
         with self.working(), closing(InlineView(frontend.detect(self.shell))) as view:
             self._undoable = None
