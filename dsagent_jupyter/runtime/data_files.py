@@ -17,6 +17,7 @@ MOST_CARDS = 4
 MOST_ENTRIES = 5000
 
 _QUOTED_OR_WORD = re.compile(r"""["'`]([^"'`\n]+)["'`]|([^\s"'`@(,;]+)""")
+_SPACED_PATH = re.compile(r"(?<!\S)(?=([^\s/]*/[^\n]{1,200}?\.[A-Za-z]{2,8})\b(?![./]\w))")
 
 
 class DataFiles:
@@ -31,6 +32,7 @@ class DataFiles:
         uploads = list(islice(self._uploaded(folder), MOST_FILES))
         beside = [path for where in ("", "data") for path in _data_files_in(folder, where)]
         words = [(quoted or word).rstrip(".?!:)") for quoted, word in _QUOTED_OR_WORD.findall(prompt[:20_000])]
+        words += _SPACED_PATH.findall(prompt[:20_000])
         named = [word for word in words if _is_data(word) and os.path.isfile(folder / os.path.expanduser(word))]
         named += [
             path for path in [*uploads, *beside] if re.search(rf"(?<![\w/.-]){re.escape(Path(path).name)}", prompt)
