@@ -26,3 +26,14 @@ def told(messages: Sequence[Message]) -> set[str]:
 def without(messages: Sequence[Message], texts: Collection[str]) -> list[Message]:
     notes = (_LINE.sub(lambda line: "" if line[1] in texts else line[0], message.note) for message in messages)
     return [m if note == m.note else replace(m, note=note) for m, note in zip(messages, notes, strict=True)]
+
+
+def beside_requests(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """For a small model, which heeds only what stands next to the question. Past work would distract it."""
+    facts: list[str] = []
+    moved = []
+    for message, bare in zip(messages, without(messages, told(messages)), strict=True):
+        facts += re.findall(rf"^{FACT}(.*)", message.note * (message.role == "user"), re.MULTILINE)
+        rules = " ".join(f"Note that {fact.rstrip('.')}." for fact in facts)
+        moved.append(replace(bare, text=f"{bare.text} {rules}") if rules and bare.is_request else bare)
+    return tuple(moved)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from openai import AsyncOpenAI
 
+from ..core import memory
 from ..core.context import PROMPT_AND_TOOLS_TOKENS, Window, size
 from ..core.events import Event, EventType
 from ..core.messages import Message, Reply, last_request
@@ -123,7 +124,9 @@ class Model:
         if RUN_CELL not in request.tools:
             return await plain_chat.ask(send, request, emit, self.is_small)
         if self.is_small:
-            return await small_model.ask(send, request, emit)
+            return await small_model.ask(
+                send, replace(request, messages=memory.beside_requests(request.messages)), emit
+            )
         return await text_protocol.ask(send, request, emit)
 
     async def _connect(self, emit: Emit) -> Transport:

@@ -1,6 +1,7 @@
 import pytest
 
 from dsagent_jupyter.core import memory
+from dsagent_jupyter.core.messages import Message
 from dsagent_jupyter.errors import AgentError
 
 from ..support.scripted import ScriptedModel, run, say
@@ -113,6 +114,13 @@ def test_work_stays_with_the_folder_where_it_was_asked(magic, ask, tmp_path):
     (tmp_path / "other").mkdir()
     ask(CHURN, run("import os; os.chdir('other')"), say("Done."))
     assert CHURN not in magic("memory")
+
+
+def test_a_small_model_gets_the_facts_beside_each_request():
+    first = Message("user", "Total?", "Variables: none\n" + memory.as_note(["net of tax."], ["old work"]))
+    moved = memory.beside_requests([first, Message("assistant", "Seven."), Message("user", "Mean?")])
+    assert [m.text for m in moved] == ["Total? Note that net of tax.", "Seven.", "Mean? Note that net of tax."]
+    assert "Variables" in moved[0].note and "old work" not in moved[0].note and "tax" not in moved[0].note
 
 
 def test_a_step_cannot_leave_a_fact(kernel, model):

@@ -34,8 +34,8 @@ class PlanReply(BaseModel):
 
 
 class Review(BaseModel):
+    approved: bool  # First: a small model that begins with a reason talks itself into a fault.
     reason: str
-    approved: bool
 
 
 class Finding(BaseModel):
