@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
+from .keywords import keywords
 from .messages import Message
 from .text import as_data
 
@@ -34,6 +35,12 @@ def beside_requests(messages: Sequence[Message]) -> tuple[Message, ...]:
     moved = []
     for message, bare in zip(messages, without(messages, told(messages)), strict=True):
         facts += re.findall(rf"^{FACT}(.*)", message.note * (message.role == "user"), re.MULTILINE)
-        rules = " ".join(f"Note that {fact.rstrip('.')}." for fact in facts)
-        moved.append(replace(bare, text=f"{bare.text} {rules}") if rules and bare.is_request else bare)
+        rules = [_as_rule(fact, bare.text) for fact in facts if bare.is_request]
+        moved.append(replace(bare, text=" ".join([bare.text, *rules])) if rules else bare)
     return tuple(moved)
+
+
+def _as_rule(fact: str, request: str) -> str:
+    """It passes over a mere note, but follows an order even where that does not apply."""
+    stems = [{word[:5] for word in keywords(text)} for text in (fact, request)]
+    return f"{'Apply this rule in the code:' if stems[0] & stems[1] else 'Note that'} {fact.rstrip('.')}."

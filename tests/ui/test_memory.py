@@ -118,8 +118,12 @@ def test_work_stays_with_the_folder_where_it_was_asked(magic, ask, tmp_path):
 
 def test_a_small_model_gets_the_facts_beside_each_request():
     first = Message("user", "Total?", "Variables: none\n" + memory.as_note(["net of tax."], ["old work"]))
-    moved = memory.beside_requests([first, Message("assistant", "Seven."), Message("user", "Mean?")])
-    assert [m.text for m in moved] == ["Total? Note that net of tax.", "Seven.", "Mean? Note that net of tax."]
+    moved = memory.beside_requests([first, Message("assistant", "Seven."), Message("user", "Tax?")])
+    assert [m.text for m in moved] == [
+        "Total? Note that net of tax.",
+        "Seven.",
+        "Tax? Apply this rule in the code: net of tax.",
+    ]
     assert "Variables" in moved[0].note and "old work" not in moved[0].note and "tax" not in moved[0].note
 
 
