@@ -1,5 +1,6 @@
 """For a model without tool calling, in a role that runs no code: it only reads and answers."""
 
+import re
 from dataclasses import replace
 
 from ..core.messages import Reply
@@ -18,4 +19,7 @@ async def ask(send: Send, request: AskModel, emit: Emit, is_small: bool) -> Repl
     if is_small and request.output_schema:
         schema = {"name": "answer", "schema": request.output_schema}
         parameters["response_format"] = {"type": "json_schema", "json_schema": schema}
-    return await send(replace(request, messages=as_text(request.messages), tools=()), parameters, emit)
+    messages = as_text(request.messages)
+    if is_small:  # It does not heed the marks around data, but copies them into its reply.
+        messages = tuple(replace(message, note=re.sub(r"</?data>\n?", "", message.note)) for message in messages)
+    return await send(replace(request, messages=messages, tools=()), parameters, emit)
