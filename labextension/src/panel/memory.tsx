@@ -1,4 +1,4 @@
-import React, { useEffect, useState } from 'react';
+import React, { useCallback, useEffect, useState } from 'react';
 
 import type { AgentModel } from '../model';
 import type { Memory } from '../protocol';
@@ -7,16 +7,19 @@ export function MemoryView({ model }: { model: AgentModel }): React.JSX.Element 
   const [memories, setMemories] = useState<Memory[] | null>(null);
   const [problem, setProblem] = useState('');
   const [typed, setTyped] = useState('');
-  const call = (op: string, fields = {}) =>
-    model.channel.call<Memory[]>(op, fields).then(
-      found => {
-        setMemories(found);
-        setProblem('');
-        setTyped(text => (op === 'remember' ? '' : text));
-      },
-      (error: Error) => setProblem(error.message)
-    );
-  useEffect(() => void call('memory'), [model]);
+  const call = useCallback(
+    (op: string, fields = {}) =>
+      model.channel.call<Memory[]>(op, fields).then(
+        found => {
+          setMemories(found);
+          setProblem('');
+          setTyped(text => (op === 'remember' ? '' : text));
+        },
+        (error: Error) => setProblem(error.message)
+      ),
+    [model]
+  );
+  useEffect(() => void call('memory'), [call]);
   const remember = (event: React.FormEvent) => {
     event.preventDefault();
     void call('remember', { text: typed });
