@@ -11,7 +11,7 @@ import openai
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.manager import start_new_kernel
 
-from dsagent_jupyter.runtime import session, settings
+from dsagent_jupyter.runtime import gateway, settings
 
 from .questions import Attempt, Question
 
@@ -59,7 +59,7 @@ class _Chat:
     """Only the model's address comes from the package."""
 
     def __init__(self, model: str, base_url: str | None) -> None:
-        endpoint = session.endpoint_of(settings.resolve({"model": model, "base_url": base_url}, {}))
+        endpoint = gateway.endpoint_of(settings.resolve({"model": model, "base_url": base_url}, {}))
         self._is_local = endpoint.provider.name == "local"
         if self._is_local:
             from dsagent_jupyter.models.local.launcher import serving

@@ -5,11 +5,13 @@ model to that. Code is checked before it is offered; the answer is checked again
 It writes no plans, which only lead it astray: in a plan mode the user approves its code instead.
 """
 
+import re
 from dataclasses import replace
 
 from ...core import prompts
 from ...core.messages import Message, Reply, Usage
 from ...core.requests import AskModel
+from ...errors import AgentError
 from ..text_protocol import Send, step
 from ..wire import Emit
 from . import prose, typed
@@ -22,6 +24,9 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
         return await prose.explain(send, request, emit)
     if any(skip in turn[-1].note for skip in (prompts.CODE_SKIPPED, prompts.ERROR_SKIPPED)):
         return Reply(Message("assistant", "With that step skipped, there is no result to report."), Usage())
+    lacking = [name for m in turn if m.failed for name in re.findall(r"No module named '(\w+)", m.text)]
+    if lacking and lacking[-1] in lacking[:-1]:  # It would go on trying for minutes.
+        raise AgentError(f"The code needs the module `{lacking[-1]}`; install it with `%pip install`, and ask again.")
     if loading := _loading(request, turn):
         return Reply(step(loading, replace(request, plan=None)), Usage())
     if request.output_schema and (job := typed.Job(request)).fields:
