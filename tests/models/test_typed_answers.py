@@ -203,3 +203,9 @@ def test_every_example_sets_its_variables_and_needs_no_unknown_name():
         wanted = {part.split()[0] for part in example["variables"].split(", ")}
         assert wanted <= drafts.stored_names(module)
         assert drafts.names(module) - drafts.stored_names(module) <= {"df", "abs", "len", "sorted"}
+
+
+def test_a_missing_module_is_named_after_the_second_try(agent, small):
+    small.script(*(say(f"```python\nimport not_installed\nprint({n})\n```") for n in range(3)))
+    turn = agent.ask()
+    assert "needs the module `not_installed`" in turn.problem and len(turn.ran) == 2
