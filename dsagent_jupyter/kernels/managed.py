@@ -129,8 +129,8 @@ class ManagedKernel:
 
     def _call(self, method: str, **arguments: Any) -> Any:
         try:
-            if self._request:  # The last turn was abandoned: in a call, or with its step paused at a gate.
-                self._time_left = 0 if self._is_running else START_SECONDS
+            if self._request and self._is_running:  # The last turn was abandoned with its step paused at a gate.
+                self._time_left = 0
                 self._receive()
             self._send(method, START_SECONDS, **arguments)
             return self._receive()
@@ -158,8 +158,10 @@ class ManagedKernel:
             started = time.monotonic()
             try:
                 with interrupts.allowed():
-                    if self._client.shell_channel.socket.poll(20):
-                        break
+                    has_reply = self._client.shell_channel.socket.poll(20)
+                # A call that was interrupted may still be answered, and that reply is not this call's.
+                if has_reply and (reply := self._client.get_shell_msg())["parent_header"]["msg_id"] == self._request:
+                    break
             except KeyboardInterrupt:
                 if not self._is_running:
                     raise  # A short call of ours is left to finish.
@@ -177,7 +179,7 @@ class ManagedKernel:
                     self._manager.interrupt_kernel()
                     is_interrupted, self._time_left = True, GRACE_SECONDS
                     self._stopped_by = self._stopped_by or "timeout"
-        content, self._request = self._client.get_shell_msg()["content"], None
+        content, self._request = reply["content"], None
         if content["status"] != "ok":
             raise _KernelLostError(f"broke down ({content.get('ename')}: {content.get('evalue')})")
         return json.loads(next(payload["json"] for payload in content["payload"] if payload["source"] == "dsagent"))
