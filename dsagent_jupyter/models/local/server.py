@@ -16,7 +16,7 @@ import xllamacpp
 from filelock import FileLock
 
 from ...private_files import write_private
-from . import WINDOW, ServerFiles
+from . import SMALL_SOURCES, WINDOW, ServerFiles
 from .weights import gguf_file
 
 BUSY_CPU_SHARE = 0.05
@@ -33,7 +33,10 @@ def main(source: str, stem: str, idle_seconds: str) -> None:
             raise
         _report(starter, text="Starting the local model")
         key = secrets.token_urlsafe(32)
-        server = xllamacpp.Server(_parameters(path, key))
+        parameters = _parameters(path, key)
+        if source in SMALL_SOURCES:
+            _tune_for_code_on_a_cpu(parameters)
+        server = xllamacpp.Server(parameters)
         alive = FileLock(files.alive)
         alive.acquire()
         address = {"url": f"{server.listening_address}/v1", "key": key, "pid": os.getpid()}
@@ -64,6 +67,15 @@ def _parameters(path: Path, key: str) -> Any:
     parameters.n_parallel = 1
     parameters.cache_ram_mib = 1024
     return parameters
+
+
+def _tune_for_code_on_a_cpu(parameters: Any) -> None:
+    """Code repeats the names in its prompt, and checking three tokens costs little more than writing one."""
+    native = xllamacpp.xllamacpp
+    parameters.speculative.types = [native.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    parameters.speculative.ngram_simple.size_n = 2
+    parameters.speculative.ngram_simple.size_m = 3
+    parameters.flash_attn_type = native.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED  # Slower on a CPU.
 
 
 def _wait_until_idle(address: Path, idle_seconds: float) -> None:
