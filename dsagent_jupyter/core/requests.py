@@ -1,8 +1,9 @@
 """What the loop asks of its driver. Each docstring names what the driver sends back."""
 
 from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .approvals import Gate
 from .events import Event
@@ -126,4 +127,23 @@ class ContextOverflow(Exception):
 KernelRequest = RunCode | Observe | Inspect | FileTime | BeginStage | TakeBackStage
 Request = AskModel | AskHuman | KernelRequest | ListCells | ReadCells | EditCell | ListTools | CallTools
 T = TypeVar("T")
+Yielded = TypeVar("Yielded")
 Steps = Generator[Event | Request, Any, T]
+
+
+def relay(
+    steps: Steps[T], handle: Callable[[Event | Request], Generator[Yielded, Any, Any]]
+) -> Generator[Yielded, Any, T]:
+    """`yield from`, with each item passed through `handle`. What that returns or raises goes back to `steps`."""
+    answer: Any = None
+    problem: Exception | None = None
+    with closing(steps):
+        while True:
+            try:
+                item = steps.throw(problem) if problem else steps.send(answer)
+            except StopIteration as end:
+                return cast(T, end.value)
+            try:
+                answer, problem = (yield from handle(item)), None
+            except Exception as raised:
+                problem = raised

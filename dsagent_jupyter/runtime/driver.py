@@ -1,9 +1,8 @@
 """Fulfils the loop's requests on the calling thread, and passes its events on."""
 
 from collections.abc import Callable, Collection, Generator
-from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from ..core.approvals import Decision, Gate
 from ..core.events import Event
@@ -16,7 +15,6 @@ from ..core.requests import (
     AskModel,
     BeginStage,
     CallTools,
-    ContextOverflow,
     EditCell,
     FileTime,
     Inspect,
@@ -29,6 +27,7 @@ from ..core.requests import (
     Steps,
     T,
     TakeBackStage,
+    relay,
 )
 from ..errors import AgentError
 from ..kernels import interrupts
@@ -97,26 +96,18 @@ class Driver:
     """Takes the events of a gate that opens inside a running step, where nothing can be yielded."""
 
     def drive(self, steps: Steps[T]) -> Generator[Event, None, T]:
-        answer: Any = None
-        problem: Exception | None = None
-        with closing(steps):
-            while True:
-                try:
-                    item = steps.throw(problem) if problem else steps.send(answer)
-                except StopIteration as end:
-                    return cast(T, end.value)
-                answer = problem = None
-                if isinstance(item, Event):
-                    yield item
-                    continue
-                try:
-                    answer = yield from self._fulfil(item)
-                except KeyboardInterrupt:
-                    problem = interrupted()
-                except AgentError as error:
-                    problem = TurnEnded(Ending.FAULT, str(error))
-                except (ContextOverflow, TurnEnded) as end:
-                    problem = end
+        return relay(steps, self._handle)
+
+    def _handle(self, item: Event | Request) -> Generator[Event, None, Any]:
+        if isinstance(item, Event):
+            yield item
+            return None
+        try:
+            return (yield from self._fulfil(item))
+        except KeyboardInterrupt:
+            raise interrupted() from None
+        except AgentError as error:
+            raise TurnEnded(Ending.FAULT, str(error)) from None
 
     def _fulfil(self, request: Request) -> Generator[Event, None, Any]:
         if interrupts.state.stop_requested:

@@ -1,8 +1,8 @@
 """Has the roles take their turns in the one loop, under their names and within one budget."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .. import memory
@@ -13,7 +13,7 @@ from ..events import Event, EventType
 from ..loop import Turn
 from ..messages import Usage
 from ..outcome import Ending, TurnEnded
-from ..requests import Steps, T
+from ..requests import Request, Steps, relay
 from ..role import ModelKind, Role
 from ..task import Task
 from .roles import Author
@@ -54,12 +54,9 @@ class Cast:
     def play(self, author: Author, turn: Turn) -> Steps[Answer]:
         turn.usage = self.usage  # So that `max_cost` holds for the whole.
         rounds = turn.rounds
+        steps = turn.work() if turn.task.role.runs_code else turn.answer()
         try:
-            return (
-                yield from _signed(
-                    turn.work() if turn.task.role.runs_code else turn.answer(), author, turn.task.output is not None
-                )
-            )
+            return (yield from relay(steps, partial(_signed, author, turn.task.output is not None)))
         except TurnEnded as end:
             if end.ending is Ending.INCOMPLETE and turn.task.output:
                 cause = f"{author} sent three replies that were not in the form asked for"
@@ -73,23 +70,10 @@ def says(author: Author, content: str) -> Event:
     return Event(EventType.ROLE_REPORTED, content, author=author)
 
 
-def _signed(steps: Steps[T], author: Author, is_typed: bool) -> Steps[T]:
-    """`yield from`, but for the name that each event gets."""
-    answer: Any = None
-    problem: Exception | None = None
-    with closing(steps):
-        while True:
-            try:
-                item = steps.throw(problem) if problem else steps.send(answer)
-            except StopIteration as end:
-                result: T = end.value
-                return result
-            if isinstance(item, Event):
-                only_looks = item.call is not None and author is not Author.CODER
-                is_backstage = only_looks or (is_typed and item.type in _WORDS)
-                message = _ACTIVITIES.get(author, "") if item.type is EventType.LLM_CALL_STARTED else item.message
-                item = replace(item, message=message, author=author, backstage=is_backstage or None)
-            try:
-                answer, problem = (yield item), None
-            except Exception as thrown:
-                answer, problem = None, thrown
+def _signed(author: Author, is_typed: bool, item: Event | Request) -> Steps[Any]:
+    if isinstance(item, Event):
+        only_looks = item.call is not None and author is not Author.CODER
+        is_backstage = only_looks or (is_typed and item.type in _WORDS)
+        message = _ACTIVITIES.get(author, "") if item.type is EventType.LLM_CALL_STARTED else item.message
+        item = replace(item, message=message, author=author, backstage=is_backstage or None)
+    return (yield item)

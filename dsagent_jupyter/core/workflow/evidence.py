@@ -16,7 +16,23 @@ from .replies import Finding
 _LINK = "output"
 
 
-def claimed(criterion: Criterion, finding: Finding | None, cells: dict[int, Entry]) -> Criterion:
+def judged(
+    board: Board, findings: list[Finding], cells: dict[int, Entry], with_values: bool
+) -> Steps[tuple[tuple[Criterion, ...], list[str]]]:
+    """The criteria as far as the evidence bears them out, and what is wrong with the rest of it."""
+    by_number = {finding.criterion: finding for finding in findings}
+    criteria, faults = [], []
+    for number, criterion in enumerate(board.criteria, 1):
+        finding = by_number.get(number)
+        criterion = _claimed(criterion, finding, cells)
+        if criterion.is_met or (finding and finding.met):
+            criterion, fault = yield from _tested(criterion, cells, with_values, board.started)
+            faults += [f"Criterion {number}: {fault}."] * bool(fault)
+        criteria.append(criterion)
+    return tuple(criteria), faults
+
+
+def _claimed(criterion: Criterion, finding: Finding | None, cells: dict[int, Entry]) -> Criterion:
     """One that the checker passes over keeps its evidence, which is tested again like any other."""
     if finding is None:
         return criterion
@@ -27,7 +43,7 @@ def claimed(criterion: Criterion, finding: Finding | None, cells: dict[int, Entr
     return Criterion(criterion.text, finding.reason, cell, quote, (finding.file or "").strip())
 
 
-def tested(
+def _tested(
     criterion: Criterion, cells: dict[int, Entry], with_values: bool, since: float
 ) -> Steps[tuple[Criterion, str]]:
     """The criterion with only the evidence that holds, and what is wrong if none does."""
@@ -84,9 +100,9 @@ def account(board: Board) -> Postscript:
             text += f" ({_LINK}{': ' + _as_code(criterion.quote) if criterion.quote else ''})"
         if criterion.file:
             text += f" (file {_as_code(criterion.file)})"
-    for label, states in (("not approved", ("running", "unapproved")), ("not run", ("pending", "skipped"))):
-        if titles := [stage.title for stage in board.stages if stage.status in states]:
-            text += f"\n\n**Stages {label}:** {'; '.join(titles)}"
+    for label, stages in (("not approved", board.unapproved), ("not run", board.stages[len(board.begun) :])):
+        if stages:
+            text += f"\n\n**Stages {label}:** {'; '.join(stage.title for stage in stages)}"
     if board.leftovers:
         text += f"\n\n**⚠ Left behind by work that review turned down:** {'; '.join(board.leftovers)}"
     return Postscript(text, tuple(receipts))

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from pydantic import BaseModel
-
 from .. import context, history, prompts
 from ..answers import Answer
 from ..approvals import Action, Gate, GateKind
@@ -15,17 +13,16 @@ from ..conversation import Conversation
 from ..events import Event, EventType
 from ..execution import Undone
 from ..gates import pass_gate
-from ..loop import Turn
-from ..messages import Message, Usage
+from ..messages import Usage
 from ..outcome import Ending, TurnEnded, limit_reached
-from ..requests import BeginStage, Inspect, Steps, TakeBackStage
-from ..role import ModelKind, Role
+from ..requests import BeginStage, Steps, TakeBackStage
+from ..role import ModelKind
 from ..task import Task
 from ..text import as_data
-from ..tools import READ_OUTPUT, ToolResult
-from ..transcript import Entry, Transcript
+from ..transcript import Transcript
 from . import evidence, material, replies, roles
-from .board import Board, Criterion, Phase, Stage, Verdict
+from .advisers import Advisers
+from .board import Board, Phase, Stage, Verdict
 from .cast import Cast, says
 from .roles import Author
 
@@ -33,7 +30,6 @@ MAX_PLAN_REVIEWS = 10
 MAX_STAGE_REVIEWS = 5
 MAX_STAGE_RUNS = 50
 MAX_FRUITLESS_PLANS = 3
-MOST_PLOTS = 4
 BACKGROUND_CHARACTERS = 1500
 _GO_ON = 'ask to "continue", or rephrase'
 
@@ -47,6 +43,7 @@ class Workflow:
         self.transcript = transcript
         self.task = task
         self._cast = Cast(task, windows)
+        self._advisers = Advisers(self._cast, conversation, transcript)
         self._resumes = conversation.workflow is not None
         first_cell = max(history.numbered_steps(transcript.entries), default=0) + 1
         self.board = conversation.workflow or Board(task.prompt, task.out, first_cell)
@@ -101,19 +98,15 @@ class Workflow:
         yield from self._show(self.board, self.board.next)
 
     def _plan(self) -> Steps[None]:
-        board, asked = self.board, roles.PLAN_NOW
-        if board.plan_verdicts:
-            asked = roles.PLAN_AGAIN.format(plan=board.plan_text, reason=board.plan_verdicts[-1].reason)
-        turn = self._in_context(roles.PLAN_MAKER, replies.PlanReply, asked)
-        plan = (yield from self._cast.play(Author.PLAN_MAKER, turn)).output
+        board = self.board
+        plan = yield from self._advisers.plan(board)
         board = board.with_pending(tuple(planned.stage for planned in plan.stages))
         board = board.with_criteria(plan.success_criteria)
         yield says(Author.PLAN_MAKER, f"### {board.plan_text}")
         yield from self._show(board, "plan")
         if self._plans_turned_down[-2:] == [board.plan_text] * 2:
             raise limit_reached("because the same plan was turned down twice and came back unchanged", _GO_ON)
-        turn = self._in_context(roles.PLAN_REVIEWER, replies.Review, roles.REVIEW_PLAN.format(plan=board.plan_text))
-        review = (yield from self._cast.play(Author.PLAN_REVIEWER, turn)).output
+        review = yield from self._advisers.review_plan(board)
         verdict = yield from _confirmed(review, Author.PLAN_REVIEWER, Author.PLAN_CONFIRMATION)
         board = replace(board, plan_verdicts=(*board.plan_verdicts, verdict))
         yield from self._show(board, "approve" if verdict.approved else "plan")
@@ -165,7 +158,7 @@ class Workflow:
             note=f"{self.task.note}\n{note}".strip(),
             out=board.out if self._is_binding(stage) else None,
             images=(),
-            users_words="\n".join([board.request, *self._feedback]),
+            users_words="\n".join([board.request, *self._advisers.feedback]),
             evidence=self.transcript.evidence,
         )
         finding = yield from self._cast.play(Author.CODER, turn)
@@ -176,16 +169,15 @@ class Workflow:
 
     def _review(self) -> Steps[None]:
         stage, attempt = self.board.stage, self.transcript.last_stage
-        cells = {number: step for number, step in self._cells.items() if any(step is entry for entry in attempt)}
+        cells = {
+            number: step for number, step in self._advisers.cells.items() if any(step is entry for entry in attempt)
+        }
         code = [step.text for step in cells.values()]
         is_repeat = bool(code) and code in self._code_turned_down
         if is_repeat:
             review = replies.Review(reason="This is the code that review has already turned down.", approved=False)
         else:
-            about = roles.REVIEW_STAGE.format(finding=as_data(stage.finding), stage=stage)
-            plots = yield from self._plots(cells)
-            turn = self._about_work(roles.REVIEWER, replies.Review, cells, about, plots)
-            review = (yield from self._cast.play(Author.REVIEWER, turn)).output
+            review = yield from self._advisers.review_stage(self.board, cells)
         verdict = yield from _confirmed(review, Author.REVIEWER, Author.CONFIRMATION)
         board = self.board.with_stage(verdicts=(*stage.verdicts, verdict))
         if verdict.approved:
@@ -208,15 +200,9 @@ class Workflow:
     def _check(self) -> Steps[None]:
         board = self.board
         if board.stage.status == "approved" and not self._is_binding(board.stage):
-            turn = self._about_work(roles.CHECKER, replies.Check, self._own_cells, roles.CHECK_NOW)
-            check = (yield from self._cast.play(Author.CHECKER, turn)).output
-            criteria, faults = yield from self._tested(check.findings)
-            if faults:
-                turn.conversation.tell(roles.BAD_EVIDENCE.format(faults="\n".join(faults)))
-                again = (yield from self._cast.play(Author.CHECKER, turn)).output
-                criteria, _ = yield from self._tested([*check.findings, *again.findings])
+            criteria = yield from self._advisers.check(board)
         else:  # There is no new work to judge, but a file may have gone.
-            criteria, _ = yield from self._tested([])
+            criteria = yield from self._advisers.check_old_evidence(board)
         board = replace(board, criteria=criteria)
         updates = [{"index": n, "met": criterion.is_met, **asdict(criterion)} for n, criterion in enumerate(criteria)]
         yield says(Author.CHECKER, _json(criteria_updates=updates))
@@ -242,28 +228,14 @@ class Workflow:
             yield says(Author.REFLECTOR, _json(reason="Further stages have met no further criterion.", stages=None))
             yield from self._show(board, "report")
             return
-        reasons = [f"Open, as {c.reason!r}: {c.text}" for c in board.unmet if c.reason]
-        reasons += [f"The last stage was turned down: {v.reason}" for v in board.stage.verdicts[-1:] if not v.approved]
-        turn = self._about_work(
-            roles.REFLECTOR, replies.Reflection, self._own_cells, "\n".join([*reasons, roles.REFLECT_NOW])
-        )
-        reflection = (yield from self._cast.play(Author.REFLECTOR, turn)).output
+        reflection = yield from self._advisers.reflect(board)
         yield says(Author.REFLECTOR, reflection.model_dump_json())
         stages = tuple(planned.stage for planned in reflection.stages or ()) or board.pending
         is_changed = stages != board.pending
         yield from self._show(board.with_pending(stages), "approve" if is_changed else "start" if stages else "report")
 
     def _report(self) -> Steps[Answer]:
-        findings = "\n".join(f"{s.title}: {s.finding}" for s in self.board.stages if s.status == "approved")
-        turn = self._about_work(
-            roles.SUMMARY,
-            None,
-            self._own_cells,
-            roles.REPORT_NOW.format(findings=as_data(findings) or "(none)"),
-            evidence=self.transcript.evidence,
-            postscript=evidence.account(self.board),
-        )
-        report = yield from self._cast.play(Author.SUMMARY, turn)
+        report = yield from self._advisers.report(self.board)
         self.conversation.tell(roles.REPORTED.format(report=as_data(f"{report.words}\n{self.board.shortfall}".strip())))
         return report
 
@@ -274,68 +246,12 @@ class Workflow:
             end.report = Answer("The analysis is not finished.", is_ours=True).followed_by(evidence.account(self.board))
             yield Event(EventType.ANSWER_ACCEPTED, end.report.shown, answer=end.report, author=Author.SUMMARY)
 
-    @property
-    def _cells(self) -> dict[int, Entry]:
-        return history.numbered_steps(self.transcript.entries)
-
-    @property
-    def _own_cells(self) -> dict[int, Entry]:
-        return {number: step for number, step in self._cells.items() if number >= self.board.first_cell}
-
-    @property
-    def _feedback(self) -> list[str]:
-        return [message.note for message in self.conversation.messages if message.is_feedback][-5:]
-
     def _is_binding(self, stage: Stage) -> bool:
         return stage.title == roles.BIND.format(name=self.board.out)
 
     def _show(self, board: Board, next_phase: Phase) -> Steps[None]:
         self.board = self.conversation.workflow = replace(board, next=next_phase)
         yield Event(EventType.WORKFLOW_UPDATED, board=self.board)
-
-    def _in_context(self, role: Role, reply: type[BaseModel], asked: str) -> Turn:
-        """In a copy of the conversation, which knows the data and what was asked before."""
-        copy = replace(self.conversation, messages=list(self.conversation.messages))
-        return self._cast.question(role, copy, asked, output=replies.output_type(reply))
-
-    def _about_work(
-        self,
-        role: Role,
-        reply: type[BaseModel] | None,
-        cells: dict[int, Entry],
-        asked: str,
-        plots: tuple[str, ...] = (),
-        **fields: Any,
-    ) -> Turn:
-        """In a new conversation, so that the coder's reasoning does not sway the judgement."""
-        work = material.work(cells, self.conversation, self._cast.windows[role.model].briefing_characters)
-        fresh = Conversation([Message("user", self.board.request, images=plots)])
-        asked = "\n\n".join(
-            filter(None, [self.board.background, *self._feedback, material.progress(self.board), work, asked])
-        )
-        return self._cast.question(role, fresh, asked, output=reply and replies.output_type(reply), **fields)
-
-    def _plots(self, cells: dict[int, Entry]) -> Steps[tuple[str, ...]]:
-        plots: list[str] = []
-        for number, step in cells.items():
-            if self.task.shares_values and "[plot shown]" in step.details["output"]:
-                shown: ToolResult = yield Inspect(READ_OUTPUT, str(number))
-                plots += shown.images
-        return tuple(plots[-MOST_PLOTS:])
-
-    def _tested(self, findings: list[replies.Finding]) -> Steps[tuple[tuple[Criterion, ...], list[str]]]:
-        by_number, cells = {finding.criterion: finding for finding in findings}, self._cells
-        criteria, faults = [], []
-        for number, criterion in enumerate(self.board.criteria, 1):
-            finding = by_number.get(number)
-            criterion = evidence.claimed(criterion, finding, cells)
-            if criterion.is_met or (finding and finding.met):
-                criterion, fault = yield from evidence.tested(
-                    criterion, cells, self.task.shares_values, self.board.started
-                )
-                faults += [f"Criterion {number}: {fault}."] * bool(fault)
-            criteria.append(criterion)
-        return tuple(criteria), faults
 
 
 def _confirmed(review: replies.Review, reviewer: Author, confirmer: Author) -> Steps[Verdict]:
