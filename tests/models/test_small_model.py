@@ -73,6 +73,8 @@ def test_the_output_stands_in_for_an_answer_that_does_not_agree():
     ("slip", "request_text", "value"),
     [
         ("x = shop['unit_price'].max()", "", 9),
+        ("df = df[df['sold'] < 8]\nx = df['sold'].max()", "", 4),
+        ("df = shop.head(2)\nx = df['sold'].max() + len(shop)", "", 5),
         ("x = shop.groupby('Kind')['Unit Prize'].sum()['a']", "", 3),
         ("shop['Sold'] = 1\nx = shop['sold'].sum() + shop['Sold'].sum()", "", 17),
         ("def skew(values): return 5\nx = skew(shop['sold'])", "", 5),

@@ -3,6 +3,7 @@
 import ast
 import json
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -130,6 +131,26 @@ def test_a_warning_reaches_the_result_of_a_run(small, tmp_path):
     assert result.output.average == 3.5 and "disagree" in result.warnings[0]
 
 
+def test_a_field_named_like_a_function_does_not_hide_it(ask, small):
+    small.script(*[code("median_value = median([1, 2, len(shop)])")] * 2)
+    assert ask(kind=create_model("Middle", median=(int, ...))).output.median == 2
+
+
+def test_a_request_in_words_gets_the_example_of_its_method_and_then_the_real_table(ask, small, agent):
+    small.script(code("print(df['price'].skew())"), say("It is 0.94."))
+    assert agent.ask("How skewed is the price?").answer == "It is 0.94."
+    *_, example, asked = small.requests[0].messages
+    assert "print('wait_skew:', wait_skew)" in example["content"] and "shop has the columns" in asked["content"]
+
+
+def test_a_table_in_the_kernel_is_still_named_after_a_file_is_loaded(ask, small, agent):
+    Path("sizes.csv").write_text("size,litres\nS,1\nL,3\n")
+    small.script(code("print(len(shop.merge(df)))"), say("There are 4."))
+    assert agent.ask("Join sizes.csv to shop, and count the rows.").answer == "There are 4."
+    told = small.requests[0].last
+    assert "- shop: pandas" in told and "- df: pandas" in told and "sizes.csv" not in told
+
+
 def fields(request, **kinds):
     schema = create_model("Result", **{name: (kind, ...) for name, kind in kinds.items()}).model_json_schema()
     return fields_of(schema, request, ["df"], ["Rent", "Area"])
@@ -142,6 +163,7 @@ def fields(request, **kinds):
         ("Round to 3 decimal places.", [3, 3]),
         ("Give the slope to one decimal and the p-value to four decimals.", [1, 4]),
         ("p_value needs 5 decimals. Round the rest to the nearest whole number.", [0, 5]),
+        ("Give the gradient to one decimal. Give the p-value of the slope_test to four decimals, as p_value.", [1, 4]),
     ],
 )
 def test_each_field_gets_the_precision_that_is_about_it(request_text, places):

@@ -38,6 +38,8 @@ def on_real_data(code: str, variables: dict[str, Variable], request: str) -> ast
     module = ast.Module([statement for statement in statements if statement not in made_up], [])
     if not module.body:
         raise UnsoundError("it was empty")
+    if len(tables) == 1 and "df" not in variables and _reads_first(module, "df"):  # The name in the examples.
+        _rename(module, "df", *tables)
     return repaired(module, tables, request)
 
 
@@ -98,10 +100,19 @@ def _work_on_copy(module: ast.Module, name: str, variables: dict[str, Variable])
     copy = f"{name}_copy"
     while copy in variables:
         copy += "_"
-    for node in ast.walk(module):
-        if isinstance(node, ast.Name) and node.id == name:
-            node.id = copy
+    _rename(module, name, copy)
     module.body[:0] = ast.parse(f"{copy} = {name}.copy()").body
+
+
+def _rename(module: ast.Module, old: str, new: str) -> None:
+    for node in ast.walk(module):
+        if isinstance(node, ast.Name) and node.id == old:
+            node.id = new
+
+
+def _reads_first(module: ast.Module, name: str) -> bool:
+    first = next((statement for statement in module.body if name in names(statement)), None)
+    return isinstance(first, ast.Assign | ast.Expr) and (name in names(first.value) or name not in stored_names(first))
 
 
 def _shown(last: ast.stmt, line: str, out: str | None) -> str:

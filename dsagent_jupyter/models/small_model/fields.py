@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .imports import MODULES
+from .imports import FUNCTIONS, MODULES
 
 _COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight")
 _PLACES = re.compile(
@@ -102,7 +102,7 @@ def _kinds(forms: list[dict[str, Any]]) -> frozenset[str]:
 
 def _free_name(name: str, taken: Collection[str]) -> str:
     variable = re.sub(r"\W+|^(?=\d)", "_", name, flags=re.ASCII) or "result"
-    while variable in taken or variable in MODULES or keyword.iskeyword(variable) or hasattr(builtins, variable):
+    while variable in {*taken, *MODULES, *FUNCTIONS} or keyword.iskeyword(variable) or hasattr(builtins, variable):
         variable += "_value"
     return variable
 
@@ -115,7 +115,7 @@ def _closeness(field: Field, clause: str) -> float:
 
 
 def _places(field: Field, fields: list[Field], clauses: list[str]) -> int | None:
-    """That of the clause which is most about this field; failing that, of one which is about no other."""
+    """That of the clause which is most about this field, among those that are not more about another."""
     if own := _PLACES.search(field.description):
         return _count(own)
     mentions = []
@@ -125,9 +125,10 @@ def _places(field: Field, fields: list[Field], clauses: list[str]) -> int | None
         cuts = [0, *(mention.end() for mention in found[:-1]), len(clause)]
         mentions += [(clause[cuts[n] : cuts[n + 1]], _count(mention)) for n, mention in enumerate(found)]
 
-    def rank(mention: tuple[str, int]) -> tuple[float, float]:
+    def rank(mention: tuple[str, int]) -> tuple[bool, float, float]:
         others = max((_closeness(other, mention[0]) for other in fields if other is not field), default=0)
-        return _closeness(field, mention[0]), -others
+        own = _closeness(field, mention[0])
+        return own >= others, own, -others
 
     return max(mentions, key=rank)[1] if mentions else None
 

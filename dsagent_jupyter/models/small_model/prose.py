@@ -7,12 +7,13 @@ from typing import Any
 
 from ...core import prompts, sharing
 from ...core.events import Event, EventType
-from ...core.messages import Message, Reply, Usage
+from ...core.messages import Message, Reply, Usage, last_request
 from ...core.requests import AskModel
 from ...errors import AgentError
 from ..text_protocol import Send, as_text, parse_code, step
 from ..wire import Emit
-from . import drafts, faithful
+from . import drafts, faithful, tables
+from .examples import printing_example
 from .history import plain_note, silent, steps_in, this_turn, without_files, without_mentions
 
 SYSTEM = (
@@ -58,7 +59,14 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
 
 
 def _plain(request: AskModel) -> AskModel:
-    return replace(request, system=SYSTEM, messages=(*EXAMPLES, *_coached(request)), tools=())
+    messages = list(_coached(request))
+    at = last_request(messages)
+    asked = messages[at]
+    if request.may_act and (example := printing_example(asked.text)):
+        # The example has a table of its own, so the real ones are named again after it.
+        described = tables.describe(request.variables, asked.text, request.messages)
+        messages[at : at + 1] = [*example, replace(asked, note=f"{asked.note}\n{described}".strip())]
+    return replace(request, system=SYSTEM, messages=(*EXAMPLES, *messages), tools=())
 
 
 async def _write_code(send: Send, plain: AskModel, turn: tuple[Message, ...], emit: Emit) -> Reply:
@@ -102,22 +110,20 @@ async def _typed_answer(send: Send, plain: AskModel, schema: dict[str, Any], emi
 def _coached(request: AskModel) -> tuple[Message, ...]:
     """Each result ends with what to do next, and all that only a larger model could use is left out."""
     runs = steps_in(request.messages)
-    loads = {file.load_code for file in request.files}
+    cards = {file.load_code: plain_note(file.card) for file in request.files}
     coached: list[Message] = []
-    loaded = False
     for message in request.messages:
         message = replace(message, note=plain_note(message.note), is_data=False)
-        if runs.get(message.call_id) in loads and not message.failed:
+        if runs.get(message.call_id) in cards and not message.failed:
             # As if the table had been there all along.
             asked = next(m for m in reversed(coached) if m.is_request)
-            known = asked.note if asked.note.startswith("Variables") and loaded else ""
-            note, loaded = f"{known}\n{message.note.replace('Changed variables', 'Variables')}".strip(), True
+            known = asked.note.replace(cards[runs[message.call_id]], "").strip()
+            note = f"{known}\n{message.note.replace('Changed variables', 'Variables')}".strip()
             coached[coached.index(asked) :] = [replace(asked, note=note, text=without_files(asked.text, request))]
             continue
         if message.call_id in runs and message.text != prompts.NOT_RUN:
             message = replace(message, note=_what_next(message))
         elif message.is_request:
-            loaded = False
             message = replace(message, text=without_mentions(message.text))
         coached.append(message)
     return as_text(tuple(coached))
