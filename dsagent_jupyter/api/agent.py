@@ -9,10 +9,11 @@ from typing import Any, Self
 
 from ..core.approvals import Action, Decision, Gate, GateKind
 from ..core.events import Event, EventType
-from ..core.outcome import Outcome
+from ..core.outcome import Ending, Outcome
 from ..core.plain import plain
 from ..core.task import Task
 from ..errors import AgentError
+from ..kernels import interrupts
 from ..runtime import rerun, settings
 from ..runtime.data_files import DataFiles
 from ..runtime.file_link import FileLink
@@ -150,7 +151,7 @@ class ManagedAgent:
             link if self._syncs else None,
             confirms=False,
         )
-        self._stream = self._pass_on(events, link, self._layout.log)
+        self._stream = self._pass_on(interrupts.shielded(events), link, self._layout.log)
         return self._stream
 
     def _pass_on(self, events: Generator[Event, None, None], link: FileLink, log: Path) -> Generator[Event, None, None]:
@@ -169,6 +170,8 @@ class ManagedAgent:
             finally:
                 self._gate = None
                 link.save()
+        if self._outcome and self._outcome.ending is Ending.INTERRUPTED and interrupts.on_main_thread():
+            raise KeyboardInterrupt  # Or Ctrl-C could not stop a program that loops over tasks.
 
     def _take_decision(self, _: Gate) -> Decision | None:
         return self._decision

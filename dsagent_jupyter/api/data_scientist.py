@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, Literal, Self, overload
 
 from ..core.events import Event
-from ..core.outcome import Ending
 from ..core.role import ANALYST
 from ..core.task import Task
 from ..core.text import as_data
@@ -137,8 +136,6 @@ class DataScientist:
     ) -> Result:
         *_, result = self._run(message, files, context, settings)
         assert isinstance(result, Result)
-        if self._runner.was_interrupted:
-            raise KeyboardInterrupt
         return result
 
     @overload
@@ -224,14 +221,10 @@ class _Runner(ManagedAgent):
         self._budget = CallBudget()
         self._servers: list[str] | None = None
 
-    @property
-    def was_interrupted(self) -> bool:
-        return self._outcome is not None and self._outcome.ending is Ending.INTERRUPTED
-
     def run(
         self, task: Task, config: SessionConfig, folder: Path, context: Context | None, settings: dict[str, Any]
     ) -> Iterator[Event]:
-        self._flags, self._outcome = self._own_flags | settings, None
+        self._flags = self._own_flags | settings
         self._budget.most, self._servers = config.max_llm_calls, config.mcp_servers
         store, record = SessionManager(folder).store, Record(Place(folder=str(folder)))
         if known := (context or {}).get(CONTEXT_KEY):

@@ -37,6 +37,7 @@ def _ask_host(risk: str) -> bool:
 @cache
 def _kernel() -> LiveKernel:
     _die_with_host()
+    jupyter_private.ignore_stray_interrupts(get_ipython())
     return LiveKernel(get_ipython())
 
 

@@ -7,9 +7,11 @@ conversation is never left half-written. The note also survives code that swallo
 import _thread
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class _State(threading.local):
@@ -54,6 +56,25 @@ def deferred() -> Iterator[None]:
         state.stop_requested, state.may_raise = False, was_allowed
 
 
+def shielded(items: Generator[T, None, None]) -> Generator[T, None, None]:
+    """`deferred`, for a stream that the user's program reads: between items, Ctrl-C is that program's own affair."""
+    is_pending = False
+    with closing(items):
+        while True:
+            if on_main_thread() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+                with deferred():
+                    state.stop_requested |= is_pending
+                    item = next(items, None)
+                    is_pending = state.stop_requested
+            else:
+                item = next(items, None)
+            if item is None:
+                break
+            yield item
+    if is_pending:
+        raise KeyboardInterrupt
+
+
 @contextmanager
 def allowed() -> Iterator[None]:
     was_allowed, state.may_raise = state.may_raise, True
@@ -74,7 +95,7 @@ def hold() -> None:
 def suspended() -> Iterator[None]:
     """A step waits for the user: its clock stops, and interrupts are held back again."""
     was_allowed, state.may_raise = state.may_raise, False
-    clock = signal.setitimer(signal.ITIMER_REAL, 0) if hasattr(signal, "setitimer") and _on_main_thread() else None
+    clock = signal.setitimer(signal.ITIMER_REAL, 0) if hasattr(signal, "setitimer") and on_main_thread() else None
     try:
         yield
     finally:
@@ -88,7 +109,7 @@ def time_limit(seconds: float | None) -> Iterator[None]:
     """Interrupt after `seconds`, and again each second in case the code catches it."""
     state.timed_out = False
     with ExitStack() as cleanup:
-        if seconds and hasattr(signal, "setitimer") and _on_main_thread():
+        if seconds and hasattr(signal, "setitimer") and on_main_thread():
             # Not a timer thread: that never gets the GIL during a runaway regular expression.
             cleanup.enter_context(_handling(signal.SIGALRM, _on_alarm))
             cleanup.callback(signal.setitimer, signal.ITIMER_REAL, 0)
@@ -120,13 +141,13 @@ def _on_timer(flags: dict[str, Any]) -> None:
     _thread.interrupt_main()
 
 
-def _on_main_thread() -> bool:
+def on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
 @contextmanager
 def _handling(number: int, handler: Callable[..., None]) -> Iterator[None]:
-    if not _on_main_thread():
+    if not on_main_thread():
         yield
         return
     before = signal.signal(number, handler)

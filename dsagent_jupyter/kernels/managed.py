@@ -19,6 +19,8 @@ from . import interrupts
 from .guest import PERMITTED
 
 GRACE_SECONDS = 3.0
+INTERRUPTS = 4
+"""Within the grace period. One is lost if it comes before the step has begun."""
 START_SECONDS = 60
 _SERVE = '__import__("dsagent_jupyter.kernels.guest", fromlist=["_"]).serve()'
 
@@ -153,7 +155,7 @@ class ManagedKernel:
 
     def _receive(self) -> Any:
         """The reply, or the text of a question. Past the time left we interrupt, and after that give up."""
-        is_interrupted = False
+        interrupts_sent = 0
         while True:
             started = time.monotonic()
             try:
@@ -174,10 +176,10 @@ class ManagedKernel:
             if self._time_left is not None:
                 self._time_left -= time.monotonic() - started
                 if self._time_left <= 0:
-                    if is_interrupted:
+                    if interrupts_sent == INTERRUPTS:
                         raise _KernelLostError("could not be interrupted")
                     self._manager.interrupt_kernel()
-                    is_interrupted, self._time_left = True, GRACE_SECONDS
+                    interrupts_sent, self._time_left = interrupts_sent + 1, GRACE_SECONDS / INTERRUPTS
                     self._stopped_by = self._stopped_by or "timeout"
         content, self._request = reply["content"], None
         if content["status"] != "ok":

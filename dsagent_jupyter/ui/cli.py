@@ -56,15 +56,17 @@ def _run(options: argparse.Namespace) -> int:
         verbose=False,
         event_callback=Progress(sys.stderr, shows_ending=False),
     )
-    with agent:
-        for event in agent.run_stream(options.task):
-            if event.gate and sys.stdin.isatty():
-                with redirect_stdout(sys.stderr):
-                    if decision := gate_prompt.ask(event.gate):
-                        agent.decide(decision)
+    try:
+        with agent:
+            for event in agent.run_stream(options.task):
+                if event.gate and sys.stdin.isatty():
+                    with redirect_stdout(sys.stderr):
+                        if decision := gate_prompt.ask(event.gate):
+                            agent.decide(decision)
+    finally:
+        if agent.notebook_path and agent.notebook_path.exists():
+            print(f"Notebook: {agent.notebook_path}", file=sys.stderr)
     result = agent.get_result()
-    if result.notebook_path:
-        print(f"Notebook: {result.notebook_path}", file=sys.stderr)
     print(
         as_shown(result.answer if result.success else result.error or ""),
         file=sys.stdout if result.success else sys.stderr,

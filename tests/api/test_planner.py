@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -184,6 +185,24 @@ def test_a_time_out_interrupts_and_only_a_stuck_or_dead_kernel_is_restarted(mode
     assert [result.lost for result in results] == [None, None, ("kept",), None, ("other",), None]
     assert (results[1].output, results[5].output) == ("1", "'alive'")
     assert "kernel died" in model.requests[-2].last and "lost: other" in model.requests[-2].last
+
+
+@pytest.mark.parametrize("delay", [0, 0.002, 0.02, 0.5])
+def test_ctrl_c_ends_the_turn_in_order_keeps_the_variables_and_reaches_the_program(model, delay):
+    model.script(run("kept = 1"), run("import time; time.sleep(60)"), run("kept"), say("Done."))
+    with PlannerAgent(verbose=False) as agent:
+        send = agent._engine.kernel._send
+
+        def send_and_interrupt(method, patience, **arguments):
+            send(method, patience, **arguments)
+            if "sleep" in arguments.get("code", ""):
+                threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+        agent._engine.kernel._send = send_and_interrupt
+        with pytest.raises(KeyboardInterrupt):
+            agent.run("Wait.")
+        assert agent.get_result().error.startswith("Stopped")
+        assert [event.result.output for event in agent.run_stream("Show it.") if event.result] == ["1"]
 
 
 def has_ended(pid):

@@ -228,12 +228,12 @@ def _output(output_type: Any) -> OutputType | None:
 
 
 def _failure(outcome: Outcome, task: Task) -> AgentError:
-    """The loop's remedies are those of a notebook, where a turn can be continued."""
+    """The loop's limits go by other names here."""
     if outcome.ending is Ending.LIMIT and not outcome.rounds:
         return BadArgument("`user_message` does not fit the model's window; shorten it, or use a larger model.")
     if "`max_rounds`" in outcome.problem:
         return AgentError(f"The model had not answered after `max_iter` ({task.max_rounds}) calls; raise the limit.")
-    return AgentError(outcome.problem.replace('ask to "continue"', "try again"))
+    return AgentError(outcome.problem)
 
 
 async def _close(toolbox: Toolbox, gateway: Gateway) -> None:

@@ -3,7 +3,7 @@
 from .capture import StepCapture
 from .cells import own_counts, showing_in, unheard_message
 from .channel import broadcast, listen
-from .shell import ask_on_stdin, current_request, is_history_name
+from .shell import ask_on_stdin, current_request, ignore_stray_interrupts, is_history_name
 from .widgets import can_tap_widgets, widget_messages
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "broadcast",
     "can_tap_widgets",
     "current_request",
+    "ignore_stray_interrupts",
     "is_history_name",
     "listen",
     "own_counts",

@@ -34,5 +34,10 @@ def ask_on_stdin(shell: Any, question: str) -> str:
     return str(kernel._input_request(question, kernel._parent_ident["shell"], current_request(shell)))
 
 
+def ignore_stray_interrupts(shell: Any) -> None:
+    """ipykernel lets an interrupt land in its own code around a cell, and then sends no reply."""
+    shell.kernel.pre_handler_hook = lambda: None
+
+
 def is_history_name(name: str) -> bool:
     return name.startswith("_") and bool(_HISTORY_NAME.fullmatch(name))
