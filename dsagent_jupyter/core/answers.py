@@ -87,6 +87,6 @@ class Judge:
 
     def _must(self, for_model: str, for_user: str) -> Objection:
         if self._sent_back["rules"] == MAX_SENT_BACK:
-            raise TurnEnded(Ending.INCOMPLETE, f'Incomplete: {for_user}; ask to "continue", or rephrase.')
+            raise TurnEnded(Ending.INCOMPLETE, f"Incomplete: {for_user}; try again, or rephrase.")
         self._sent_back["rules"] += 1
         return Objection(for_model, for_user)

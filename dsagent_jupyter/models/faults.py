@@ -25,7 +25,7 @@ class PassingFault(AgentError):
     """Worth another try."""
 
     def __init__(self, cause: str, remedy: str = "", retry_after: float | None = None) -> None:
-        super().__init__(f"{cause}; {remedy or 'wait a moment, then ask to continue'}.")
+        super().__init__(f"{cause}; {remedy or 'wait a moment, then try again'}.")
         self.cause = cause
         self.retry_after = retry_after
 
@@ -54,7 +54,7 @@ def from_body(endpoint: Endpoint, status: int | None, body: Any, retry_after: fl
     if status != 429 and (status == 413 or _OVERFLOW.search(raw)):
         stated = _STATED_WINDOW.search(raw)
         return ContextOverflow(int(stated[1]) if stated else None)
-    refusal = f"{host} refused the request{detail}; check the model's name and settings with `%agent doctor`."
+    refusal = f"{host} refused the request{detail}; check the model's name and settings."
     if _NO_TOOLS.search(raw):
         return ToolsRefused(refusal)
     if status != 429 and _NO_IMAGES.search(said):
@@ -80,7 +80,7 @@ def from_connection(endpoint: Endpoint, error: BaseException) -> AgentError:
     if "ProxyError" in chain:
         return AgentError(f"Your proxy refused the connection to {host}; check HTTPS_PROXY and NO_PROXY.")
     if "ReadTimeout" in chain:
-        return AgentError(f"{host} sent nothing for ten minutes; ask to continue.")
+        return AgentError(f"{host} sent nothing for ten minutes; try again.")
     if "ConnectError" not in chain and "ConnectTimeout" not in chain:
         return PassingFault(f"The connection to {host} broke off")
     if endpoint.is_loopback:
@@ -99,10 +99,11 @@ def unfinished(endpoint: Endpoint) -> PassingFault:
 def _key_refused(endpoint: Endpoint) -> str:
     if endpoint.key_variable == CLIENT_KEY:
         return f"{endpoint.host} refused the key; correct {CLIENT_KEY}."
-    login = "%agent login" + (" base_url" if endpoint.key_variable == OWN_KEY else f" {endpoint.provider.name}")
+    name = "base_url" if endpoint.key_variable == OWN_KEY else endpoint.provider.name
+    login = f"or in a notebook run `%agent login {name}`"
     if not endpoint.key:
-        return f"{endpoint.host} wants a key; set {OWN_KEY} or run `{login}`."
-    return f"{endpoint.host} refused the key; correct {endpoint.key_variable} or run `{login}`."
+        return f"{endpoint.host} wants a key; set {OWN_KEY}, {login}."
+    return f"{endpoint.host} refused the key; correct {endpoint.key_variable}, {login}."
 
 
 def _error_object(body: Any) -> dict[str, Any]:

@@ -126,7 +126,9 @@ def find_endpoint(model: str | None, base_url: str | None, variables: Mapping[st
     """`variables` is the environment, with any stored keys."""
     if not model:
         if base_url:
-            raise AgentError("`base_url` is set but `model` is not; name the model with `%agent set model NAME`.")
+            raise AgentError(
+                "`base_url` is set but `model` is not; set that too (in a notebook, `%agent set model NAME`)."
+            )
         return _first_available(variables)
     prefix, _, name = model.partition("/")
     provider = PROVIDERS.get(prefix)
@@ -178,7 +180,7 @@ def _first_available(variables: Mapping[str, str]) -> Endpoint:
         if provider.default_model and key_variable_of(provider, variables):
             return replace(_at_provider(provider, provider.default_model, variables), guessed=True)
     if key_variable_of(PROVIDERS["azure"], variables):
-        raise AgentError("Azure needs your deployment's name; give it with `%agent set model azure/NAME`.")
+        raise AgentError("Azure needs your deployment's name; set `model` to azure/NAME.")
     if local.is_installed():
         return Endpoint(PROVIDERS["local"], local.DEFAULT_SOURCE)
     raise AgentError(
@@ -205,8 +207,8 @@ def _at_provider(provider: Provider, name: str, variables: Mapping[str, str]) ->
         if provider.name in _ROUTABLE and key_variable_of(PROVIDERS["openrouter"], variables):
             return _at_provider(PROVIDERS["openrouter"], f"{provider.name}/{name}", variables)
         raise AgentError(
-            f"There is no key for {provider.name}; run `%agent login {provider.name}` "
-            f"or set {provider.key_variables[0]}."
+            f"There is no key for {provider.name}; set {provider.key_variables[0]}, "
+            f"or in a notebook run `%agent login {provider.name}`."
         )
     url = variables.get(provider.url_variable) or provider.url
     if not url:

@@ -36,8 +36,6 @@ async def _fulfil(request: Request, host: Host, toolbox: Toolbox, emit: Emit) ->
                 return await host.gateway.ask(host.model, request, emit)
             except ContextOverflow as overflow:
                 return overflow
-            except AgentError as fault:
-                raise AgentError(str(fault).replace("ask to continue", "try again")) from None
         case ListTools():
             tools, problems = await toolbox.open()
             if problems:

@@ -61,5 +61,6 @@ def introduction(endpoint: Endpoint, share: str, is_alone: bool = True) -> str:
         return f"{endpoint.name} answers. Your requests, {what} go to {endpoint.host}."
     text = f"{endpoint.name} answers, on this machine{': your data goes nowhere' * is_alone}."
     if endpoint.model in local.SMALL_SOURCES:
-        text += " This small model suits simple questions only, so check its code. For more, run `%agent login`."
+        text += " This small model suits simple questions only, so check its code."
+        text += " For more, set a provider's key (in a notebook, `%agent login`)."
     return text

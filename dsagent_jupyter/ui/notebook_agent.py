@@ -116,7 +116,7 @@ class NotebookAgent:
                 desk.panel.start()
                 cleanup.callback(lambda panel: panel.finish(self._can_undo(desk)), desk.panel)
                 views.append(desk.panel)
-            desk.session.prepare(settings, task)
+            desk.session.prepare(settings, task)  # Wrong settings must not cost the cell its earlier turn.
             cell_id = request.id if request else frontend.cell_id(self.shell)
             task = self._make_way(desk, task, cell_id, bool(caller and caller.fields.get("replaces")))
             if shows_inline:
