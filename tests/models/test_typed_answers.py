@@ -15,7 +15,7 @@ from dsagent_jupyter import PlannerAgent
 from dsagent_jupyter.core.approvals import Action, Decision
 from dsagent_jupyter.core.task import OutputType, Task
 from dsagent_jupyter.models.local import launcher
-from dsagent_jupyter.models.small_model import drafts, examples, values
+from dsagent_jupyter.models.small_model import drafts, examples, gaps, values
 from dsagent_jupyter.models.small_model.fields import fields_of
 
 from ..support.scripted import say
@@ -149,6 +149,33 @@ def test_a_table_in_the_kernel_is_still_named_after_a_file_is_loaded(ask, small,
     assert agent.ask("Join sizes.csv to shop, and count the rows.").answer == "There are 4."
     told = small.requests[0].last
     assert "- shop: pandas" in told and "- df: pandas" in told and "sizes.csv" not in told
+
+
+FIT = "average = LinearRegression().fit(shop[['price']], shop['price'] * 2).coef_[0]"
+
+
+def test_a_fit_that_gaps_stop_runs_on_the_complete_rows_and_says_so(ask, small, agent):
+    small.script(code(f"{FIT}\nprint(round(average, 2))"), say("The slope is 2.0."))
+    answer = agent.ask("Give the slope.").answer
+    assert answer == f"The slope is 2.0.\n\n{gaps.WARNING}" and "missing values: 1" in small.requests[1].last
+    small.script(*[code(FIT)] * 4)
+    outcome = ask("Give the slope, to two decimals.")
+    assert outcome.output.average == 2 and gaps.WARNING in outcome.warnings[0] and len(agent["shop"]) == 4
+
+
+def test_in_words_too_no_attempt_sees_a_failure_and_there_are_few(ask, small, agent):
+    small.script(*(code(f"print(shop['cost{n}'])") for n in range(9)))
+    assert "it failed with KeyError: 'cost3'" in agent.ask("Show the cost.").problem
+    assert [request.messages for request in small.requests] == [small.requests[0].messages] * 4
+
+
+def test_a_failure_that_the_user_answers_stays_in_view(ask, small, agent):
+    small.script(code("print(shop['cost'].max())"), code("print(shop['price'].max())"), say("It is 4.0."))
+    feedback = Decision(Action.FEEDBACK, "It is called price.")
+    *_, end = agent.session.turn(
+        Task("Show the top cost."), agent.session.settings(hitl="on_error"), lambda _: feedback
+    )
+    assert end.outcome.success and "KeyError" in small.requests[1].text and "called price" in small.requests[1].last
 
 
 def fields(request, **kinds):

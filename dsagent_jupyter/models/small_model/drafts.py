@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Container
 
 from ...core.execution import Variable
 from .imports import FUNCTIONS, MODULES
@@ -39,7 +40,7 @@ def on_real_data(code: str, variables: dict[str, Variable], request: str) -> ast
     if not module.body:
         raise UnsoundError("it was empty")
     if len(tables) == 1 and "df" not in variables and _reads_first(module, "df"):  # The name in the examples.
-        _rename(module, "df", *tables)
+        rename(module, "df", *tables)
     return repaired(module, tables, request)
 
 
@@ -97,14 +98,18 @@ def _overwrites(module: ast.Module, name: str, labels: set[str] | None) -> bool:
 
 
 def _work_on_copy(module: ast.Module, name: str, variables: dict[str, Variable]) -> None:
-    copy = f"{name}_copy"
-    while copy in variables:
-        copy += "_"
-    _rename(module, name, copy)
+    copy = unused_name(f"{name}_copy", variables)
+    rename(module, name, copy)
     module.body[:0] = ast.parse(f"{copy} = {name}.copy()").body
 
 
-def _rename(module: ast.Module, old: str, new: str) -> None:
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def rename(module: ast.Module, old: str, new: str) -> None:
     for node in ast.walk(module):
         if isinstance(node, ast.Name) and node.id == old:
             node.id = new

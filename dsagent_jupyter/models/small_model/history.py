@@ -1,6 +1,7 @@
 """Reads the conversation for a small model, which is shown only a part of it."""
 
 import re
+from itertools import pairwise
 
 from ...core import prompts
 from ...core.events import EventType
@@ -23,6 +24,26 @@ _NOT_FOR_US = re.compile(
 
 def this_turn(request: AskModel) -> tuple[Message, ...]:
     return request.messages[last_request(request.messages) :]
+
+
+def since_feedback(turn: tuple[Message, ...]) -> tuple[Message, ...]:
+    """What the user says changes the task, so the attempts before it no longer count."""
+    return turn[max((index for index, message in enumerate(turn) if has_feedback(message)), default=0) :]
+
+
+def has_feedback(message: Message) -> bool:
+    return prompts.FEEDBACK.format(text="") in message.note
+
+
+def without_failures(messages: tuple[Message, ...]) -> list[Message]:
+    """But for those that the user has answered. A reply's other calls go with its step."""
+    kept: list[Message] = []
+    for start, end in pairwise([*(n for n, message in enumerate(messages) if message.role != "tool"), len(messages)]):
+        results = messages[start + 1 : end]
+        has_failed = any(result.failed and result.text != prompts.NOT_RUN for result in results)
+        if not has_failed or any(map(has_feedback, messages[end : end + 1])):
+            kept += messages[start:end]
+    return kept
 
 
 def steps_in(messages: tuple[Message, ...]) -> dict[str, str]:

@@ -9,12 +9,20 @@ from ...core import prompts, sharing
 from ...core.events import Event, EventType
 from ...core.messages import Message, Reply, Usage, last_request
 from ...core.requests import AskModel
-from ...errors import AgentError
 from ..text_protocol import Send, as_text, parse_code, step
 from ..wire import Emit
-from . import drafts, faithful, tables
+from . import attempts, drafts, faithful, gaps, tables
 from .examples import printing_example
-from .history import plain_note, silent, steps_in, this_turn, without_files, without_mentions
+from .history import (
+    plain_note,
+    silent,
+    since_feedback,
+    steps_in,
+    this_turn,
+    without_failures,
+    without_files,
+    without_mentions,
+)
 
 SYSTEM = (
     "You are a data analyst. The user's variables are already loaded. "
@@ -38,9 +46,6 @@ EXAMPLES = (
     Message("user", note=f"Output:\n4.5\n12\n\n{ANSWER_NOW}"),
     Message("assistant", "The median distance is 4.5 km, and 12 trips are longer than 8 km."),
 )
-TEMPERATURES = (0.0, 0.5, 0.8, 1.0)
-
-_CODE = r'root ::= "```python\n" [^`]+ "```"'
 
 
 async def explain(send: Send, request: AskModel, emit: Emit) -> Reply:
@@ -54,7 +59,8 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
             return Reply(Message("assistant", "The result is in the output of the last step."), Usage())
         if request.output_schema:
             return await _typed_answer(send, plain, request.output_schema, emit)
-        return await _answer(send, plain, turn[0].text, output, emit)
+        reply = await _answer(send, plain, turn[0].text, output, emit)
+        return replace(reply, doubt=gaps.WARNING * gaps.were_left_out([*steps_in(turn).values()][-1]))
     return await _write_code(send, plain, turn, emit)
 
 
@@ -71,23 +77,29 @@ def _plain(request: AskModel) -> AskModel:
 
 async def _write_code(send: Send, plain: AskModel, turn: tuple[Message, ...], emit: Emit) -> Reply:
     runs = steps_in(turn)
-    tried = [runs[m.call_id] for m in turn if m.call_id in runs and m.text != prompts.NOT_RUN]
+    ran = [m for m in since_feedback(turn) if m.call_id in runs and m.text != prompts.NOT_RUN]
+    ran = [m for m in ran if runs[m.call_id] not in {file.load_code for file in plain.files}]
+    tried = [runs[m.call_id] for m in ran]
+    if ran and (mended := gaps.on_complete_rows(tried[-1], ran[-1].text, plain.variables)):
+        return Reply(step(mended, plain), Usage())
     asked = " ".join(message.text or message.note for message in turn if message.role == "user")
-    usage, flaw = Usage(), ""
-    for attempt, temperature in enumerate(TEMPERATURES):
-        parameters = {"temperature": temperature, "seed": len(turn) + attempt, "max_tokens": 500, "grammar": _CODE}
-        reply = await send(plain, parameters, silent(emit))
+    usage, flaw = Usage(), attempts.flaw_of(ran[-1]) if ran and ran[-1].failed else "its output did not answer"
+    written = [code for code in tried if not gaps.were_left_out(code)]
+    for sampling in attempts.samplings(len(tried)):
+        if attempts.are_spent(written, usage.output_tokens):
+            break
+        if sampling["seed"]:
+            emit(Event(EventType.PROGRESS, f"Writing the code again, as {flaw}"))
+        reply = await send(plain, {**sampling, "max_tokens": 400, "grammar": attempts.CODE_GRAMMAR}, silent(emit))
         usage += reply.usage
         try:
             code = drafts.finished(parse_code(reply.message.text) or "", plain.variables, asked, plain.out)
         except drafts.UnsoundError as error:
             flaw = str(error)
-        else:
-            if code not in tried:
-                return replace(reply, message=step(code, plain), usage=usage, cut_off=False)
-            flaw = "it repeated an earlier attempt"
-        emit(Event(EventType.PROGRESS, f"Writing the code again, as {flaw}"))
-    raise AgentError(f"The small model wrote no usable code ({flaw}); ask more simply, or use a larger model.")
+            continue
+        if code not in tried:
+            return replace(reply, message=step(code, plain), usage=usage, cut_off=False)
+    raise attempts.given_up(flaw)
 
 
 async def _answer(send: Send, plain: AskModel, question: str, output: str, emit: Emit) -> Reply:
@@ -112,7 +124,7 @@ def _coached(request: AskModel) -> tuple[Message, ...]:
     runs = steps_in(request.messages)
     cards = {file.load_code: plain_note(file.card) for file in request.files}
     coached: list[Message] = []
-    for message in request.messages:
+    for message in without_failures(request.messages):
         message = replace(message, note=plain_note(message.note), is_data=False)
         if runs.get(message.call_id) in cards and not message.failed:
             # As if the table had been there all along.

@@ -1,8 +1,4 @@
-"""A request with an output type: independent attempts at the code, until two give the same values.
-
-No attempt sees another. Shown a failure, a small model repeats it; and with the prompt unchanged,
-the server has nothing new to read.
-"""
+"""A request with an output type: independent attempts at the code, until two give the same values."""
 
 import ast
 import json
@@ -13,28 +9,32 @@ from typing import Any
 
 from ...core import prompts, sharing
 from ...core.events import Event, EventType
-from ...core.messages import Message, Reply, Usage, estimate_tokens, last_request
+from ...core.messages import Message, Reply, Usage, last_request
 from ...core.requests import AskModel
 from ...core.text import fenced, one_line
 from ...errors import AgentError
 from ..text_protocol import Send, step
 from ..wire import Emit
-from . import tables, values
+from . import attempts, gaps, tables, values
 from .drafts import UnsoundError, stored_names
 from .examples import examples_for, question
 from .fields import fields_of, remarks
-from .history import plain_note, silent, steps_in, this_turn, without_files, without_mentions
+from .history import (
+    has_feedback,
+    plain_note,
+    silent,
+    since_feedback,
+    steps_in,
+    this_turn,
+    without_files,
+    without_mentions,
+)
 from .typed_drafts import Drafter
 
 SYSTEM = "You are a data analyst. The tables are already loaded. Write short pandas code that sets the variables."
-MOST_STEPS = 4
 MOST_RESULTS = 3
-MOST_TOKENS = 450
-"""No attempt starts once this much code is written: long attempts take minutes, and seldom agree."""
-TEMPERATURES = (0.5, 0.8, 1.0)
 EARLIER_TURNS = 2
 
-_FEEDBACK = prompts.FEEDBACK.format(text="")
 _INVALID = prompts.OUTPUT_INVALID.partition("{")[0]
 _WRITES = re.compile(r"\.(to_(csv|excel|parquet|json|sql|pickle)|save\w*|write\w*|dump)\(")
 Values = dict[str, Any]
@@ -48,13 +48,11 @@ class Job:
         turn = this_turn(request)
         loads = {file.load_code for file in request.files}
         steps = {call: code for call, code in steps_in(turn).items() if code not in loads}
-        # What the user says changes the task, so the attempts before it no longer count.
-        said = [index for index, message in enumerate(turn) if _FEEDBACK in message.note]
-        self.since = turn[max(said, default=0) :]
+        self.since = since_feedback(turn)
         self.attempts = [(steps[m.call_id], m) for m in self.since if m.call_id in steps and m.text != prompts.NOT_RUN]
         schema, asked = request.output_schema or {}, _text(turn[0], request)
         more = [remark for remark in map(without_mentions, remarks(schema)) if remark not in asked]
-        self.text = "\n".join([asked, *more, *(turn[index].note for index in said)])
+        self.text = "\n".join([asked, *more, *(message.note for message in turn if has_feedback(message))])
         made = {name for code in steps.values() for name in _assigned(code)}
         self.variables = {name: variable for name, variable in request.variables.items() if name not in made}
         frames = {name: variable for name, variable in self.variables.items() if variable.columns}
@@ -67,15 +65,17 @@ class Job:
             return _answer(results, Usage())
         drafter = Drafter(send, silent(emit), self._prompt(), self.text, self.fields, self.variables)
         tried = [code for code, _ in self.attempts]
-        written = sum(estimate_tokens(values.without_printing(code)) for code in tried)
-        for seed, temperature in enumerate(TEMPERATURES, len(tried) * len(TEMPERATURES)):
-            if len(tried) >= MOST_STEPS or written + drafter.usage.output_tokens > MOST_TOKENS:
+        if tried and (mended := gaps.on_complete_rows(tried[-1], self.attempts[-1][1].text, self.variables)):
+            return Reply(step(mended, self.request), Usage())
+        written = [values.without_printing(code) for code in tried if not gaps.were_left_out(code)]
+        for sampling in attempts.samplings(len(tried)):
+            if attempts.are_spent(written, drafter.usage.output_tokens):
                 break
-            if seed:
+            if sampling["seed"]:
                 why = "to check the result" if results else f"as {flaw}"
                 emit(Event(EventType.PROGRESS, f"Writing the code again, {why}"))
             try:
-                code = await drafter.draft(temperature if seed else 0, seed)
+                code = await drafter.draft(sampling)
             except UnsoundError as error:
                 flaw = str(error)
                 continue
@@ -85,7 +85,7 @@ class Job:
                 return _answer([*results, same[0]], drafter.usage)
         if results:
             return _answer(results, drafter.usage)
-        raise AgentError(f"The small model wrote no usable code ({flaw}); ask more simply, or use a larger model.")
+        raise attempts.given_up(flaw)
 
     def _results(self) -> tuple[list[tuple[str, Values]], str]:
         """The code and values of the attempts that worked, and why the last other one did not."""
@@ -94,7 +94,7 @@ class Job:
         results, flaw = [], ""
         for code, message in self.attempts:
             if message.failed:
-                flaw = f"it failed with {one_line(_error(message.text), 120)}"
+                flaw = attempts.flaw_of(message)
                 continue
             if message.text == sharing.WITHHELD:
                 raise AgentError("With share=schema the model sees no values, so it cannot fill an output type.")
@@ -148,10 +148,6 @@ def _assigned(code: str) -> set[str]:
     return set()
 
 
-def _error(traceback: str) -> str:
-    return next((line for line in traceback.splitlines() if not line.startswith("Line ")), "an error")
-
-
 def _largest_group(results: list[tuple[str, Values]]) -> list[Values]:
     """Of equal ones, the earliest: the first attempt is the model's best guess."""
     found = [each for _, each in results]
@@ -165,4 +161,6 @@ def _answer(results: list[tuple[str, Values]], usage: Usage) -> Reply:
     if others:
         differing = {name: value for name, value in others[0].items() if value != chosen[name]}
         doubt = f"Check the code: the attempts disagree. Another gave {one_line(json.dumps(differing), 200)}."
+    if any(gaps.were_left_out(code) for code, each in results if each is chosen):
+        doubt = f"{doubt} {gaps.WARNING}".strip()
     return Reply(Message("assistant", json.dumps(chosen, ensure_ascii=False)), usage, doubt=doubt)

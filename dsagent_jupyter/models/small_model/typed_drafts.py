@@ -12,14 +12,13 @@ from ...core.requests import AskModel
 from ..text_protocol import Send
 from ..wire import Emit, Parameters
 from . import drafts, values
+from .attempts import CODE_GRAMMAR
 from .drafts import UnsoundError, names, stored_names
 from .fields import Field
 from .history import silent
 
 _OPENING = "```python\n"
 _PAIR_MATRIX = re.compile(r"\[\['[^']*', '[^']*'\]\](\.dropna\(\))?\.corr\([^()]*\)$")
-# No comments: they cost as much time as the code.
-_CODE = r'root ::= "```python\n" (" "* [^#` \n] [^`\n]* "\n" "\n"?)+ "```"'
 
 
 @dataclass
@@ -32,11 +31,10 @@ class Drafter:
     variables: dict[str, Variable]
     usage: Usage = field(default_factory=Usage)
 
-    async def draft(self, temperature: float, seed: int) -> str:
+    async def draft(self, sampling: Parameters) -> str:
         """Raises UnsoundError."""
-        sampling = {"temperature": temperature, "seed": seed}
         limit = min(600, 220 + 40 * len(self.fields))
-        written = await self._continue("", {**sampling, "max_tokens": limit, "grammar": _CODE})
+        written = await self._continue("", {**sampling, "max_tokens": limit, "grammar": CODE_GRAMMAR})
         lines = written.removeprefix(_OPENING).rpartition("\n")[0]  # The last is the fence, or was cut off.
         body = [s for s in drafts.on_real_data(lines, self.variables, self.request).body if not _only_shows(s)]
         for wanted in self.fields:
