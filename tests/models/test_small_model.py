@@ -2,7 +2,7 @@ import pytest
 
 from dsagent_jupyter.core.execution import Variable
 from dsagent_jupyter.data.variables import describe
-from dsagent_jupyter.models.small_model import drafts, faithful
+from dsagent_jupyter.models.small_model import drafts, faithful, tables
 
 SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}
 COUNTS = "island\nBiscoe   168\nDream    124\nName: species, dtype: int64"
@@ -36,6 +36,33 @@ def test_a_question_leaves_the_users_table_alone(opening, capsys):
 def test_a_change_that_was_asked_for_is_made():
     assert len(outcome("sales = sales.dropna()", "Drop the empty rows.")["sales"]) == 2
     assert "twice" in outcome("sales['twice'] = sales['units'] * 2", "Add a column.")["sales"]
+
+
+def test_a_name_that_is_in_use_is_not_taken_over_unless_the_request_names_it():
+    variables = {**SALES, "model": Variable("Ridge")}
+    code = "model = sales['units'].max()\nprint(model)"
+    assert drafts.finished(code, variables, "Drop gaps, give the top.", None) == code.replace("model", "model_2")
+    assert drafts.finished(code, variables, "Put the top in model.", None) == code
+    assert drafts.finished("print(model.alpha)", variables, "Show its alpha.", None) == "print(model.alpha)"
+
+
+@pytest.mark.parametrize(
+    ("code", "unused"),
+    [
+        ("birds['mass_g'].corr(birds['wing_length_mm'])", ["bill_length_mm"]),
+        ("birds['mass_g'].corr(birds['bill_length_mm'])", []),
+        ("birds.corr()", []),
+    ],
+)
+def test_a_column_that_was_asked_about_and_not_used_is_noticed(code, unused):
+    labels = ("mass_g", "bill_length_mm", "wing_length_mm")
+    birds = {"birds": Variable("pandas DataFrame", tuple((repr(label), "float64") for label in labels))}
+    assert tables.passed_over(birds, "Correlate mass with bill length.", code) == unused
+
+
+def test_a_sentence_rounds_a_long_figure():
+    grammar = faithful.grammar("0.8712017673060115 and 0.000001234567891")
+    assert '"0.8712"' in grammar and "0.87120" not in grammar and '"0.000001234567891"' in grammar
 
 
 def test_the_result_is_left_in_the_variable_asked_for():
@@ -73,6 +100,7 @@ def test_the_output_stands_in_for_an_answer_that_does_not_agree():
     ("slip", "request_text", "value"),
     [
         ("x = shop['unit_price'].max()", "", 9),
+        ("X = shop[['Unit Price', 'sold']]\ntrain_test_split(X, shop['sold'])\nx = X.shape[1]", "", 1),
         ("df = df[df['sold'] < 8]\nx = df['sold'].max()", "", 4),
         ("df = shop.head(2)\nx = df['sold'].max() + len(shop)", "", 5),
         ("x = shop.groupby('Kind')['Unit Prize'].sum()['a']", "", 3),

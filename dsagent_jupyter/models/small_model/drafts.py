@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Container
+from itertools import chain, count
 
 from ...core.execution import Variable
 from .imports import FUNCTIONS, MODULES
@@ -18,6 +19,9 @@ class UnsoundError(ValueError):
 def finished(code: str, variables: dict[str, Variable], request: str, out: str | None) -> str:
     """The code, made to use the real data and to show its result. Raises UnsoundError if it cannot be."""
     module = on_real_data(code, variables, request)
+    for name in variables.keys() & stored_names(module) - _definitions(module) - {out, *re.findall(r"\w+", request)}:
+        if not _reads_first(module, name):  # It has merely picked a name that is in use.
+            rename(module, name, unused_name(name, {*variables, *names(module)}))
     if not _ASKS_FOR_CHANGE.search(request):
         for name, table in variables.items():
             if table.columns and name != out and _overwrites(module, name, {label for label, _ in table.columns}):
@@ -104,9 +108,7 @@ def _work_on_copy(module: ast.Module, name: str, variables: dict[str, Variable])
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
+    return next(free for free in chain([name], (f"{name}_{n}" for n in count(2))) if free not in taken)
 
 
 def rename(module: ast.Module, old: str, new: str) -> None:
@@ -116,8 +118,12 @@ def rename(module: ast.Module, old: str, new: str) -> None:
 
 
 def _reads_first(module: ast.Module, name: str) -> bool:
-    first = next((statement for statement in module.body if name in names(statement)), None)
-    return isinstance(first, ast.Assign | ast.Expr) and (name in names(first.value) or name not in stored_names(first))
+    match next((statement for statement in module.body if name in names(statement)), None):
+        case ast.Assign(targets, source) | ast.For(ast.expr() as targets, source):
+            set_here = ast.Tuple(targets) if isinstance(targets, list) else targets
+            return name in names(source) or name not in stored_names(set_here)
+        case first:
+            return first is not None
 
 
 def _shown(last: ast.stmt, line: str, out: str | None) -> str:

@@ -27,12 +27,13 @@ def examples_for(request: str) -> tuple[Message, ...]:
 
 def printing_example(request: str) -> tuple[Message, ...]:
     """For a request that is answered in words, if it names a method."""
-    for example in () if _DRAWS.search(request) else _chosen(request):
-        names = re.sub(r" \(.*?\)", "", example["variables"]).split(", ")
-        code = "\n".join([example["code"], *(f"print('{name}:', {name})" for name in names)])
-        asked = Message("user", note=f"df has the columns {example['columns']}\n{example['request']}")
-        return asked, Message("assistant", fenced(code))
-    return ()
+    example = next((example for example in _chosen(request) if "typed_only" not in example), None)
+    if example is None or _DRAWS.search(request):
+        return ()
+    names = re.sub(r" \(.*?\)", "", example["variables"]).split(", ")
+    code = "\n".join([example["code"], *(f"print('{name}:', {name})" for name in names)])
+    asked = Message("user", note=f"df has the columns {example['columns']}\n{example['request']}")
+    return asked, Message("assistant", fenced(code))
 
 
 def _chosen(request: str) -> list[dict[str, str]]:

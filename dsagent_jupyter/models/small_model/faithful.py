@@ -5,13 +5,14 @@ import re
 
 from ...core.text import fenced
 
+MOST_DECIMALS = 8
 _NUMBER = re.compile(r"(?:(?<![\w.])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _ROW = re.compile(rf"^(?P<label>[^\W\d].*?):? +(?P<value>{_NUMBER.pattern})$", re.MULTILINE)
 
 
 def grammar(shown: str) -> str:
     """One line of text whose numbers are those in `shown`, or roundings of them."""
-    allowed = sorted({form for number in _NUMBER.findall(shown) for form in _forms(number)})
+    allowed = sorted({form for number in _NUMBER.findall(shown) for form in _short_forms(number)})
     if not allowed:
         return "root ::= [^0-9`\\n]+"
     choices = " | ".join(json.dumps(number) for number in allowed)
@@ -50,6 +51,10 @@ def _labels_match(answer: str, stated: list[str], rows: list[tuple[str, set[str]
     return (
         bool(named) and len(named) == len(figures) and all(f in forms for f, forms in zip(figures, named, strict=True))
     )
+
+
+def _short_forms(number: str) -> set[str]:
+    return {form for form in _forms(number) if len(form.partition(".")[2]) <= MOST_DECIMALS} or {number}
 
 
 def _forms(number: str) -> set[str]:

@@ -60,7 +60,7 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
         if request.output_schema:
             return await _typed_answer(send, plain, request.output_schema, emit)
         reply = await _answer(send, plain, turn[0].text, output, emit)
-        return replace(reply, doubt=gaps.WARNING * gaps.were_left_out([*steps_in(turn).values()][-1]))
+        return replace(reply, doubt=_doubt(turn, request))
     return await _write_code(send, plain, turn, emit)
 
 
@@ -109,6 +109,14 @@ async def _answer(send: Send, plain: AskModel, question: str, output: str, emit:
         return reply
     emit(Event(EventType.TEXT_DISCARDED))
     return replace(reply, message=Message("assistant", faithful.as_answer(output)), cut_off=False)
+
+
+def _doubt(turn: tuple[Message, ...], request: AskModel) -> str:
+    code = "\n".join(list(steps_in(turn).values())[-1:])
+    doubts = [gaps.WARNING] * gaps.were_left_out(code)
+    if unused := tables.passed_over(request.variables, turn[0].text, code):
+        doubts.append(f"Check the code: it does not use {', '.join(map(repr, unused))}, which the request names.")
+    return " ".join(doubts)
 
 
 async def _typed_answer(send: Send, plain: AskModel, schema: dict[str, Any], emit: Emit) -> Reply:

@@ -24,6 +24,7 @@ def repaired(module: ast.Module, tables: dict[str, Variable], request: str) -> a
     frames = {name: table for name, table in tables.items() if table.summary.startswith("pandas")}
     kinds = {label[1:-1]: kind for table in tables.values() for label, kind in table.columns if label[0] in "'\""}
     _correct_labels(module, set(tables), list(kinds))
+    _keep_target_from_features(module)
     if not frames:
         return module
     used = [] if _MEANS_EVERY_COLUMN.search(request) else [node.value for node in _strings(module)]
@@ -61,6 +62,17 @@ def _correct_labels(module: ast.Module, tables: set[str], real: list[str]) -> No
         for node in _strings(module) if close else ():
             if node.value == wrong:
                 node.value = folded[close[0]]
+
+
+def _keep_target_from_features(module: ast.Module) -> None:
+    """A model that is given its own target scores perfectly."""
+    values = {ast.unparse(node.targets[0]): node.value for node in module.body if isinstance(node, ast.Assign)}
+    for call in ast.walk(module):
+        if isinstance(call, ast.Call) and _name(call) in ("train_test_split", "fit") and len(call.args) > 1:
+            match [values.get(ast.unparse(argument), argument) for argument in call.args[:2]]:
+                case [ast.Subscript(_, ast.List() as features), ast.Subscript(_, ast.Constant() as target)]:
+                    others = [label for label in features.elts if ast.dump(label) != ast.dump(target)]
+                    features.elts = others or features.elts
 
 
 def _may_be_table(node: ast.expr, tables: set[str]) -> bool:

@@ -31,6 +31,21 @@ def describe(variables: dict[str, Variable], request: str, messages: Sequence[Me
     return "\n".join(lines)
 
 
+def passed_over(variables: dict[str, Variable], request: str, code: str) -> list[str]:
+    """The columns that the request names and the code leaves out, although it picks others."""
+    labels = {label[1:-1] for table in variables.values() for label, _ in table.columns if label[0] in "'\""}
+    if not any(repr(label) in code for label in labels) or "drop(" in code:
+        return []
+    asked = f" {' '.join(_spoken(request))} "
+    named = (label for label in labels if _spoken(label) and f" {' '.join(_spoken(label))} " in asked)
+    return sorted(label for label in named if label.lower() not in code.lower())
+
+
+def _spoken(text: str) -> list[str]:
+    """Without units such as mm, which people leave unsaid."""
+    return re.findall(r"[^\W\d_]{3,}|\d+", text.lower())
+
+
 def _bare(label: str) -> str:
     return label[1:-1] if label[1:-1].isidentifier() else label
 
