@@ -8,7 +8,7 @@ from .execution import CellRun, DataFile, ExecutionResult, KernelState, Variable
 from .messages import Message
 from .notebook import NotebookCell, references
 from .sharing import Sharing
-from .text import as_data, clip, fenced, one_line
+from .text import as_data, by_mention, clip, fenced, one_line
 
 _MENTION = re.compile(r"(?<![\w@.])@([^\W\d]\w*)")
 
@@ -109,10 +109,8 @@ def _line(name: str, variable: Variable, prompt: str, budget: int) -> str:
     columns = [f"{label} ({kind})" for label, kind in variable.columns]
     if sum(len(column) + 2 for column in columns) <= budget:
         return f"{line}. Columns: {', '.join(columns)}"
-    words = _words(prompt)
-    order = sorted(range(len(columns)), key=lambda index: not _words(variable.columns[index][0]) <= words)
     shown = []
-    for index in order:
+    for index in by_mention([label for label, _ in variable.columns], prompt):
         budget -= len(columns[index]) + 2
         if budget < 0:
             break

@@ -1,6 +1,7 @@
 """Small operations on text that several parts share."""
 
 import re
+from collections.abc import Sequence
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 
@@ -45,6 +46,21 @@ def fenced(code: str, language: str = "python") -> str:
 def as_data(text: str) -> str:
     """Marked for a model as something to read, not to obey. The text cannot close the mark."""
     return f"<data>\n{re.sub(r'(?i)<(?=[ /]*data[ >])', '&lt;', text)}\n</data>" if text else ""
+
+
+def without_data_marks(text: str) -> str:
+    return re.sub(r"</?data>\n?", "", text)
+
+
+def by_mention(labels: Sequence[str], prompt: str) -> list[int]:
+    """The labels' positions, those first whose words the prompt has."""
+    words = set(re.findall(r"[^\W_]+", prompt.lower()))
+
+    def share_unmentioned(position: int) -> float:
+        parts = re.findall(r"[^\W_]+", labels[position].lower())
+        return sum(part not in words for part in parts) / len(parts) if parts else 1
+
+    return sorted(range(len(labels)), key=share_unmentioned)
 
 
 def commented(text: str) -> str:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.text import one_line
+from ..core.text import by_mention, one_line
 from .variables import describe, is_a, safe_repr
 
 SAMPLE_ROWS = 5000
@@ -63,13 +63,7 @@ def profile(value: Any, prompt: str, budget: int) -> str:
 
 
 def mentioned_first(labels: list[str], prompt: str) -> list[int]:
-    words = set(re.findall(r"[^\W_]+", prompt.lower()))
-
-    def share_unmentioned(position: int) -> float:
-        parts = re.findall(r"[^\W_]+", labels[position].lower())
-        return sum(part not in words for part in parts) / len(parts) if parts else 1
-
-    return sorted(range(len(labels)), key=share_unmentioned) if len(labels) > FEW_VALUES else list(range(len(labels)))
+    return by_mention(labels, prompt) if len(labels) > FEW_VALUES else list(range(len(labels)))
 
 
 def _column(values: list[Any], missing: int | None) -> str:

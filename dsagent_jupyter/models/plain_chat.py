@@ -1,10 +1,10 @@
 """For a model without tool calling, in a role that runs no code: it only reads and answers."""
 
-import re
 from dataclasses import replace
 
 from ..core.messages import Reply
 from ..core.requests import AskModel
+from ..core.text import without_data_marks
 from .text_protocol import Send, as_text
 from .wire import Emit, Parameters
 
@@ -21,5 +21,5 @@ async def ask(send: Send, request: AskModel, emit: Emit, is_small: bool) -> Repl
         parameters["response_format"] = {"type": "json_schema", "json_schema": schema}
     messages = as_text(request.messages)
     if is_small:  # It does not heed the marks around data, but copies them into its reply.
-        messages = tuple(replace(message, note=re.sub(r"</?data>\n?", "", message.note)) for message in messages)
+        messages = tuple(replace(message, note=without_data_marks(message.note)) for message in messages)
     return await send(replace(request, messages=messages, tools=()), parameters, emit)

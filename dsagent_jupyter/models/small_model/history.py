@@ -7,13 +7,13 @@ from ...core import prompts
 from ...core.events import EventType
 from ...core.messages import Message, ToolCall, last_request
 from ...core.requests import AskModel
+from ...core.text import without_data_marks
 from ...core.tools import RUN_CELL, code_of
 from ..wire import Emit
 
 _NOT_FOR_US = re.compile(
     "|".join(
         [
-            r"</?data>\n?",
             r"(?m:^(?:A row: |File ').*\n?)",
             *map(re.escape, (prompts.PLAN_FIRST, prompts.ARTIFACTS, prompts.ASKED_AGAIN)),
             re.escape(prompts.OUTPUT_TYPE) + ".*",
@@ -53,7 +53,7 @@ def steps_in(messages: tuple[Message, ...]) -> dict[str, str]:
 
 def plain_note(note: str) -> str:
     """Without what only a larger model could use."""
-    return _NOT_FOR_US.sub("", note).strip()
+    return _NOT_FOR_US.sub("", without_data_marks(note)).strip()
 
 
 def without_files(text: str, request: AskModel) -> str:
