@@ -100,6 +100,10 @@ def test_the_output_stands_in_for_an_answer_that_does_not_agree():
     ("slip", "request_text", "value"),
     [
         ("x = shop['unit_price'].max()", "", 9),
+        ("x = shop['day'].dt.month.max()", "", 4),
+        ("shop['day'] = shop['sold'] * pd.Timedelta('1D')\nx = shop['day'].dt.days.max()", "", 8),
+        ("x = mean_squared_error([0, 0, 0], [1, 0, 0]).round(2)", "", 0.33),
+        ("x = (shop['sold'] > middle).sum()\nmiddle = shop['sold'].mean()", "", 2),
         ("X = shop[['Unit Price', 'sold']]\ntrain_test_split(X, shop['sold'])\nx = X.shape[1]", "", 1),
         ("df = df[df['sold'] < 8]\nx = df['sold'].max()", "", 4),
         ("df = shop.head(2)\nx = df['sold'].max() + len(shop)", "", 5),
@@ -125,9 +129,15 @@ def test_a_usual_slip_is_mended(slip, request_text, value):
     import pandas as pd
 
     shop = pd.DataFrame({"kind": list("aabb"), "Unit Price": [1, 2, 9, None], "sold": [0, 1, 8, 4]})
+    shop["day"] = [f"2024-0{month}-15" for month in (1, 2, 3, 4)]
     namespace = {"shop": shop}
     exec(drafts.finished(slip, {"shop": describe(shop)}, request_text, None), namespace)
     assert namespace["x"] == pytest.approx(value)
+
+
+def test_an_assignment_is_not_moved_above_a_change_to_what_it_reads():
+    with pytest.raises(NameError):
+        outcome("gap = 9 - middle\nsales['units'] = 0\nmiddle = sales['units'].mean()")
 
 
 def test_a_label_of_another_year_is_not_taken_for_a_slip():

@@ -131,6 +131,12 @@ def test_a_warning_reaches_the_result_of_a_run(small, tmp_path):
     assert result.output.average == 3.5 and "disagree" in result.warnings[0]
 
 
+def test_two_fields_with_the_same_code_are_written_again(ask, small):
+    by_size = "s = shop[shop['size'] == 'S']['price'].max()\nl = shop[shop['size'] == 'L']['price'].max()"
+    small.script(*[code("s = shop['price'].max()\nl = shop['price'].max()")] * 2, *[code(by_size)] * 2)
+    assert ask(kind=create_model("Top", s=(float, ...), l=(float, ...))).output.s == 2
+
+
 def test_a_field_named_like_a_function_does_not_hide_it(ask, small):
     small.script(*[code("median_value = median([1, 2, len(shop)])")] * 2)
     assert ask(kind=create_model("Middle", median=(int, ...))).output.median == 2

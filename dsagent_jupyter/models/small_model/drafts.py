@@ -45,6 +45,7 @@ def on_real_data(code: str, variables: dict[str, Variable], request: str) -> ast
         raise UnsoundError("it was empty")
     if len(tables) == 1 and "df" not in variables and _reads_first(module, "df"):  # The name in the examples.
         rename(module, "df", *tables)
+    _define_before_use(module, variables)
     return repaired(module, tables, request)
 
 
@@ -85,6 +86,21 @@ def _makes_up_data(statement: ast.stmt, request: str) -> bool:
     if re.search(r"\b(read_\w+|load_dataset)$", function):
         return isinstance(source, ast.Constant) and str(source.value) not in request
     return function.endswith("DataFrame") and not any(isinstance(node, ast.Name) for node in ast.walk(source))
+
+
+def _define_before_use(module: ast.Module, variables: dict[str, Variable]) -> None:
+    """Moves an assignment up to where its name is first needed, if all that it reads is settled by then."""
+    body = module.body
+    for statement in list(body):
+        match statement:
+            case ast.Assign([ast.Name(name)], source) if name not in variables:
+                first, here = next(n for n, other in enumerate(body) if name in names(other)), body.index(statement)
+                if any(isinstance(node, ast.FunctionDef | ast.Lambda) for node in ast.walk(body[first])):
+                    continue  # A function reads it only when it is called.
+                between = ast.Module(body[first:here], [])
+                is_settled = not names(source) & (stored_names(between) | {name}) and name not in stored_names(between)
+                if is_settled and not any(_overwrites(between, read, None) for read in names(source)):
+                    body.insert(first, body.pop(here))
 
 
 def _overwrites(module: ast.Module, name: str, labels: set[str] | None) -> bool:

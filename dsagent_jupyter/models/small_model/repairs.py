@@ -30,6 +30,10 @@ def repaired(module: ast.Module, tables: dict[str, Variable], request: str) -> a
     used = [] if _MEANS_EVERY_COLUMN.search(request) else [node.value for node in _strings(module)]
     is_population = bool(_POPULATION.search(request)) and not re.search(r"sample (standard|var)", request, re.I)
     own = {node.name for node in ast.walk(module) if isinstance(node, ast.FunctionDef)}
+    assigned = {
+        text.value for node in ast.walk(module) if isinstance(node, ast.Assign) for text in _strings(node.targets[0])
+    }
+    kinds = {label: kind for label, kind in kinds.items() if label not in assigned or not _is_text(kind)}
     mended: ast.Module = _Mender(frames, kinds, list(dict.fromkeys(used)), own, is_population).visit(module)
     return ast.parse(ast.unparse(ast.fix_missing_locations(mended)))
 
@@ -84,6 +88,10 @@ def _may_be_table(node: ast.expr, tables: set[str]) -> bool:
     return isinstance(node, ast.Name) and node.id in tables
 
 
+def _is_text(kind: str) -> bool:
+    return kind.startswith(("str", "object"))
+
+
 def _folded(label: str) -> str:
     return re.sub(r"[\s_.]+", "", label).lower()
 
@@ -134,6 +142,16 @@ class _Mender(ast.NodeTransformer):
             return _expression(f"{found[1]}.corr({found[3]})")
         return self.generic_visit(node)
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        """Dates from a CSV file are text, which has no `.dt`."""
+        self.generic_visit(node)
+        if isinstance(accessor := node.value, ast.Attribute) and accessor.attr == "dt":
+            column = _column(accessor.value)
+            if column and _is_text(self.kinds.get(column[1], "")):
+                convert = "to_timedelta" if node.attr in ("total_seconds", "seconds", "days") else "to_datetime"
+                accessor.value = _expression(f"pd.{convert}({ast.unparse(accessor.value)})")
+        return node
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         name, given = _name(node), {keyword.arg for keyword in node.keywords}
@@ -155,6 +173,8 @@ class _Mender(ast.NodeTransformer):
         elif name == "mean_squared_error" and "squared=False" in ast.unparse(node):  # Gone from scikit-learn.
             node.keywords = [keyword for keyword in node.keywords if keyword.arg != "squared"]
             return ast.BinOp(node, ast.Pow(), ast.Constant(0.5))
+        elif name == "round" and re.match(r"\w+_(error|score)\(", owner):  # scikit-learn returns a plain float.
+            return ast.Call(ast.Name("round"), [_expression(owner), *node.args], [])
         elif owner in self.frames and name in _WHOLE_TABLE and "numeric_only" not in given:
             node.keywords.append(ast.keyword("numeric_only", ast.Constant(True)))
         elif owner in self.frames and name == "dropna" and not node.args and given <= {"inplace"}:

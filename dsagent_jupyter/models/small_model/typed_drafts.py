@@ -5,6 +5,7 @@ import builtins
 import json
 import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from ...core.execution import Variable
 from ...core.messages import Message, Usage
@@ -53,6 +54,7 @@ class Drafter:
             # It would read what an earlier attempt left there.
             if not isinstance(statement, ast.FunctionDef) and (early := unset & names(statement)):
                 raise UnsoundError(f"it used {min(early)} before it set it")
+        self._refuse_twins(body)
         return self._finished(ast.Module(body, []))
 
     async def _line(self, start: str, wanted: Field, sampling: Parameters) -> str:
@@ -81,6 +83,15 @@ class Drafter:
             return is_text and not wanted.choices and len(self.fields) > 1
         is_free = not wanted.choices or wanted.is_enum or values.is_yes_or_no(wanted)
         return is_free or any(repr(choice) in _source(body) for choice in wanted.choices)
+
+    def _refuse_twins(self, body: list[ast.stmt]) -> None:
+        """Asked for a figure of each group, it may give that of the whole table each time."""
+        wanted = {each.variable for each in self.fields}
+        for pair in pairwise(body):
+            match pair:
+                case ast.Assign([ast.Name(one)], ast.Call() as ours), ast.Assign([ast.Name(other)], theirs):
+                    if one != other and {one, other} <= wanted and ast.dump(ours) == ast.dump(theirs):
+                        raise UnsoundError(f"it computed {one} and {other} alike")
 
     def _finished(self, module: ast.Module) -> str:
         places = {wanted.variable: wanted.places for wanted in self.fields}
