@@ -91,6 +91,19 @@ def test_an_answer_must_agree_with_the_output(answer, output, agrees):
     assert faithful.agrees(answer, "How many?", output) is agrees
 
 
+def test_only_rows_with_one_label_each_are_put_into_words():
+    import pandas as pd
+
+    birds = pd.DataFrame({"kind": list("aabb"), "sex": list("fmfm"), "mass": [1.5, 2.5, 3.5, 4.5]})
+    by_two = birds.groupby(["kind", "sex"])["mass"].max()
+    assert all(faithful.is_table(str(shown)) for shown in (by_two, by_two.reset_index(), birds.describe().assign(b=1)))
+    assert not any(faithful.is_table(str(shown)) for shown in (COUNTS, birds.head(1), "4.5\n12", "r2: 0.5\nmse: 3"))
+
+
+def test_a_sentence_names_no_currency_that_was_not_shown():
+    assert "[^0-9`\\n$£¥]" in faithful.grammar("Give the total in €.\n12")
+
+
 def test_the_output_stands_in_for_an_answer_that_does_not_agree():
     assert faithful.as_answer(COUNTS) == "- Biscoe: 168\n- Dream: 124"
     assert faithful.as_answer("   a  b\nx  1  2\ny  3  4").startswith("```text")

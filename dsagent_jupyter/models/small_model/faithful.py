@@ -6,17 +6,26 @@ import re
 from ...core.text import fenced
 
 MOST_DECIMALS = 8
+CURRENCIES = "$€£¥"
 _NUMBER = re.compile(r"(?:(?<![\w.])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _ROW = re.compile(rf"^(?P<label>[^\W\d].*?):? +(?P<value>{_NUMBER.pattern})$", re.MULTILINE)
 
 
 def grammar(shown: str) -> str:
-    """One line of text whose numbers are those in `shown`, or roundings of them."""
+    """One line of text whose numbers and currencies are those in `shown`, or roundings of them."""
     allowed = sorted({form for number in _NUMBER.findall(shown) for form in _short_forms(number)})
+    word = f"[^0-9`\\n{''.join(sign for sign in CURRENCIES if sign not in shown)}]+"
     if not allowed:
-        return "root ::= [^0-9`\\n]+"
+        return f"root ::= {word}"
     choices = " | ".join(json.dumps(number) for number in allowed)
-    return f"root ::= word? (number word)* number?\nword ::= [^0-9`\\n]+\nnumber ::= {choices}"
+    return f"root ::= word? (number word)* number?\nword ::= {word}\nnumber ::= {choices}"
+
+
+def is_table(output: str) -> bool:
+    """Of several rows that have no single label each, so that no sentence about them can be checked."""
+    rows = [line for line in output.splitlines() if _NUMBER.search(line) and "  " in line]
+    labelled = [row for line in rows if (row := _ROW.fullmatch(line)) and "  " not in row["label"].strip()]
+    return len(rows) > max(1, len(labelled))
 
 
 def agrees(answer: str, question: str, output: str) -> bool:

@@ -103,6 +103,8 @@ async def _write_code(send: Send, plain: AskModel, turn: tuple[Message, ...], em
 
 
 async def _answer(send: Send, plain: AskModel, question: str, output: str, emit: Emit) -> Reply:
+    if faithful.is_table(output) and not output.endswith("[plot shown]"):
+        return Reply(Message("assistant", faithful.as_answer(output)), Usage())
     grammar = faithful.grammar(f"{question}\n{output}")
     reply = await send(plain, {"temperature": 0, "max_tokens": 200, "grammar": grammar}, emit)
     if not reply.cut_off and faithful.agrees(reply.message.text, question, output):
