@@ -157,6 +157,14 @@ def test_a_table_in_the_kernel_is_still_named_after_a_file_is_loaded(ask, small,
     assert "- shop: pandas" in told and "- df: pandas" in told and "sizes.csv" not in told
 
 
+def test_a_file_that_fails_to_load_ends_the_turn_with_its_error(ask, small, agent):
+    Path("sizes.csv").write_text("size,litres\nS,1\nL,3\n")
+    events = agent.session.turn(Task("Count the rows of sizes.csv."), agent.session.settings(), None)
+    Path("sizes.csv").unlink()
+    assert "sizes.csv did not load, as it failed with FileNotFoundError" in list(events)[-1].outcome.problem
+    assert not small.requests
+
+
 FIT = "average = LinearRegression().fit(shop[['price']], shop['price'] * 2).coef_[0]"
 
 

@@ -14,7 +14,7 @@ from ...core.requests import AskModel
 from ...errors import AgentError
 from ..text_protocol import Send, step
 from ..wire import Emit
-from . import prose, typed
+from . import attempts, prose, typed
 from .history import steps_in, this_turn
 
 
@@ -27,6 +27,12 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
     lacking = [name for m in turn if m.failed for name in re.findall(r"No module named '(\w+)", m.text)]
     if lacking and lacking[-1] in lacking[:-1]:  # It would go on trying for minutes.
         raise AgentError(f"The code needs the module `{lacking[-1]}`; install it with `%pip install`, and ask again.")
+    ran = steps_in(turn)
+    for file in request.files:
+        if turn[-1].failed and turn[-1].text != prompts.NOT_RUN and ran.get(turn[-1].call_id) == file.load_code:
+            raise AgentError(
+                f"{file.path} did not load, as {attempts.flaw_of(turn[-1])}; load it yourself, and ask again."
+            )
     if loading := _loading(request, turn):
         return Reply(step(loading, replace(request, plan=None)), Usage())
     if request.output_schema and (job := typed.Job(request)).fields:
