@@ -165,6 +165,13 @@ def test_a_file_that_fails_to_load_ends_the_turn_with_its_error(ask, small, agen
     assert not small.requests
 
 
+def test_a_table_is_the_answer_and_its_row_numbers_are_not_taken_for_figures(ask, small, agent):
+    agent.user_runs("stock = pd.DataFrame({'kind': list('abcabc'), 'kg': [10.5, 60.5, 20.5, 50.5, 30.5, 40.5]})")
+    small.script(code("print(stock.sort_values('kg'))"))
+    answer = agent.ask("Sort the stock.").answer
+    assert "a  10.5" in answer and "unverified" not in answer and len(small.requests) == 1
+
+
 FIT = "average = LinearRegression().fit(shop[['price']], shop['price'] * 2).coef_[0]"
 
 

@@ -49,7 +49,17 @@ def as_answer(output: str) -> str:
         if (row := _ROW.fullmatch(line)) and "  " not in row["label"].strip()
     ]
     is_headed = bool(lines) and not _NUMBER.search(lines[0])
-    return "\n".join(rows) if len(rows) == len(lines) - is_headed > 1 else fenced(output, "text")
+    return "\n".join(rows) if len(rows) == len(lines) - is_headed > 1 else fenced(_without_row_numbers(output), "text")
+
+
+def _without_row_numbers(output: str) -> str:
+    """They are no figures of the data, so they would be marked unverified."""
+    header, *rows = output.splitlines() or [""]
+    numbers = [re.match(r"\d+(?=  )", row) for row in rows]
+    if not (rows and header.startswith("  ") and all(numbers)):
+        return output
+    width = max(number.end() for number in numbers if number)
+    return output if header[:width].strip() else "\n".join(line[width:] for line in [header, *rows])
 
 
 def _labels_match(answer: str, stated: list[str], rows: list[tuple[str, set[str]]]) -> bool:
