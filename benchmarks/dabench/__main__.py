@@ -13,7 +13,7 @@ from typing import Any
 from . import agent, baseline
 from .questions import LEVELS, Question, load, read_lines
 
-SOLVERS = {"agent": agent.solve, "baseline": baseline.solve}
+SOLVERS = {"agent": agent.solve, "baseline": baseline.solve, "words": agent.solve_in_words}
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -31,14 +31,15 @@ def main(arguments: list[str] | None = None) -> None:
     random.Random(0).shuffle(questions)  # So that a run which is cut short is a fair sample.
     options.results.touch()
     done = {(row["solver"], row["id"]): row for row in read_lines(options.results) if row["model"] == options.model}
-    for solver in options.solvers:
-        for question in questions:
-            if (solver, question.id) not in done:
-                row = done[solver, question.id] = measure(solver, question, options.model, options.base_url)
-                with options.results.open("a", encoding="utf-8") as file:
-                    file.write(json.dumps(row) + "\n")
-                print(solver, question.id, "right" if row["is_right"] else "wrong", f"{row['seconds']} s", flush=True)
-    print(report([done[solver, question.id] for solver in options.solvers for question in questions]))
+    # Whether a sentence gives the right name or verdict cannot be scored by rule.
+    runs = [(solver, q) for solver in options.solvers for q in questions if solver != "words" or q.asks_for_figures]
+    for solver, question in runs:
+        if (solver, question.id) not in done:
+            row = done[solver, question.id] = measure(solver, question, options.model, options.base_url)
+            with options.results.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(row) + "\n")
+            print(solver, question.id, "right" if row["is_right"] else "wrong", f"{row['seconds']} s", flush=True)
+    print(report([done[solver, question.id] for solver, question in runs]))
 
 
 def measure(solver: str, question: Question, model: str, base_url: str | None) -> dict[str, Any]:

@@ -13,7 +13,8 @@ LEVELS = ("easy", "medium", "hard")
 
 @dataclass(frozen=True)
 class Attempt:
-    output: dict[str, Any] | None
+    output: dict[str, Any] | str | None
+    """The fields, or an answer in words."""
     warnings: list[str] = field(default_factory=list)
     """All that told the user not to rely on it."""
     steps: list[str] = field(default_factory=list)
@@ -25,9 +26,19 @@ class Question:
     id: int
     level: str
     table: Path
-    text: str
+    task: str
+    form: str
+    """How the fields are to be given."""
     names: tuple[str, ...]
     label: dict[str, str]
+
+    @property
+    def text(self) -> str:
+        return f"{self.task}\n{self.form}"
+
+    @property
+    def asks_for_figures(self) -> bool:
+        return all(_number(right) is not None for right in self.label.values())
 
     @property
     def output_type(self) -> type[BaseModel]:
@@ -35,7 +46,9 @@ class Question:
         fields: dict[str, Any] = {name: (self._kind(name), ...) for name in self.names}
         return create_model("Answer", **fields)
 
-    def is_answered_by(self, output: dict[str, Any] | None) -> bool:
+    def is_answered_by(self, output: dict[str, Any] | str | None) -> bool:
+        if isinstance(output, str):
+            return all(_states(output, right) for right in self.label.values())
         return output is not None and all(_matches(str(output.get(name)), right) for name, right in self.label.items())
 
     def _kind(self, name: str) -> Any:
@@ -51,7 +64,8 @@ def load(folder: Path) -> list[Question]:
             row["id"],
             row["level"],
             folder / "tables" / row["file_name"],
-            "\n".join([row["question"], row["constraints"], row["format"]]),
+            "\n".join([row["question"], row["constraints"]]),
+            row["format"],
             tuple(dict.fromkeys([*re.findall(r"@(\w+)\[", row["format"]), *labels[row["id"]]])),
             labels[row["id"]],
         )
@@ -66,6 +80,13 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
 def _matches(given: str, right: str) -> bool:
     ours, theirs = _number(given), _number(right)
     return given == right or (ours is not None and theirs is not None and abs(ours - theirs) < 1e-6)
+
+
+def _states(answer: str, right: str) -> bool:
+    """Some figure in the answer, rounded like the label or to two places, equals it."""
+    places = max(2, len(right.partition(".")[2]))
+    figures = re.findall(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?", answer)
+    return any(_matches(str(round(float(figure.replace(",", "")), places)), right) for figure in figures)
 
 
 def _number(text: str) -> float | None:
