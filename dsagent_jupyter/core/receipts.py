@@ -10,9 +10,9 @@ from .figures import Figure, figures_in, numbers_in
 
 _PRINTED = re.compile(r"(?:(?<![\w.])-[$€£]?)?(?<![\w.])(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?")
 _GROUPED = re.compile(r"(?:(?<![\w.])-[$€£]?)?(?<![\w.,])\d{1,3}(?:,\d{3})+(?!,?\d)(?:\.\d+)?")
-_NOT_RESULTS = re.compile(
-    r"^\d{1,2}(?= {2,}\S)|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|^\d\d%(?= {2,})", re.MULTILINE
-)
+# Under an index's name, the numbers that open the rows are values of the data.
+_ROW_NUMBERS = re.compile(r"^(?P<named>[^\W\d]\w* *(?:\n\d+ {2,}\S.*)+)|^\d{1,2}(?= {2,}\S)", re.MULTILINE)
+_NOT_RESULTS = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|^\d\d%(?= {2,})", re.MULTILINE)
 _SAYS_NEGATIVE = re.compile(
     r"(?i)\b(?:fell|fall\w*|drop\w*|declin\w*|decreas\w*|reduc\w*|lowers?|lowered|los[est]\w*|down|shr[aiu]nk\w*|cuts?"
     r"|negative\w*|minus|deficit|shortfall|dip\w*|slip\w*|contracted)\b(?:(?!\b(?:grew|rose|up|but|while|and)\b)[^.\n]){0,45}\0"
@@ -58,7 +58,7 @@ class Evidence:
     @cached_property
     def computed(self) -> list[tuple[float, str]]:
         typed, _, phrases = self._literals
-        text = _NOT_RESULTS.sub("", self.output)
+        text = _NOT_RESULTS.sub("", _ROW_NUMBERS.sub(r"\g<named>", self.output))
         for phrase in phrases:
             if phrase not in text:
                 typed = typed | {abs(number.value) for number in numbers_in(phrase)}

@@ -2,9 +2,11 @@ import pytest
 
 from dsagent_jupyter.core.execution import Variable
 from dsagent_jupyter.data.variables import describe
-from dsagent_jupyter.models.small_model import drafts, faithful, tables
+from dsagent_jupyter.models.small_model import drafts, faithful, oversights
 
 SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}
+MEASURES = tuple((repr(label), "float64") for label in ("mass_g", "bill_length_mm", "wing_length_mm"))
+BIRDS = {"birds": Variable("pandas DataFrame", (*MEASURES, ("'colony'", "str"), ("'sex'", "str")))}
 COUNTS = "island\nBiscoe   168\nDream    124\nName: species, dtype: int64"
 
 
@@ -47,17 +49,35 @@ def test_a_name_that_is_in_use_is_not_taken_over_unless_the_request_names_it():
 
 
 @pytest.mark.parametrize(
-    ("code", "unused"),
+    ("request_text", "code", "noticed"),
     [
-        ("birds['mass_g'].corr(birds['wing_length_mm'])", ["bill_length_mm"]),
-        ("birds['mass_g'].corr(birds['bill_length_mm'])", []),
-        ("birds.corr()", []),
+        ("Correlate mass with bill length.", "birds['mass_g'].corr(birds['wing_length_mm'])", "use 'bill_length_mm'"),
+        ("Correlate mass with bill length.", "birds['mass_g'].corr(birds['bill_length_mm'])", None),
+        ("Correlate mass with bill length.", "birds.corr()", None),
+        ("Which colonies have most mass?", "birds['mass_g'].max()", "use 'colony'"),
+        ("Total mass in 2008?", "birds['mass_g'].sum()", "use 2008"),
+        ("How many have a mass over 9?", "(birds['mass_g'] >= 10).sum()", None),
+        ("How many have a mass over 90?", "(birds['mass_g'] > 50).sum()", "use 90"),
+        ("Is over 5% of the mass above 1,000 or under 2.5, as on 2008-01-02?", "birds['mass_g']", None),
+        ("Mass of each sex?", "birds.groupby(['colony', 'sex'])['mass_g'].max()", "groups by 'colony'"),
+        ("Mass of each sex and site?", "birds.groupby(['colony', 'sex'])['mass_g'].max()", None),
+        ("Mass of each sex?", "birds[birds['sex'] != 'f']['mass_g'].max()", "split the rows"),
+        ("Show the five heaviest.", "birds[birds['mass_g'] > 50]", "rank"),
+        ("Is mass correlated with sex?", "birds.groupby('sex')['mass_g'].mean()", "no correlation"),
+        ("How many are there?", "birds['sex'].sum()", "holds text"),
+        ("Split it by sex too.", "birds.groupby(['colony', 'sex'])['mass_g'].max()", None),
     ],
 )
-def test_a_column_that_was_asked_about_and_not_used_is_noticed(code, unused):
-    labels = ("mass_g", "bill_length_mm", "wing_length_mm")
-    birds = {"birds": Variable("pandas DataFrame", tuple((repr(label), "float64") for label in labels))}
-    assert tables.passed_over(birds, "Correlate mass with bill length.", code) == unused
+def test_code_that_answers_another_question_is_noticed(request_text, code, noticed):
+    assert [noticed in found for found in oversights.of(code, request_text, BIRDS)] == [True] * bool(noticed)
+
+
+def test_a_matrix_is_narrowed_to_the_two_columns_that_were_asked_about():
+    matrix = "print(birds.corr(method='spearman', numeric_only=True))"
+    pair = "print(birds['bill_length_mm'].corr(birds['mass_g'], method='spearman'))"
+    assert oversights.narrowed(matrix, "Does mass correlate with bill length?", BIRDS) == pair
+    for request in ("Correlate mass and bill length with all others.", "Correlate mass and sex.", "Correlate mass."):
+        assert oversights.narrowed(matrix, request, BIRDS) == matrix
 
 
 def test_a_sentence_rounds_a_long_figure():

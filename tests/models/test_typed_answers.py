@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -170,6 +171,38 @@ def test_a_table_is_the_answer_and_its_row_numbers_are_not_taken_for_figures(ask
     small.script(code("print(stock.sort_values('kg'))"))
     answer = agent.ask("Sort the stock.").answer
     assert "a  10.5" in answer and "unverified" not in answer and len(small.requests) == 1
+
+
+def test_groups_that_are_numbers_are_named_and_have_receipts(ask, small, agent):
+    agent.user_runs("rooms = pd.DataFrame({'beds': [2, 3, 4], 'rent': [10.5, 60.5, 20.5]})")
+    small.script(code("print(rooms.groupby('beds')['rent'].max())"))
+    assert agent.ask("Top rent by beds?").answer == "- beds 2: 10.5\n- beds 3: 60.5\n- beds 4: 20.5"
+    assert "groupby('driver')" in small.requests[0].text and len(small.requests) == 1
+
+
+def test_code_that_misses_the_question_is_written_again_before_it_runs(ask, small, agent):
+    whole, each = "print(shop['price'].max())", "print(shop.groupby('size')['price'].max())"
+    small.script(code(whole), code(each), say("L has 4.0 and S has 2.0."))
+    assert agent.ask("Top price of each size?").answer == "L has 4.0 and S has 2.0."
+    small.script(*[code(whole)] * 3, say("It is 4.0."))
+    assert "Check the code: it does not use 'size', which the" in agent.ask("Top price of each size?").answer
+
+
+def test_the_error_is_named_and_not_a_warning_before_it(ask, small, agent):
+    small.script(*(code(f"print('Warning {n}')\nprint(shop['cost'])") for n in range(4)))
+    assert "it failed with KeyError: 'cost'" in agent.ask("Show the cost.").problem
+
+
+def test_every_everyday_example_is_of_its_kind_and_runs(capsys):
+    import pandas as pd
+
+    trips = pd.DataFrame({"city": "Riga", "driver": "a", "year": 2019, "km": [1, 5], "fee": [2, 9], "paid": "yes"})
+    for kind in examples._everyday():
+        for request, source in kind["examples"]:
+            assert any(source in message.text for message in examples.printing_example(request))
+            exec(source, {"df": trips})
+            assert capsys.readouterr().out and re.search(kind.get("needs", ""), source)
+    assert not examples.printing_example("And by city?") + examples.printing_example("Join them, and total by city.")
 
 
 FIT = "average = LinearRegression().fit(shop[['price']], shop['price'] * 2).coef_[0]"

@@ -14,7 +14,8 @@ from ...core.requests import AskModel
 from ...errors import AgentError
 from ..text_protocol import Send, step
 from ..wire import Emit
-from . import attempts, prose, typed
+from . import prose, typed
+from .attempts import Attempts, flaw_of
 from .history import steps_in, this_turn
 
 
@@ -30,13 +31,11 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
     ran = steps_in(turn)
     for file in request.files:
         if turn[-1].failed and turn[-1].text != prompts.NOT_RUN and ran.get(turn[-1].call_id) == file.load_code:
-            raise AgentError(
-                f"{file.path} did not load, as {attempts.flaw_of(turn[-1])}; load it yourself, and ask again."
-            )
+            raise AgentError(f"{file.path} did not load, as {flaw_of(turn[-1])}; load it yourself, and ask again.")
     if loading := _loading(request, turn):
         return Reply(step(loading, replace(request, plan=None)), Usage())
-    if request.output_schema and (job := typed.Job(request)).fields:
-        return await job.next_reply(send, emit)
+    if request.output_schema and (job := typed.Job(request, Attempts(send, request, emit))).fields:
+        return await job.next_reply()
     return await prose.ask(send, request, emit)
 
 

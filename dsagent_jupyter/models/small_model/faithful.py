@@ -43,16 +43,18 @@ def agrees(answer: str, question: str, output: str) -> bool:
 def as_answer(output: str) -> str:
     """The output itself: as a list if it is labelled figures, so that each gets its receipt."""
     lines = [line for line in output.splitlines() if "dtype: " not in line]
+    if len(lines) > 2 and lines[0].isidentifier():  # Groups that are numbers need their column's name.
+        lines[1:] = [f"{lines[0]} {line}" if _NUMBER.match(line) else line for line in lines[1:]]
     rows = [
         f"- {row['label'].strip()}: {row['value']}"
         for line in lines
         if (row := _ROW.fullmatch(line)) and "  " not in row["label"].strip()
     ]
     is_headed = bool(lines) and not _NUMBER.search(lines[0])
-    return "\n".join(rows) if len(rows) == len(lines) - is_headed > 1 else fenced(_without_row_numbers(output), "text")
+    return "\n".join(rows) if len(rows) == len(lines) - is_headed > 1 else fenced(without_row_numbers(output), "text")
 
 
-def _without_row_numbers(output: str) -> str:
+def without_row_numbers(output: str) -> str:
     """They are no figures of the data, so they would be marked unverified."""
     header, *rows = output.splitlines() or [""]
     numbers = [re.match(r"\d+(?=  )", row) for row in rows]

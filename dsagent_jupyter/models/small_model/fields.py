@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .drafts import unused_name
 from .imports import FUNCTIONS, MODULES
 
 _COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight")
@@ -102,9 +103,8 @@ def _kinds(forms: list[dict[str, Any]]) -> frozenset[str]:
 
 def _free_name(name: str, taken: Collection[str]) -> str:
     variable = re.sub(r"\W+|^(?=\d)", "_", name, flags=re.ASCII) or "result"
-    while variable in {*taken, *MODULES, *FUNCTIONS} or keyword.iskeyword(variable) or hasattr(builtins, variable):
-        variable += "_value"
-    return variable
+    reserved = {*taken, *MODULES, *FUNCTIONS, *keyword.kwlist, *dir(builtins)}
+    return unused_name(f"{variable}_value", reserved) if variable in reserved else variable
 
 
 def _closeness(field: Field, clause: str) -> float:

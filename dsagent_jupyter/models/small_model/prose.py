@@ -9,14 +9,14 @@ from ...core import prompts, sharing
 from ...core.events import Event, EventType
 from ...core.messages import Message, Reply, Usage, last_request
 from ...core.requests import AskModel
-from ..text_protocol import Send, as_text, parse_code, step
-from ..wire import Emit
-from . import attempts, drafts, faithful, gaps, tables
+from ..text_protocol import Send, as_text, parse_code
+from ..wire import Emit, Parameters
+from . import drafts, faithful, gaps, oversights, tables
+from .attempts import CODE_GRAMMAR, Attempts
 from .examples import printing_example
 from .history import (
+    has_feedback,
     plain_note,
-    silent,
-    since_feedback,
     steps_in,
     this_turn,
     without_failures,
@@ -61,7 +61,7 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
             return await _typed_answer(send, plain, request.output_schema, emit)
         reply = await _answer(send, plain, turn[0].text, output, emit)
         return replace(reply, doubt=_doubt(turn, request))
-    return await _write_code(send, plain, turn, emit)
+    return await _write_code(Attempts(send, request, emit), plain, turn)
 
 
 def _plain(request: AskModel) -> AskModel:
@@ -75,37 +75,39 @@ def _plain(request: AskModel) -> AskModel:
     return replace(request, system=SYSTEM, messages=(*EXAMPLES, *messages), tools=())
 
 
-async def _write_code(send: Send, plain: AskModel, turn: tuple[Message, ...], emit: Emit) -> Reply:
-    runs = steps_in(turn)
-    ran = [m for m in since_feedback(turn) if m.call_id in runs and m.text != prompts.NOT_RUN]
-    ran = [m for m in ran if runs[m.call_id] not in {file.load_code for file in plain.files}]
-    tried = [runs[m.call_id] for m in ran]
-    if ran and (mended := gaps.on_complete_rows(tried[-1], ran[-1].text, plain.variables)):
-        return Reply(step(mended, plain), Usage())
+async def _write_code(attempts: Attempts, plain: AskModel, turn: tuple[Message, ...]) -> Reply:
+    if mended := attempts.mended(plain.variables):
+        return attempts.run(mended)
     asked = " ".join(message.text or message.note for message in turn if message.role == "user")
-    usage, flaw = Usage(), attempts.flaw_of(ran[-1]) if ran and ran[-1].failed else "its output did not answer"
-    written = [code for code in tried if not gaps.were_left_out(code)]
-    for sampling in attempts.samplings(len(tried)):
-        if attempts.are_spent(written, usage.output_tokens):
-            break
-        if sampling["seed"]:
-            emit(Event(EventType.PROGRESS, f"Writing the code again, as {flaw}"))
-        reply = await send(plain, {**sampling, "max_tokens": 400, "grammar": attempts.CODE_GRAMMAR}, silent(emit))
-        usage += reply.usage
-        try:
-            code = drafts.finished(parse_code(reply.message.text) or "", plain.variables, asked, plain.out)
-        except drafts.UnsoundError as error:
-            flaw = str(error)
+
+    async def write(sampling: Parameters) -> str:
+        written = await attempts.complete(plain, {**sampling, "max_tokens": 400, "grammar": CODE_GRAMMAR})
+        code = drafts.finished(parse_code(written) or "", plain.variables, asked, plain.out)
+        return oversights.narrowed(code, asked, plain.variables)
+
+    doubtful = []
+    while code := await attempts.draft(write):
+        if code in attempts.tried:
             continue
-        if code not in tried:
-            return replace(reply, message=step(code, plain), usage=usage, cut_off=False)
-    raise attempts.given_up(flaw)
+        if not (found := _oversights(code, turn, plain)):
+            return attempts.run(code)
+        attempts.flaw = found[0]
+        doubtful.append(code)
+    if doubtful:  # The check may be what is wrong; the answer will carry its doubt.
+        return attempts.run(doubtful[0])
+    raise attempts.given_up()
+
+
+def _oversights(code: str, turn: tuple[Message, ...], request: AskModel) -> list[str]:
+    """Feedback may have changed what is asked."""
+    asked = without_files(turn[0].text, request)
+    return [] if any(map(has_feedback, turn)) else oversights.of(code, asked, request.variables)
 
 
 async def _answer(send: Send, plain: AskModel, question: str, output: str, emit: Emit) -> Reply:
     if faithful.is_table(output) and not output.endswith("[plot shown]"):
         return Reply(Message("assistant", faithful.as_answer(output)), Usage())
-    grammar = faithful.grammar(f"{question}\n{output}")
+    grammar = faithful.grammar(f"{question}\n{faithful.without_row_numbers(output)}")
     reply = await send(plain, {"temperature": 0, "max_tokens": 200, "grammar": grammar}, emit)
     if not reply.cut_off and faithful.agrees(reply.message.text, question, output):
         return reply
@@ -116,8 +118,8 @@ async def _answer(send: Send, plain: AskModel, question: str, output: str, emit:
 def _doubt(turn: tuple[Message, ...], request: AskModel) -> str:
     code = "\n".join(list(steps_in(turn).values())[-1:])
     doubts = [gaps.WARNING] * gaps.were_left_out(code)
-    if unused := tables.passed_over(request.variables, turn[0].text, code):
-        doubts.append(f"Check the code: it does not use {', '.join(map(repr, unused))}, which the request names.")
+    if found := _oversights(code, turn, request):
+        doubts.append(f"Check the code: {'; '.join(found)}.")
     return " ".join(doubts)
 
 

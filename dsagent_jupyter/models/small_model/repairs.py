@@ -33,7 +33,7 @@ def repaired(module: ast.Module, tables: dict[str, Variable], request: str) -> a
     assigned = {
         text.value for node in ast.walk(module) if isinstance(node, ast.Assign) for text in _strings(node.targets[0])
     }
-    kinds = {label: kind for label, kind in kinds.items() if label not in assigned or not _is_text(kind)}
+    kinds = {label: kind for label, kind in kinds.items() if label not in assigned or not is_text(kind)}
     mended: ast.Module = _Mender(frames, kinds, list(dict.fromkeys(used)), own, is_population).visit(module)
     return ast.parse(ast.unparse(ast.fix_missing_locations(mended)))
 
@@ -88,7 +88,7 @@ def _may_be_table(node: ast.expr, tables: set[str]) -> bool:
     return isinstance(node, ast.Name) and node.id in tables
 
 
-def _is_text(kind: str) -> bool:
+def is_text(kind: str) -> bool:
     return kind.startswith(("str", "object"))
 
 
@@ -147,7 +147,7 @@ class _Mender(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(accessor := node.value, ast.Attribute) and accessor.attr == "dt":
             column = _column(accessor.value)
-            if column and _is_text(self.kinds.get(column[1], "")):
+            if column and is_text(self.kinds.get(column[1], "")):
                 convert = "to_timedelta" if node.attr in ("total_seconds", "seconds", "days") else "to_datetime"
                 accessor.value = _expression(f"pd.{convert}({ast.unparse(accessor.value)})")
         return node

@@ -1,7 +1,7 @@
 """Describes tables in few tokens: on a CPU, reading the prompt is most of a small model's time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...core.execution import Variable
 from ...core.messages import Message
@@ -31,19 +31,15 @@ def describe(variables: dict[str, Variable], request: str, messages: Sequence[Me
     return "\n".join(lines)
 
 
-def passed_over(variables: dict[str, Variable], request: str, code: str) -> list[str]:
-    """The columns that the request names and the code leaves out, although it picks others."""
-    labels = {label[1:-1] for table in variables.values() for label, _ in table.columns if label[0] in "'\""}
-    if not any(repr(label) in code for label in labels) or "drop(" in code:
-        return []
-    asked = f" {' '.join(_spoken(request))} "
-    named = (label for label in labels if _spoken(label) and f" {' '.join(_spoken(label))} " in asked)
-    return sorted(label for label in named if label.lower() not in code.lower())
+def named_in(request: str, labels: Iterable[str]) -> set[str]:
+    asked = _spoken(request)
+    return {label for label in labels if _spoken(label).strip() and _spoken(label) in asked}
 
 
-def _spoken(text: str) -> list[str]:
-    """Without units such as mm, which people leave unsaid."""
-    return re.findall(r"[^\W\d_]{3,}|\d+", text.lower())
+def _spoken(text: str) -> str:
+    """In the singular, and without units such as mm, which people leave unsaid."""
+    found = re.findall(r"[^\W\d_]{3,}|\d+|id\b", text.lower())
+    return f" {' '.join(re.sub(r'(?<=...)(ies|s|y)$', '', word) for word in found)} "
 
 
 def _bare(label: str) -> str:

@@ -8,21 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from ...core import prompts, sharing
-from ...core.events import Event, EventType
 from ...core.messages import Message, Reply, Usage, last_request
 from ...core.requests import AskModel
 from ...core.text import fenced, one_line
 from ...errors import AgentError
-from ..text_protocol import Send, step
-from ..wire import Emit
-from . import attempts, gaps, tables, values
-from .drafts import UnsoundError, stored_names
+from . import gaps, tables, values
+from .attempts import Attempts, flaw_of
+from .drafts import stored_names
 from .examples import examples_for, question
 from .fields import fields_of, remarks
 from .history import (
     has_feedback,
     plain_note,
-    silent,
     since_feedback,
     steps_in,
     this_turn,
@@ -43,71 +40,56 @@ Values = dict[str, Any]
 class Job:
     """Made anew for each reply, from the conversation alone."""
 
-    def __init__(self, request: AskModel) -> None:
-        self.request = request
+    def __init__(self, request: AskModel, attempts: Attempts) -> None:
+        self.request, self.attempts = request, attempts
         turn = this_turn(request)
-        loads = {file.load_code for file in request.files}
-        steps = {call: code for call, code in steps_in(turn).items() if code not in loads}
         self.since = since_feedback(turn)
-        self.attempts = [(steps[m.call_id], m) for m in self.since if m.call_id in steps and m.text != prompts.NOT_RUN]
         schema, asked = request.output_schema or {}, _text(turn[0], request)
         more = [remark for remark in map(without_mentions, remarks(schema)) if remark not in asked]
         self.text = "\n".join([asked, *more, *(message.note for message in turn if has_feedback(message))])
-        made = {name for code in steps.values() for name in _assigned(code)}
+        made = {name for code in attempts.steps.values() for name in _assigned(code)}
         self.variables = {name: variable for name, variable in request.variables.items() if name not in made}
         frames = {name: variable for name, variable in self.variables.items() if variable.columns}
         columns = {label[1:-1] for table in frames.values() for label, _ in table.columns}
         self.fields = fields_of(schema, self.text, frames, columns)
 
-    async def next_reply(self, send: Send, emit: Emit) -> Reply:
-        results, flaw = self._results()
+    async def next_reply(self) -> Reply:
+        attempts, results = self.attempts, self._results()
         if results and self._is_settled(results):
             return _answer(results, Usage())
-        drafter = Drafter(send, silent(emit), self._prompt(), self.text, self.fields, self.variables)
-        tried = [code for code, _ in self.attempts]
-        if tried and (mended := gaps.on_complete_rows(tried[-1], self.attempts[-1][1].text, self.variables)):
-            return Reply(step(mended, self.request), Usage())
-        written = [values.without_printing(code) for code in tried if not gaps.were_left_out(code)]
-        for sampling in attempts.samplings(len(tried)):
-            if attempts.are_spent(written, drafter.usage.output_tokens):
-                break
-            if sampling["seed"]:
-                why = "to check the result" if results else f"as {flaw}"
-                emit(Event(EventType.PROGRESS, f"Writing the code again, {why}"))
-            try:
-                code = await drafter.draft(sampling)
-            except UnsoundError as error:
-                flaw = str(error)
-                continue
-            if code not in tried:
-                return Reply(step(code, self.request), drafter.usage)
+        if mended := attempts.mended(self.variables):
+            return attempts.run(mended)
+        drafter = Drafter(attempts, self._prompt(), self.text, self.fields, self.variables)
+        while code := await attempts.draft(drafter.draft, "to check the result" if results else ""):
+            if code not in attempts.tried:
+                return attempts.run(code)
             if same := [result for result in results if result[0] == code]:
-                return _answer([*results, same[0]], drafter.usage)
+                return _answer([*results, same[0]], attempts.usage)
         if results:
-            return _answer(results, drafter.usage)
-        raise attempts.given_up(flaw)
+            return _answer(results, attempts.usage)
+        raise attempts.given_up()
 
-    def _results(self) -> tuple[list[tuple[str, Values]], str]:
-        """The code and values of the attempts that worked, and why the last other one did not."""
+    def _results(self) -> list[tuple[str, Values]]:
+        """The code and values of the attempts that worked. Notes why the others did not."""
         pairs = zip(self.since, self.since[1:], strict=False)
         refused = {answer.text for answer, reply in pairs if reply.note.startswith(_INVALID)}
-        results, flaw = [], ""
-        for code, message in self.attempts:
+        results = []
+        for code, message in self.attempts.ran:
             if message.failed:
-                flaw = attempts.flaw_of(message)
+                self.attempts.flaw = flaw_of(message)
                 continue
             if message.text == sharing.WITHHELD:
                 raise AgentError("With share=schema the model sees no values, so it cannot fill an output type.")
             try:
                 found = values.read(message.text, self.fields)
             except values.UnfitError as error:
-                flaw = str(error)
+                self.attempts.flaw = str(error)
                 continue
             if json.dumps(found, ensure_ascii=False) in refused:
-                flaw = "the output type refused its values"
+                self.attempts.flaw = "the output type refused its values"
             else:
                 results.append((code, found))
-        return results, flaw
+        return results
 
     def _is_settled(self, results: list[tuple[str, Values]]) -> bool:
         has_answered = self.since[-2].role == "assistant" and not self.since[-2].calls

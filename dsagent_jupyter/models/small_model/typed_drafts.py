@@ -4,19 +4,17 @@ import ast
 import builtins
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ...core.execution import Variable
-from ...core.messages import Message, Usage
+from ...core.messages import Message
 from ...core.requests import AskModel
-from ..text_protocol import Send
-from ..wire import Emit, Parameters
+from ..wire import Parameters
 from . import drafts, values
-from .attempts import CODE_GRAMMAR
+from .attempts import CODE_GRAMMAR, Attempts
 from .drafts import UnsoundError, names, stored_names
 from .fields import Field
-from .history import silent
 
 _OPENING = "```python\n"
 _PAIR_MATRIX = re.compile(r"\[\['[^']*', '[^']*'\]\](\.dropna\(\))?\.corr\([^()]*\)$")
@@ -24,13 +22,11 @@ _PAIR_MATRIX = re.compile(r"\[\['[^']*', '[^']*'\]\](\.dropna\(\))?\.corr\([^()]
 
 @dataclass
 class Drafter:
-    send: Send
-    emit: Emit
+    attempts: Attempts
     prompt: AskModel
     request: str
     fields: list[Field]
     variables: dict[str, Variable]
-    usage: Usage = field(default_factory=Usage)
 
     async def draft(self, sampling: Parameters) -> str:
         """Raises UnsoundError."""
@@ -67,11 +63,8 @@ class Drafter:
 
     async def _continue(self, start: str, parameters: Parameters) -> str:
         begun = (Message("assistant", start),) if start else ()
-        reply = await self.send(
-            replace(self.prompt, messages=self.prompt.messages + begun), parameters, silent(self.emit)
-        )
-        self.usage += reply.usage
-        return reply.message.text.removeprefix(start)
+        prompt = replace(self.prompt, messages=self.prompt.messages + begun)
+        return (await self.attempts.complete(prompt, parameters)).removeprefix(start)
 
     def _computes(self, body: list[ast.stmt], wanted: Field) -> bool:
         setters = [statement for statement in body if wanted.variable in stored_names(statement)]
