@@ -5,7 +5,7 @@ from dsagent_jupyter.data.variables import describe
 from dsagent_jupyter.models.small_model import drafts, faithful, oversights
 
 SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}
-MEASURES = tuple((repr(label), "float64") for label in ("mass_g", "bill_length_mm", "wing_length_mm"))
+MEASURES = tuple((repr(label), "float64") for label in ("mass_g", "bill_length_mm", "wing_length_mm", "EggCount"))
 BIRDS = {"birds": Variable("pandas DataFrame", (*MEASURES, ("'colony'", "str"), ("'sex'", "str")))}
 COUNTS = "island\nBiscoe   168\nDream    124\nName: species, dtype: int64"
 
@@ -55,6 +55,7 @@ def test_a_name_that_is_in_use_is_not_taken_over_unless_the_request_names_it():
         ("Correlate mass with bill length.", "birds['mass_g'].corr(birds['bill_length_mm'])", None),
         ("Correlate mass with bill length.", "birds.corr()", None),
         ("Which colonies have most mass?", "birds['mass_g'].max()", "use 'colony'"),
+        ("Top egg count?", "birds['mass_g'].max()", "use 'EggCount'"),
         ("Total mass in 2008?", "birds['mass_g'].sum()", "use 2008"),
         ("How many have a mass over 9?", "(birds['mass_g'] >= 10).sum()", None),
         ("How many have a mass over 90?", "(birds['mass_g'] > 50).sum()", "use 90"),
@@ -75,7 +76,7 @@ def test_code_that_answers_another_question_is_noticed(request_text, code, notic
 def test_a_matrix_is_narrowed_to_the_two_columns_that_were_asked_about():
     matrix = "print(birds.corr(method='spearman', numeric_only=True))"
     pair = "print(birds['bill_length_mm'].corr(birds['mass_g'], method='spearman'))"
-    assert oversights.narrowed(matrix, "Does mass correlate with bill length?", BIRDS) == pair
+    assert oversights.narrowed(matrix, "Is mass related to bill length?", BIRDS) == pair
     for request in ("Correlate mass and bill length with all others.", "Correlate mass and sex.", "Correlate mass."):
         assert oversights.narrowed(matrix, request, BIRDS) == matrix
 

@@ -10,6 +10,7 @@ from .tables import named_in
 _COUNTS = r"(?:19|20)\d\d|(?:(?<=under )|(?<=over )|(?<=above )|(?<=below )|(?<=than ))[1-9]\d*"
 _FIGURE = re.compile(rf"(?<![\w.,/-])({_COUNTS})(?![\w%/-]|[.,]\d| ?(?:%|percent|thousand|million|billion))", re.I)
 _SPLITS = re.compile(r"group|value_counts|pivot|crosstab|resample|sort|\bfor\b|/|axis|hue=")
+_WANTS_MATRIX = re.compile(r"\b(matrix|table|all|each|every|others?|rest|which|most|pairs?)\b", re.I)
 
 
 def of(code: str, request: str, variables: dict[str, Variable]) -> list[str]:
@@ -38,7 +39,7 @@ def of(code: str, request: str, variables: dict[str, Variable]) -> list[str]:
 def narrowed(code: str, request: str, variables: dict[str, Variable]) -> str:
     """Asked how two columns correlate, it prints the matrix of all, however it is shown not to."""
     found = re.fullmatch(r"print\((\w+)(?:\[\[[^][]*\]\])?\.corr\((?:\w+=[^()]*)?\)\)", code)
-    if not (found and found[1] in variables and everyday_kind(request)):
+    if not found or found[1] not in variables or _WANTS_MATRIX.search(request):
         return code
     table = found[1]
     kinds = {label[1:-1]: kind for label, kind in variables[table].columns if label[0] in "'\""}

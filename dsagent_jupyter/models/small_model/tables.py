@@ -38,7 +38,7 @@ def named_in(request: str, labels: Iterable[str]) -> set[str]:
 
 def _spoken(text: str) -> str:
     """In the singular, and without units such as mm, which people leave unsaid."""
-    found = re.findall(r"[^\W\d_]{3,}|\d+|id\b", text.lower())
+    found = re.findall(r"[^\W\d_]{3,}|\d+|id\b", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text).lower())
     return f" {' '.join(re.sub(r'(?<=...)(ies|s|y)$', '', word) for word in found)} "
 
 
