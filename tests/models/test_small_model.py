@@ -65,7 +65,7 @@ def test_a_name_that_is_in_use_is_not_taken_over_unless_the_request_names_it():
         ("Mass of each sex?", "birds[birds['sex'] != 'f']['mass_g'].max()", "split the rows"),
         ("Show the five heaviest.", "birds[birds['mass_g'] > 50]", "rank"),
         ("Is mass correlated with sex?", "birds.groupby('sex')['mass_g'].mean()", "no correlation"),
-        ("How many are there?", "birds['sex'].sum()", "holds text"),
+        ("How many are there?", "birds['sex'].sum()", "not numeric"),
         ("Split it by sex too.", "birds.groupby(['colony', 'sex'])['mass_g'].max()", None),
     ],
 )
@@ -77,7 +77,11 @@ def test_a_matrix_is_narrowed_to_the_two_columns_that_were_asked_about():
     matrix = "print(birds.corr(method='spearman', numeric_only=True))"
     pair = "print(birds['bill_length_mm'].corr(birds['mass_g'], method='spearman'))"
     assert oversights.narrowed(matrix, "Is mass related to bill length?", BIRDS) == pair
-    for request in ("Correlate mass and bill length with all others.", "Correlate mass and sex.", "Correlate mass."):
+    for request in (
+        "Correlate mass and bill length with all others.",
+        "Correlate mass and sex.",
+        "Correlate mass, bill length and wings.",
+    ):
         assert oversights.narrowed(matrix, request, BIRDS) == matrix
 
 

@@ -10,7 +10,9 @@ from .tables import named_in
 _COUNTS = r"(?:19|20)\d\d|(?:(?<=under )|(?<=over )|(?<=above )|(?<=below )|(?<=than ))[1-9]\d*"
 _FIGURE = re.compile(rf"(?<![\w.,/-])({_COUNTS})(?![\w%/-]|[.,]\d| ?(?:%|percent|thousand|million|billion))", re.I)
 _SPLITS = re.compile(r"group|value_counts|pivot|crosstab|resample|sort|\bfor\b|/|axis|hue=")
-_WANTS_MATRIX = re.compile(r"\b(matrix|table|all|each|every|others?|rest|which|most|pairs?)\b", re.I)
+_WANTS_MATRIX = re.compile(
+    r"\b(matrix|table|all|each|every|others?|rest|which|most|pairs?)\b|(,|\band\b)[^.?\n]*\band\b", re.I
+)
 
 
 def of(code: str, request: str, variables: dict[str, Variable]) -> list[str]:
@@ -30,7 +32,7 @@ def of(code: str, request: str, variables: dict[str, Variable]) -> list[str]:
         found.append("it does not split the rows into groups")
     for label, kind in kinds.items():
         if is_text(kind) and f"[{label!r}].sum()" in code and f"[{label!r}] = " not in code:
-            found.append(f"it adds up {label!r}, which holds text")
+            found.append(f"it adds up {label!r}, which is not numeric")
     if (usual := everyday_kind(request)) and not re.search(usual.get("needs", ""), code):
         found.append(usual["lacks"])
     return found
@@ -38,7 +40,7 @@ def of(code: str, request: str, variables: dict[str, Variable]) -> list[str]:
 
 def narrowed(code: str, request: str, variables: dict[str, Variable]) -> str:
     """Asked how two columns correlate, it prints the matrix of all, however it is shown not to."""
-    found = re.fullmatch(r"print\((\w+)(?:\[\[[^][]*\]\])?\.corr\((?:\w+=[^()]*)?\)\)", code)
+    found = re.fullmatch(r"print\((\w+)(?:\[\['[^']*', '[^']*'\]\])?\.corr\((?:\w+=[^()]*)?\)\)", code)
     if not found or found[1] not in variables or _WANTS_MATRIX.search(request):
         return code
     table = found[1]
