@@ -80,6 +80,7 @@ def test_a_matrix_is_narrowed_to_the_two_columns_that_were_asked_about():
     for request in (
         "Correlate mass and bill length with all others.",
         "Correlate mass and sex.",
+        "Correlate mass.",
         "Correlate mass, bill length and wings.",
     ):
         assert oversights.narrowed(matrix, request, BIRDS) == matrix

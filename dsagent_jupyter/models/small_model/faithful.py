@@ -24,8 +24,7 @@ def grammar(shown: str) -> str:
 def is_table(output: str) -> bool:
     """Of several rows that have no single label each, so that no sentence about them can be checked."""
     rows = [line for line in output.splitlines() if _NUMBER.search(line) and "  " in line]
-    labelled = [row for line in rows if (row := _ROW.fullmatch(line)) and "  " not in row["label"].strip()]
-    return len(rows) > max(1, len(labelled))
+    return len(rows) > max(1, len(_labelled(rows)))
 
 
 def agrees(answer: str, question: str, output: str) -> bool:
@@ -45,11 +44,7 @@ def as_answer(output: str) -> str:
     lines = [line for line in output.splitlines() if "dtype: " not in line]
     if len(lines) > 2 and lines[0].isidentifier():  # Groups that are numbers need their column's name.
         lines[1:] = [f"{lines[0]} {line}" if _NUMBER.match(line) else line for line in lines[1:]]
-    rows = [
-        f"- {row['label'].strip()}: {row['value']}"
-        for line in lines
-        if (row := _ROW.fullmatch(line)) and "  " not in row["label"].strip()
-    ]
+    rows = [f"- {label}: {value}" for label, value in _labelled(lines)]
     is_headed = bool(lines) and not _NUMBER.search(lines[0])
     return "\n".join(rows) if len(rows) == len(lines) - is_headed > 1 else fenced(without_row_numbers(output), "text")
 
@@ -62,6 +57,12 @@ def without_row_numbers(output: str) -> str:
         return output
     width = max(number.end() for number in numbers if number)
     return output if header[:width].strip() else "\n".join(line[width:] for line in [header, *rows])
+
+
+def _labelled(lines: list[str]) -> list[tuple[str, str]]:
+    """The label and figure of each line that has just one of both."""
+    rows = [(row["label"].strip(), row["value"]) for line in lines if (row := _ROW.fullmatch(line))]
+    return [(label, value) for label, value in rows if "  " not in label]
 
 
 def _labels_match(answer: str, stated: list[str], rows: list[tuple[str, set[str]]]) -> bool:

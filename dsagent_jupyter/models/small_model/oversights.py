@@ -3,8 +3,8 @@
 import re
 
 from ...core.execution import Variable
+from .columns import column_kinds, is_text
 from .examples import REFERS_BACK, everyday_kind
-from .repairs import is_text
 from .tables import named_in
 
 _COUNTS = r"(?:19|20)\d\d|(?:(?<=under )|(?<=over )|(?<=above )|(?<=below )|(?<=than ))[1-9]\d*"
@@ -17,7 +17,7 @@ _WANTS_MATRIX = re.compile(
 
 def of(code: str, request: str, variables: dict[str, Variable]) -> list[str]:
     """Each as a clause about the code."""
-    kinds = {label[1:-1]: kind for table in variables.values() for label, kind in table.columns if label[0] in "'\""}
+    kinds = column_kinds(variables.values())
     labels = set(kinds)
     named = named_in(request, labels)
     unused = [repr(label) for label in sorted(named) if label.lower() not in code.lower()]
@@ -44,7 +44,7 @@ def narrowed(code: str, request: str, variables: dict[str, Variable]) -> str:
     if not found or found[1] not in variables or _WANTS_MATRIX.search(request):
         return code
     table = found[1]
-    kinds = {label[1:-1]: kind for label, kind in variables[table].columns if label[0] in "'\""}
+    kinds = column_kinds([variables[table]])
     match sorted(named_in(request, kinds)):
         case [one, other] if not (is_text(kinds[one]) or is_text(kinds[other])):
             arguments = ", ".join([f"{table}[{other!r}]", *re.findall(r"method='\w+'", code)])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from ...core.execution import Variable
+from .columns import column_kinds, is_text
 
 _OMITS_MISSING = {
     *("f_oneway", "kruskal", "kstest", "kurtosis", "mannwhitneyu", "normaltest", "shapiro", "skew", "spearmanr"),
@@ -22,7 +23,7 @@ _MEANS_EVERY_COLUMN = re.compile(
 
 def repaired(module: ast.Module, tables: dict[str, Variable], request: str) -> ast.Module:
     frames = {name: table for name, table in tables.items() if table.summary.startswith("pandas")}
-    kinds = {label[1:-1]: kind for table in tables.values() for label, kind in table.columns if label[0] in "'\""}
+    kinds = column_kinds(tables.values())
     _correct_labels(module, set(tables), list(kinds))
     _keep_target_from_features(module)
     if not frames:
@@ -86,10 +87,6 @@ def _may_be_table(node: ast.expr, tables: set[str]) -> bool:
         case ast.Attribute(table, "loc") | ast.Call(ast.Attribute(table, "groupby" | "dropna")):
             return _may_be_table(table, tables)
     return isinstance(node, ast.Name) and node.id in tables
-
-
-def is_text(kind: str) -> bool:
-    return kind.startswith(("str", "object"))
 
 
 def _folded(label: str) -> str:
