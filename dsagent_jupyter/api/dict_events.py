@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any
 
+from ..core.authors import Author
 from ..core.events import Event, EventType
 from ..core.tools import RUN_CELL
-from ..core.workflow.roles import Author
 
 DictEvent = dict[str, Any]
 

@@ -14,7 +14,7 @@ from .events import Event, EventType
 from .execution import ExecutionResult
 from .external import NOT_RUN, ExternalTools
 from .gates import pass_gate
-from .messages import Message, ToolCall
+from .messages import FEEDBACK, Message, ToolCall
 from .notebook_tools import NotebookTools
 from .outcome import TurnEnded, interrupted, limit_reached
 from .planning import Planning
@@ -220,6 +220,4 @@ class Actions:
                 self._pass_on(decision, prompts.ERROR_SKIPPED)
 
     def _pass_on(self, decision: Decision, if_skipped: str) -> None:
-        self._notes.append(
-            if_skipped if decision.action is Action.SKIP else prompts.FEEDBACK.format(text=decision.text)
-        )
+        self._notes.append(if_skipped if decision.action is Action.SKIP else FEEDBACK.format(text=decision.text))

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 from . import briefing, context, memory, prompts
 from .actions import Actions
-from .answers import Answer, Judge, Objection
+from .answers import Answer, Postscript
 from .approvals import Action, Gate, GateKind
 from .context import Window
 from .conversation import Conversation
 from .events import Event, EventType
 from .execution import KernelState
 from .gates import pass_gate
-from .messages import Message, Reply, Usage, estimate_tokens
+from .judge import Judge, Objection
+from .messages import FEEDBACK, Message, Reply, Usage, estimate_tokens
 from .outcome import TurnEnded, limit_reached
 from .receipts import Evidence
 from .requests import AskModel, ContextOverflow, ListTools, Observe, Steps
-from .task import Postscript, Task
+from .task import Task
 from .text import as_data
 
 MAX_REPEATS = 3
@@ -207,7 +208,7 @@ class Turn:
         if self.task.stops_at(GateKind.ANSWER):
             decision = yield from pass_gate(Gate(GateKind.ANSWER, verdict.shown), answer=verdict)
             if decision.action is Action.FEEDBACK:
-                conversation.tell(prompts.FEEDBACK.format(text=decision.text))
+                conversation.tell(FEEDBACK.format(text=decision.text))
                 return None
         yield Event(EventType.ANSWER_ACCEPTED, verdict.shown, answer=verdict)
         return verdict

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from . import prompts
 from .text import as_data, counted
 
 IMAGE_TOKENS = 1200
+FEEDBACK = "The user says: {text}"
 # Digits, signs and non-Latin letters often cost a token each, so tables are dearer than prose.
 _LIKELY_TOKEN = re.compile(r"[A-Za-z]{1,5}|\S|\s{2,8}")
 
@@ -50,7 +50,7 @@ class Message:
 
     @property
     def is_feedback(self) -> bool:
-        return self.role == "user" and not self.text and self.note.startswith(prompts.FEEDBACK.format(text=""))
+        return self.role == "user" and not self.text and self.note.startswith(FEEDBACK.format(text=""))
 
     @property
     def content(self) -> str:

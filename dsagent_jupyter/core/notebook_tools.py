@@ -1,11 +1,11 @@
 """What the model can do with the notebook on screen: read it, and propose a change to a cell."""
 
-from . import notebook, prompts
+from . import notebook_news, prompts
 from .approvals import Action, Gate, GateKind
 from .conversation import Conversation
 from .events import Event, EventType
 from .gates import pass_gate
-from .notebook import CellChange, NotebookCell
+from .notebook import CellChange, NotebookCell, references, seen
 from .receipts import Evidence
 from .requests import EditCell, ListCells, ReadCells, Steps
 from .sharing import Sharing
@@ -29,14 +29,14 @@ class NotebookTools:
         if cells is None:
             return ""
         known = self.conversation.cells
-        news = notebook.news(cells, known, budget, self.sharing.cell)
-        self.cells, seen = cells, {cell.id: notebook.seen(cell.source) for cell in cells}
-        if known is None or list(seen.items()) != list(known.items()):
-            self.conversation.cells = seen  # Only when it differs: the store writes whatever is a new object.
+        news = notebook_news.news(cells, known, budget, self.sharing.cell)
+        self.cells, now = cells, {cell.id: seen(cell.source) for cell in cells}
+        if known is None or list(now.items()) != list(known.items()):
+            self.conversation.cells = now  # Only when it differs: the store writes whatever is a new object.
         return news
 
     def read(self, find: str) -> Steps[ToolResult]:
-        names = notebook.references(self.cells)
+        names = references(self.cells)
         found = self._named(find) or [
             cell.id for cell in self.cells if find.lower() in self.sharing.cell(cell).source.lower()
         ]
@@ -45,7 +45,8 @@ class NotebookTools:
             return ToolResult(prompts.NO_SUCH_CELL.format(cell=f"with the id or text {find!r}"), failed=True)
         self.evidence += [Evidence(cell.output, cell.source, cell.id) for cell in cells]
         texts = [
-            notebook.shown(self.sharing.cell(cell), names[cell.id], self.limit // (2 * len(cells))) for cell in cells
+            notebook_news.shown(self.sharing.cell(cell), names[cell.id], self.limit // (2 * len(cells)))
+            for cell in cells
         ]
         if earlier := found[:-MOST_CELLS_READ]:
             texts.append(clip(f"Also in: {', '.join(names[cell_id] for cell_id in earlier)}", 400))
@@ -56,7 +57,7 @@ class NotebookTools:
         if not cells:
             return ToolResult(prompts.NO_SUCH_CELL.format(cell=cell), failed=True)
         (current,), known = cells, self.conversation.cells or {}
-        if current.id not in known or known[current.id].digest != notebook.seen(current.source).digest:
+        if current.id not in known or known[current.id].digest != seen(current.source).digest:
             return ToolResult(prompts.EDIT_OVERTAKEN, is_data=False, failed=True)
         if {current.source.count(old), self.sharing.cell(current).source.count(old)} != {1} or old == new:
             source = fenced(clip(self.sharing.cell(current).source, self.limit))
@@ -77,4 +78,4 @@ class NotebookTools:
         return ToolResult(prompts.EDIT_APPLIED, is_data=False)
 
     def _named(self, reference: str) -> list[str]:
-        return [cell_id for cell_id, name in notebook.references(self.cells).items() if reference in (name, cell_id)]
+        return [cell_id for cell_id, name in references(self.cells).items() if reference in (name, cell_id)]

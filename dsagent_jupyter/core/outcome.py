@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .answers import Answer
 from .messages import Usage
 from .plan import Plan
-
-if TYPE_CHECKING:
-    from .answers import Answer
 
 
 class Ending(StrEnum):
@@ -42,7 +40,7 @@ class Outcome:
 class TurnEnded(Exception):
     """Ends a turn early. Drivers throw it into the loop too."""
 
-    def __init__(self, ending: Ending, problem: str, report: "Answer | None" = None) -> None:
+    def __init__(self, ending: Ending, problem: str, report: Answer | None = None) -> None:
         """`report` is what can be said of the work all the same."""
         super().__init__(problem)
         self.ending = ending

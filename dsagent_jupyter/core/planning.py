@@ -5,6 +5,7 @@ from .approvals import Action, Gate, GateKind
 from .conversation import Conversation
 from .events import Event, EventType
 from .gates import pass_gate
+from .messages import FEEDBACK
 from .plan import Plan, PlanStep
 from .requests import Steps
 from .task import Task
@@ -71,5 +72,5 @@ class Planning:
             yield Event(EventType.HITL_PLAN_MODIFIED, plan=edited)
             yield from self._show(edited)
         else:
-            self._notes.append(prompts.FEEDBACK.format(text=decision.text))
+            self._notes.append(FEEDBACK.format(text=decision.text))
         return decision.action is Action.APPROVE

@@ -38,7 +38,6 @@ PLAN_EDITED = "The user rewrote the plan and approved this version. Follow it, w
 CODE_EDITED = "The user edited the code. This ran instead:\n{code}"
 CODE_SKIPPED = "The user skipped that step. Go on without it."
 ERROR_SKIPPED = "The user says not to repair that step. Go on without it."
-FEEDBACK = "The user says: {text}"
 REJECTED = "The user rejected the {kind} and ended that request. {reason}"
 ROLLED_BACK = "The whole step was rolled back, its imports and assignments too."
 TIMED_OUT = "Do not rely on the statement that was cut short. Try something cheaper."

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from .answers import Receipt
 from .figures import Figure, figures_in, numbers_in
 
 _PRINTED = re.compile(r"(?:(?<![\w.])-[$€£]?)?(?<![\w.])(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?")
@@ -27,17 +28,6 @@ _SCALE_HINTS = {
     1e9: r"(?i)billion|_bn?\b|1e9",
 }
 _SHOWS = {"print", "display", "Markdown", "HTML", "str", "format", "round", "float", "int", "dict", "dumps", "pprint"}
-
-
-@dataclass(frozen=True)
-class Receipt:
-    figure: str
-    start: int
-    end: int
-    is_backed: bool
-    cell: str = ""
-    """The cell that printed it; empty if it came from a tool or from the shape of a variable."""
-    printed: str = ""
 
 
 @dataclass(frozen=True)

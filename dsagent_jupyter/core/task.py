@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from . import memory, prompts
+from .answers import Postscript
 from .approvals import GATES, GateKind, HITLMode
 from .execution import CellRun, DataFile
-from .receipts import Evidence, Receipt
+from .receipts import Evidence
 from .role import ANALYST, Role
 
 
@@ -17,14 +18,6 @@ class OutputType:
     schema: dict[str, Any]
     parse: Callable[[str], Any]
     """From JSON. Raises ValueError."""
-
-
-@dataclass(frozen=True)
-class Postscript:
-    """Added to an answer, whatever the model says."""
-
-    text: str
-    receipts: tuple[Receipt, ...] = ()
 
 
 @dataclass(frozen=True)

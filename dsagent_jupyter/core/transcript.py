@@ -2,22 +2,18 @@
 
 import uuid
 from dataclasses import asdict, dataclass, field, replace
-from functools import lru_cache
 from typing import Any, Literal
 
+from .authors import Author
 from .events import Event, EventType
 from .markdown import quoted, safe_answer, unverified_line
 from .plain import plain
-from .receipts import Evidence
 from .text import clip, fenced
-from .workflow.roles import Author
 
 Kind = Literal["request", "words", "note", "plan", "step", "tool", "change", "answer", "end", "cell", "board", "stage"]
 SHOWN_OUTPUT = 4000
-EVIDENCE_STEPS = 60
 RECENT_ENTRIES = 400
 """The panel shows these. Older ones leave their outputs and images in the store."""
-_evidence = lru_cache(2 * EVIDENCE_STEPS)(Evidence)  # Each is parsed once, not once a turn.
 
 
 @dataclass(frozen=True)
@@ -54,22 +50,6 @@ class Transcript:
     @property
     def last_turn(self) -> list[Entry]:
         return self.entries[self.turn_start :]
-
-    @property
-    def evidence(self) -> tuple[Evidence, ...]:
-        """What recent turns computed, leaving out those that were taken back."""
-        found: list[Evidence] = []
-        turn: list[Evidence] = []
-        for entry in reversed(self.entries):
-            if entry.status == "ok":
-                turn.append(
-                    _evidence(entry.details["output"], *((entry.text, entry.id) if entry.kind == "step" else ()))
-                )
-            elif entry.kind == "request":
-                found, turn = found if entry.status else found + turn, []
-                if len(found) >= EVIDENCE_STEPS:
-                    break
-        return tuple(reversed(found))
 
     @property
     def last_stage(self) -> list[Entry]:

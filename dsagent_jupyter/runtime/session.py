@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..core import envelope, history, prompts
 from ..core.context import Window
 from ..core.conversation import Conversation
+from ..core.earlier_outputs import earlier_outputs
 from ..core.events import Event, EventType
 from ..core.execution import Undone
 from ..core.loop import Turn
@@ -176,7 +177,7 @@ class Session:
             shares_values=chosen.share == "samples",
             notebook=None if notebook is None else "edit" if isinstance(notebook, OpenNotebook) else "read",
             files=self.files.for_request(board.request if board else task.prompt, self.kernel.variable_names()),
-            evidence=self.transcript.evidence,
+            evidence=earlier_outputs(self.transcript),
         )
         endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
         task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task

@@ -7,7 +7,9 @@ from pydantic import BaseModel
 
 from .. import history
 from ..answers import Answer
+from ..authors import Author
 from ..conversation import Conversation
+from ..earlier_outputs import earlier_outputs
 from ..loop import Turn
 from ..messages import Message
 from ..requests import Inspect, Steps
@@ -18,7 +20,6 @@ from ..transcript import Entry, Transcript
 from . import evidence, material, replies, roles
 from .board import Board, Criterion
 from .cast import Cast
-from .roles import Author
 
 MOST_PLOTS = 4
 
@@ -78,7 +79,12 @@ class Advisers:
         findings = "\n".join(f"{s.title}: {s.finding}" for s in board.stages if s.status == "approved")
         asked = roles.REPORT_NOW.format(findings=as_data(findings) or "(none)")
         turn = self._about_work(
-            board, roles.SUMMARY, None, asked, evidence=self.transcript.evidence, postscript=evidence.account(board)
+            board,
+            roles.SUMMARY,
+            None,
+            asked,
+            evidence=earlier_outputs(self.transcript),
+            postscript=evidence.account(board),
         )
         return self.cast.play(Author.SUMMARY, turn)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import memory
 from ..answers import Answer
+from ..authors import Author
 from ..context import Window
 from ..conversation import Conversation
 from ..events import Event, EventType
@@ -16,7 +17,6 @@ from ..outcome import Ending, TurnEnded
 from ..requests import Request, Steps, relay
 from ..role import ModelKind, Role
 from ..task import Task
-from .roles import Author
 
 _ACTIVITIES = {
     Author.PLAN_MAKER: "Planning",

@@ -4,9 +4,9 @@ import ast
 import re
 from dataclasses import replace
 
-from ..receipts import Evidence, Receipt
+from ..answers import Postscript, Receipt
+from ..receipts import Evidence
 from ..requests import FileTime, Steps
-from ..task import Postscript
 from ..text import one_line
 from ..transcript import Entry
 from .board import Board, Criterion

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from .. import context, history, prompts
+from .. import context, history
 from ..answers import Answer
 from ..approvals import Action, Gate, GateKind
+from ..authors import Author
 from ..context import Window
 from ..conversation import Conversation
+from ..earlier_outputs import earlier_outputs
 from ..events import Event, EventType
 from ..execution import Undone
 from ..gates import pass_gate
-from ..messages import Usage
+from ..messages import FEEDBACK, Usage
 from ..outcome import Ending, TurnEnded, limit_reached
 from ..requests import BeginStage, Steps, TakeBackStage
 from ..role import ModelKind
@@ -24,7 +26,6 @@ from . import evidence, material, replies, roles
 from .advisers import Advisers
 from .board import Board, Phase, Stage, Verdict
 from .cast import Cast, says
-from .roles import Author
 
 MAX_PLAN_REVIEWS = 10
 MAX_STAGE_REVIEWS = 5
@@ -120,7 +121,7 @@ class Workflow:
         if self.task.stops_at(GateKind.PLAN):
             decision = yield from pass_gate(Gate(GateKind.PLAN, board.plan_text))
             if decision.action is Action.FEEDBACK:
-                said = prompts.FEEDBACK.format(text=decision.text)
+                said = FEEDBACK.format(text=decision.text)
                 self.conversation.tell(said)
                 yield from self._show(
                     replace(board, plan_verdicts=(*board.plan_verdicts, Verdict(False, said))), "plan"
@@ -159,7 +160,7 @@ class Workflow:
             out=board.out if self._is_binding(stage) else None,
             images=(),
             users_words="\n".join([board.request, *self._advisers.feedback]),
-            evidence=self.transcript.evidence,
+            evidence=earlier_outputs(self.transcript),
         )
         finding = yield from self._cast.play(Author.CODER, turn)
         self.conversation.unfinished = board.request

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ...core import prompts
 from ...core.events import EventType
-from ...core.messages import Message, ToolCall, last_request
+from ...core.messages import FEEDBACK, Message, ToolCall, last_request
 from ...core.requests import AskModel
 from ...core.text import without_data_marks
 from ...core.tools import RUN_CELL, code_of
@@ -32,7 +32,7 @@ def since_feedback(turn: tuple[Message, ...]) -> tuple[Message, ...]:
 
 
 def has_feedback(message: Message) -> bool:
-    return prompts.FEEDBACK.format(text="") in message.note
+    return FEEDBACK.format(text="") in message.note
 
 
 def without_failures(messages: tuple[Message, ...]) -> list[Message]:
