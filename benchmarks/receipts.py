@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dsagent_jupyter.core.receipts import Evidence, check
+from dsagent_jupyter.trust.receipts import Evidence, check
 
 CASES = sorted(Path(__file__).with_name("answers").glob("*.jsonl"))
 

@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from .api.results import ChatResponse, RunResult
     from .api.sessions import Session, SessionManager
     from .api.uploads import FileInfo
-    from .core.approvals import HITLMode
-    from .core.events import Event, EventType
-    from .core.execution import ExecutionResult
-    from .core.plan import Plan
     from .data.files import FileCard, describe_file
+    from .domain.approvals import HITLMode
+    from .domain.events import Event, EventType
+    from .domain.execution import ExecutionResult
+    from .domain.plan import Plan
     from .errors import AgentError
-    from .runtime.builtin_tools import draw_image as draw_image
-    from .runtime.builtin_tools import run_command as run_command
-    from .runtime.builtin_tools import web_search as web_search
+    from .runtime.outside_tools.builtin_tools import draw_image as draw_image
+    from .runtime.outside_tools.builtin_tools import run_command as run_command
+    from .runtime.outside_tools.builtin_tools import web_search as web_search
+    from .servers.http.server import AgentHTTPServer
     from .tools.functions import function_tool
-    from .ui.server.server import AgentHTTPServer
 
 __version__ = "0.1.0"
 # Not the built-in tools: binding one in a notebook turns it on, which `import *` must not do.
@@ -63,14 +63,14 @@ __all__ = [
 
 _HOMES = {
     "errors": ("AgentError",),
-    "core.approvals": ("HITLMode",),
-    "core.events": ("Event", "EventType"),
-    "core.execution": ("ExecutionResult",),
-    "core.plan": ("Plan",),
+    "domain.approvals": ("HITLMode",),
+    "domain.events": ("Event", "EventType"),
+    "domain.execution": ("ExecutionResult",),
+    "domain.plan": ("Plan",),
     "data.files": ("FileCard", "describe_file"),
     "tools.functions": ("function_tool",),
-    "runtime.builtin_tools": ("draw_image", "run_command", "web_search"),
-    "ui.server.server": ("AgentHTTPServer",),
+    "runtime.outside_tools.builtin_tools": ("draw_image", "run_command", "web_search"),
+    "servers.http.server": ("AgentHTTPServer",),
     "api.chat.agent": ("Agent",),
     "api.chat.memory_storage": ("MemoryStorageBase", "MemoryStorageBasic"),
     "api.chat.message": ("Message", "RoleType"),

@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from ..core.approvals import Action, Decision, Gate, GateKind
-from ..core.events import Event, EventType
-from ..core.outcome import Ending, Outcome
-from ..core.plain import plain
-from ..core.task import Task
+from ..agent.task import Task
+from ..domain.approvals import Action, Decision, Gate, GateKind
+from ..domain.events import Event, EventType
+from ..domain.outcome import Ending, Outcome
+from ..domain.plain import plain
 from ..errors import AgentError
 from ..kernels import interrupts
+from ..notebook.file import NotebookFile
 from ..runtime import rerun, settings
 from ..runtime.data_files import DataFiles
 from ..runtime.file_link import FileLink
 from ..runtime.session import Session
 from ..store.conversations import ConversationStore, Record
-from ..store.notebook_file import NotebookFile
 from .context import make_folder
 
 DEFAULT_TIMEOUT = 300.0

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.approvals import HITLMode
-from ..core.events import Event, EventType
-from ..core.task import Task
+from ..agent.task import Task
+from ..domain.approvals import HITLMode
+from ..domain.events import Event, EventType
 from ..runtime import rerun, settings
 from .agent import Layout, ManagedAgent
 from .context import PathLike

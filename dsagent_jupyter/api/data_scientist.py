@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self, overload
 
-from ..core.events import Event
-from ..core.role import ANALYST
-from ..core.task import Task
-from ..core.text import as_data
+from ..agent.role import ANALYST
+from ..agent.task import Task
+from ..domain.events import Event
+from ..domain.text import as_data
 from ..errors import AgentError, BadArgument
 from ..runtime.gateway import CallBudget
 from ..runtime.session import Session

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from ..core.authors import Author
-from ..core.events import Event, EventType
-from ..core.tools import RUN_CELL
+from ..domain.authors import Author
+from ..domain.events import Event, EventType
+from ..domain.tools import RUN_CELL
 
 DictEvent = dict[str, Any]
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core import prompts
-from ..core.approvals import HITLMode
-from ..core.events import Event
-from ..core.task import OutputType, Task
+from ..agent import prompts
+from ..agent.task import OutputType, Task
+from ..domain.approvals import HITLMode
+from ..domain.events import Event
 from ..errors import AgentError
+from ..notebook.file import NotebookFile
 from ..store.conversations import Place, Record
-from ..store.notebook_file import NotebookFile
 from .agent import Layout, ManagedAgent
 from .context import PathLike, RunContext, existing_data
 from .progress import Progress

@@ -3,8 +3,8 @@
 import textwrap
 from typing import TextIO
 
-from ..core.events import Event, EventType
-from ..core.text import as_shown, clip
+from ..domain.events import Event, EventType
+from ..domain.text import as_shown, clip
 
 
 class Progress:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..core.events import Event
-from ..core.execution import ExecutionResult
-from ..core.plan import Plan
+from ..domain.events import Event
+from ..domain.execution import ExecutionResult
+from ..domain.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.messages import Message
+from ..domain.messages import Message
 from ..errors import AgentError
 from ..runtime import credentials
 from ..store.conversations import ConversationStore, Place, Record

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from ..core.text import counted, one_line
+from ..domain.text import counted, one_line
 from .variables import describe, is_a
 
 WARNING = "⚠"

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from ..core.execution import Variable
-from ..core.text import one_line
+from ..domain.execution import Variable
+from ..domain.text import one_line
 
 PATIENCE = 3.0
 """The seconds that a turn waits for an engine. A later answer is used by a later description."""

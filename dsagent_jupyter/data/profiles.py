@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.text import by_mention, one_line
+from ..domain.text import by_mention, one_line
 from .variables import describe, is_a, safe_repr
 
 SAMPLE_ROWS = 5000

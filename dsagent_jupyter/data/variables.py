@@ -5,8 +5,8 @@ import sys
 import types
 from typing import Any
 
-from ..core.execution import Variable
-from ..core.text import clip, one_line
+from ..domain.execution import Variable
+from ..domain.text import clip, one_line
 from .engines import describe_engine
 
 _PLAIN = (bool, int, float, complex, type(None))

@@ -9,7 +9,7 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from ..core.plain import plain
+from ..domain.plain import plain
 from . import interrupts, jupyter_private
 from .live import LiveKernel
 

@@ -5,9 +5,9 @@ import types
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from ..core.execution import Variable
 from ..data import profiles
 from ..data.variables import describe, preview
+from ..domain.execution import Variable
 from . import interrupts
 
 PATIENCE_SECONDS = 1.0

@@ -9,21 +9,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from ..core import briefing
-from ..core.execution import ExecutionResult, KernelState, Undone
-from ..core.secrets import is_secret_variable
-from . import guard, interrupts, jupyter_private, slow_work
+from ..agent import briefing
+from ..domain.execution import ExecutionResult, KernelState, Undone
+from ..trust.secrets import is_secret_variable
+from . import guard, interrupts, jupyter_private
 from .cancel import StepJobs
-from .checkpoint import Checkpoint
-from .frame_changes import frame_changes
 from .hints import hint
 from .inspector import Inspector
 from .outputs import OutputLog
-from .slow_work import SHELF, Milestones, SlowWork
+from .state import slow_work
+from .state.checkpoint import Checkpoint
+from .state.frame_changes import frame_changes
+from .state.slow_work import SHELF, Milestones, SlowWork
+from .state.undo import UndoLog
+from .state.user_cells import UserCells
 from .step_code import assigned_names, first_statements
 from .tracebacks import short_traceback
-from .undo import UndoLog
-from .user_cells import UserCells
 
 PEEK_CHARACTERS = 4000
 _NOT_VARIABLES = {SHELF, "__warningregistry__"}

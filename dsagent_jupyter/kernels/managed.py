@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core.execution import ExecutionResult, KernelState, Undone, variables_from_json
+from ..domain.execution import ExecutionResult, KernelState, Undone, variables_from_json
 from ..errors import AgentError
 from . import interrupts
 from .guest import PERMITTED

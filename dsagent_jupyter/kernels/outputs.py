@@ -7,7 +7,7 @@ import re
 import threading
 from typing import Any
 
-from ..core.text import as_shown, clip, encodable, left_out
+from ..domain.text import as_shown, clip, encodable, left_out
 
 STREAM_HEAD = 200_000
 STREAM_TAIL = 20_000

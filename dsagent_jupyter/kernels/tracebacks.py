@@ -4,7 +4,7 @@ import sysconfig
 import traceback
 from functools import cache
 
-from ..core.text import as_shown, clip, encodable, one_line
+from ..domain.text import as_shown, clip, encodable, one_line
 
 MAX_FRAMES = 4
 

@@ -4,10 +4,10 @@ import json
 from contextlib import aclosing
 from typing import Any
 
-from ..core.events import Event, EventType
-from ..core.messages import Message, Reply, ToolCall, Usage
-from ..core.requests import AskModel
-from ..core.tools import replayable_arguments
+from ..agent.requests import AskModel
+from ..domain.events import Event, EventType
+from ..domain.messages import Message, Reply, ToolCall, Usage
+from ..domain.tools import replayable_arguments
 from . import faults
 from .transport import Transport
 from .wire import Emit, Parameters, offer, with_distinct_ids

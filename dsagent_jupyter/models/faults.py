@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ..core.requests import ContextOverflow
-from ..core.text import one_line
+from ..agent.requests import ContextOverflow
+from ..domain.text import one_line
 from ..errors import AgentError
 from .providers import CLIENT_KEY, CUSTOM, OWN_KEY, Endpoint
 

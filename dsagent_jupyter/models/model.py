@@ -8,12 +8,12 @@ from pathlib import Path
 
 from openai import AsyncOpenAI
 
-from ..core import memory
-from ..core.context import PROMPT_AND_TOOLS_TOKENS, Window, size
-from ..core.events import Event, EventType
-from ..core.messages import Message, Reply, last_request
-from ..core.requests import AskModel, ContextOverflow
-from ..core.tools import BUILT_IN, RUN_CELL
+from ..agent.context import PROMPT_AND_TOOLS_TOKENS, Window, size
+from ..agent.memory import notes
+from ..agent.requests import AskModel, ContextOverflow
+from ..domain.events import Event, EventType
+from ..domain.messages import Message, Reply, last_request
+from ..domain.tools import BUILT_IN, RUN_CELL
 from ..errors import AgentError
 from . import chat, local, plain_chat, prices, responses, small_model, text_protocol
 from .faults import ImagesRefused, PassingFault, ToolsRefused
@@ -124,9 +124,7 @@ class Model:
         if RUN_CELL not in request.tools:
             return await plain_chat.ask(send, request, emit, self.is_small)
         if self.is_small:
-            return await small_model.ask(
-                send, replace(request, messages=memory.beside_requests(request.messages)), emit
-            )
+            return await small_model.ask(send, replace(request, messages=notes.beside_requests(request.messages)), emit)
         return await text_protocol.ask(send, request, emit)
 
     async def _connect(self, emit: Emit) -> Transport:

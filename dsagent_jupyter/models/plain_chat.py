@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..core.messages import Reply
-from ..core.requests import AskModel
-from ..core.text import without_data_marks
+from ..agent.requests import AskModel
+from ..domain.messages import Reply
+from ..domain.text import without_data_marks
 from .text_protocol import Send, as_text
 from .wire import Emit, Parameters
 

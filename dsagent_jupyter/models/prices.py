@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ..core.messages import Usage
+from ..domain.messages import Usage
 from .providers import CUSTOM, Endpoint
 
 _FREE = ("local", "ollama")

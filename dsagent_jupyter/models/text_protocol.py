@@ -6,12 +6,12 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, replace
 
-from ..core.events import Event, EventType
-from ..core.messages import Message, Reply, ToolCall
-from ..core.plan import Plan
-from ..core.requests import AskModel
-from ..core.text import fenced
-from ..core.tools import RUN_CELL, UPDATE_PLAN, code_of, plan_of
+from ..agent.requests import AskModel
+from ..domain.events import Event, EventType
+from ..domain.messages import Message, Reply, ToolCall
+from ..domain.plan import Plan
+from ..domain.text import fenced
+from ..domain.tools import RUN_CELL, UPDATE_PLAN, code_of, plan_of
 from .wire import Emit, Parameters, new_call_id
 
 Send = Callable[[AskModel, Parameters, Emit], Awaitable[Reply]]

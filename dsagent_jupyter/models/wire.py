@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..core.events import Event
-from ..core.messages import ToolCall
-from ..core.requests import AskModel
+from ..agent.requests import AskModel
+from ..domain.events import Event
+from ..domain.messages import ToolCall
 
 Emit = Callable[[Event], None]
 Parameters = dict[str, Any]

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from ..core.events import Event
-from ..core.outcome import Outcome
-from ..core.requests import AskHuman, AskModel, CallTools, ContextOverflow, ListTools, Request, Steps
+from ..agent.requests import AskHuman, AskModel, CallTools, ContextOverflow, ListTools, Request, Steps
+from ..domain.events import Event
+from ..domain.outcome import Outcome
 from ..errors import AgentError
-from .host import Host
-from .toolbox import Toolbox
+from .outside_tools.host import Host
+from .outside_tools.toolbox import Toolbox
 
 Emit = Callable[[Event], None]
 
 
 async def drive(steps: Steps[None], host: Host, toolbox: Toolbox, emit: Emit) -> Outcome:
-    """`steps` come from `envelope.run`. A fault is raised, since there is no cell to show it in."""
+    """`steps` come from `lifecycle.run`. A fault is raised, since there is no cell to show it in."""
     answer: Any = None
     with closing(steps):
         while True:

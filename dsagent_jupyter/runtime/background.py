@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ..core.events import Event
+from ..domain.events import Event
 from ..kernels import interrupts
 
 T = TypeVar("T")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from ..core.secrets import redact, secret_values
 from ..errors import AgentError
 from ..private_files import write_private
+from ..trust.secrets import redact, secret_values
 from .settings import home
 
 FORMAT = 1

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ..core.execution import DataFile
-from ..core.text import fenced
 from ..data.files.suffixes import DATA_SUFFIXES
+from ..domain.execution import DataFile
+from ..domain.text import fenced
 from ..errors import AgentError
 
 MOST_FILES = 30

@@ -12,9 +12,9 @@ from tempfile import TemporaryFile
 
 from jupyter_core.paths import jupyter_path
 
-from ..core.events import Event
-from ..core.messages import Message
-from ..core.requests import AskModel, ContextOverflow
+from ..agent.requests import AskModel, ContextOverflow
+from ..domain.events import Event
+from ..domain.messages import Message
 from ..errors import AgentError
 from ..private_files import private_folder
 from . import credentials, settings

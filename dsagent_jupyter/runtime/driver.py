@@ -4,13 +4,7 @@ from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
-from ..core.approvals import Decision, Gate
-from ..core.events import Event
-from ..core.execution import ExecutionResult, KernelState, Undone
-from ..core.messages import Reply
-from ..core.notebook import CellChange, NotebookCell
-from ..core.outcome import Ending, TurnEnded, interrupted
-from ..core.requests import (
+from ..agent.requests import (
     AskHuman,
     AskModel,
     BeginStage,
@@ -29,9 +23,15 @@ from ..core.requests import (
     TakeBackStage,
     relay,
 )
+from ..domain.approvals import Decision, Gate
+from ..domain.cells import CellChange, NotebookCell
+from ..domain.events import Event
+from ..domain.execution import ExecutionResult, KernelState, Undone
+from ..domain.messages import Reply
+from ..domain.outcome import Ending, TurnEnded, interrupted
 from ..errors import AgentError
 from ..kernels import interrupts
-from .toolbox import Toolbox
+from .outside_tools.toolbox import Toolbox
 
 
 class Kernel(Protocol):

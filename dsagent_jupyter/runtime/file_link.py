@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..core import history
-from ..core.notebook import NotebookCell
+from ..analysis import slices
+from ..domain.cells import NotebookCell
 from ..errors import AgentError
-from ..store.notebook_file import NotebookFile, source_of
+from ..notebook.file import NotebookFile, source_of
 from .session import Session
 
 
@@ -22,7 +22,7 @@ class FileLink:
         """Returns the problem, if there is one. A later save catches up."""
         session, entries = self.session, self.session.transcript.entries
         start, given = self._settled if self.file.is_as_left else (0, 0)
-        standing = history.reproducible(entries[start:] if start else session.whole_entries())
+        standing = slices.reproducible(entries[start:] if start else session.whole_entries())
         try:
             for cell in self.file.save(standing, session.redaction(), given):
                 session.conversation.expect_cell(cell["id"], source_of(cell))

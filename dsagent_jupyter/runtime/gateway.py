@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..core.events import Event
-from ..core.messages import Reply
-from ..core.outcome import limit_reached
-from ..core.plain import plain
-from ..core.requests import AskModel
-from ..core.secrets import Redactor, redact
-from ..core.tools import BUILT_IN, ToolSpec
+from ..agent.requests import AskModel
+from ..domain.events import Event
+from ..domain.messages import Reply
+from ..domain.outcome import limit_reached
+from ..domain.plain import plain
+from ..domain.tools import BUILT_IN, ToolSpec
 from ..models.providers import Endpoint, endpoint_at, find_endpoint
+from ..trust.secrets import Redactor, redact
 from . import background, credentials, settings
 from .settings import Settings
 

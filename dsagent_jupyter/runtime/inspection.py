@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ..core import history
-from ..core.requests import FileTime, Inspect
-from ..core.text import encodable, fenced
-from ..core.tools import READ_OUTPUT, READ_VARIABLE, ToolResult
-from ..core.transcript import Transcript
+from ..agent.requests import FileTime, Inspect
+from ..analysis import slices
 from ..data.files.suffixes import DATA_SUFFIXES
+from ..domain.text import encodable, fenced
+from ..domain.tools import READ_OUTPUT, READ_VARIABLE, ToolResult
+from ..domain.transcript import Transcript
 from ..errors import AgentError
 from ..kernels.outputs import MAX_IMAGES, scaled_image
 from .driver import Kernel
@@ -42,7 +42,7 @@ class Inspection:
             return ToolResult(f"That cannot be read: {getattr(error, 'strerror', error)}", failed=True)
 
     def _output(self, number: str) -> ToolResult:
-        step = history.numbered_steps(self.transcript.entries).get(int(number)) if number.isdecimal() else None
+        step = slices.numbered_steps(self.transcript.entries).get(int(number)) if number.isdecimal() else None
         if step is None:
             return ToolResult("There is no such cell.", failed=True)
         shown = [output.get("data", {}) for output in step.details.get("outputs", ())]

@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..core import keywords, memory, prompts
-from ..core.conversation import Conversation
-from ..core.task import Task
-from ..core.text import one_line
-from ..core.transcript import Entry
+from ..agent import prompts
+from ..agent.conversation import Conversation
+from ..agent.memory import keywords, notes
+from ..agent.task import Task
+from ..domain.text import one_line
+from ..domain.transcript import Entry
 from ..errors import AgentError
 from ..models.providers import Endpoint
 from ..store.database import StoreError
@@ -73,9 +74,9 @@ class ProjectMemory:
         """The task with what bears on it. What has been forgotten since leaves the conversation."""
         self._asked_under = self._key
         with suppress(StoreError):  # Saving the conversation reports it.
-            told = memory.told(conversation.messages)
+            told = notes.told(conversation.messages)
             if gone := told - self._journal.held(self._key, told):
-                conversation.messages = memory.without(conversation.messages, gone)
+                conversation.messages = notes.without(conversation.messages, gone)
             past_work = self._past_work(task, conversation, endpoints) if task.shares_values else ()
             return replace(task, facts=tuple(fact.text for fact in self.facts()), past_work=past_work)
         return task

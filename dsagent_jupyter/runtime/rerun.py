@@ -9,10 +9,10 @@ from pathlib import Path
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from ..core import history
-from ..core.execution import ExecutionResult
-from ..core.text import clip, counted, one_line
-from ..core.transcript import SHOWN_OUTPUT, Entry
+from ..analysis import slices
+from ..domain.execution import ExecutionResult
+from ..domain.text import clip, counted, one_line
+from ..domain.transcript import SHOWN_OUTPUT, Entry
 from ..kernels.live import Permit
 from ..kernels.managed import ManagedKernel
 from ..models.providers import OWN_KEY, PROVIDERS
@@ -36,7 +36,7 @@ def managed_kernel(folder: Path) -> ManagedKernel:
 
 
 def reproducible(session: Session) -> list[Entry]:
-    return history.reproducible(session.whole_entries(), TransformerManager().transform_cell)
+    return slices.reproducible(session.whole_entries(), TransformerManager().transform_cell)
 
 
 def missing_variables(session: Session) -> list[str]:

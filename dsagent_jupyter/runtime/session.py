@@ -6,33 +6,34 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..core import envelope, history, prompts
-from ..core.context import Window
-from ..core.conversation import Conversation
-from ..core.earlier_outputs import earlier_outputs
-from ..core.events import Event, EventType
-from ..core.execution import Undone
-from ..core.loop import Turn
-from ..core.messages import Reply, Usage
-from ..core.requests import AskModel, Steps
-from ..core.role import ModelKind
-from ..core.task import Task
-from ..core.text import encodable
-from ..core.transcript import Entry, Transcript
-from ..core.workflow.board import Board
+from ..agent import lifecycle, prompts
+from ..agent.context import Window
+from ..agent.conversation import Conversation
+from ..agent.loop import Turn
+from ..agent.requests import AskModel, Steps
+from ..agent.role import ModelKind
+from ..agent.task import Task
+from ..analysis import slices
+from ..domain.board import Board
+from ..domain.events import Event, EventType
+from ..domain.execution import Undone
+from ..domain.messages import Reply, Usage
+from ..domain.text import encodable
+from ..domain.transcript import Entry, Transcript
 from ..errors import AgentError
 from ..models.providers import Endpoint
 from ..store.conversations import ConversationStore, Place, Record
 from ..store.database import StoreError
-from . import background, casting, credentials, settings
+from ..trust.earlier_outputs import earlier_outputs
+from . import background, credentials, model_choice, settings
 from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
 from .gateway import Gateway
-from .host import Host
 from .inspection import Inspection
 from .memory import ProjectMemory
+from .outside_tools.host import Host
+from .outside_tools.toolbox import Toolbox
 from .settings import Settings
-from .toolbox import Toolbox
 
 if TYPE_CHECKING:
     from ..models.model import Model
@@ -112,7 +113,7 @@ class Session:
         return self.settings(**flags)
 
     def start_over(self) -> None:
-        self._ground += history.as_cells(self.transcript.entries)
+        self._ground += slices.as_cells(self.transcript.entries)
         self.record, self._introduced = Record(self.record.place), None
         self.save()
 
@@ -147,7 +148,7 @@ class Session:
         """The models for the task's roles. Raises AgentError if it could not start with these settings."""
         if task and self._open_workflow(task, chosen):
             task = replace(task, is_workflow=True)
-        models = casting.models_for(task, chosen, self.gateway)
+        models = model_choice.models_for(task, chosen, self.gateway)
         self.toolbox.configure(chosen.mcp_config, self.mcp_servers)
         self.toolbox.host = Host(self.gateway, models.get("coding") or next(iter(models.values())))
         return models
@@ -198,7 +199,7 @@ class Session:
         worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
         details |= {"ask": task.ask_only, "workflow": not isinstance(worker, Turn), "images": list(task.images)}
         return self._recorded(
-            Entry("request", task.prompt, details=details), driver.drive(envelope.run(worker, opening)), endpoints
+            Entry("request", task.prompt, details=details), driver.drive(lifecycle.run(worker, opening)), endpoints
         )
 
     def ask_model(
@@ -251,20 +252,20 @@ class Session:
         is_asked = conversation.resumes_workflow(task.prompt, task.is_workflow)
         return conversation.workflow if may_resume and is_asked else None
 
-    def _worker(self, task: Task, board: Board | None, windows: dict[ModelKind, Window]) -> envelope.Worker:
+    def _worker(self, task: Task, board: Board | None, windows: dict[ModelKind, Window]) -> lifecycle.Worker:
         conversation = self.conversation
         if conversation.workflow and not board:
             conversation.workflow, conversation.unfinished = None, ""
         if not (task.is_workflow or conversation.workflow):
             return Turn(conversation, task, windows[task.role.model])
-        from ..core.workflow.run import Workflow
+        from ..strategies.workflow.run import Workflow
 
         return Workflow(conversation, self.transcript, task, windows)
 
     def _opening(self, endpoints: list[Endpoint], share: str, attended: bool) -> Steps[None]:
         for endpoint in endpoints if attended else ():
-            yield from casting.confirm(endpoint, share)
+            yield from model_choice.confirm(endpoint, share)
         if (endpoints, share) != self._introduced:
             self._introduced = (endpoints, share)
             for endpoint in endpoints:
-                yield Event(EventType.NOTICE, casting.introduction(endpoint, share, is_alone=len(endpoints) == 1))
+                yield Event(EventType.NOTICE, model_choice.introduction(endpoint, share, is_alone=len(endpoints) == 1))

@@ -11,7 +11,7 @@ from typing import Any
 
 from jupyter_core import paths
 
-from ..core.approvals import HITLMode
+from ..domain.approvals import HITLMode
 from ..errors import AgentError
 from ..models.providers import checked_url
 

@@ -11,16 +11,16 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
-from ..core import prompts
-from ..core.conversation import Conversation
-from ..core.execution import variables_from_json
-from ..core.messages import Message, ToolCall
-from ..core.notebook import SeenCell
-from ..core.plain import plain
-from ..core.plan import Plan
-from ..core.text import one_line
-from ..core.transcript import RECENT_ENTRIES, Entry, Transcript, changed_positions
-from ..core.workflow.board import Board
+from ..agent import prompts
+from ..agent.conversation import Conversation
+from ..domain.board import Board
+from ..domain.cells import SeenCell
+from ..domain.execution import variables_from_json
+from ..domain.messages import Message, ToolCall
+from ..domain.plain import plain
+from ..domain.plan import Plan
+from ..domain.text import one_line
+from ..domain.transcript import RECENT_ENTRIES, Entry, Transcript, changed_positions
 from .database import transaction
 
 _STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values", "workflow", "flags")

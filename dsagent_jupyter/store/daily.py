@@ -8,7 +8,7 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Literal
 
-from ..core.text import encodable
+from ..domain.text import encodable
 from . import journal
 from .journal import Journal
 

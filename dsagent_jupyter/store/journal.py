@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from ..core import keywords
-from ..core.text import encodable
+from ..agent.memory import keywords
+from ..domain.text import encodable
 from .database import FILE_NAME, transaction
 
 COMMON = 500

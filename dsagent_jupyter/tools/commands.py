@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.text import as_shown
+from ..domain.text import as_shown
 
 KEPT_BYTES = 3500
 """At each end."""

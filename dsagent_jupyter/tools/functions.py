@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ..core import prompts
-from ..core.role import ANALYST
-from ..core.text import encodable
-from ..core.tools import ToolResult, ToolSpec
+from ..agent import prompts
+from ..agent.role import ANALYST
+from ..domain.text import encodable
+from ..domain.tools import ToolResult, ToolSpec
 from ..errors import AgentError, BadArgument
 
 if TYPE_CHECKING:

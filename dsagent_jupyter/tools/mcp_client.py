@@ -14,9 +14,9 @@ import mcp
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from ..core.role import ANALYST
-from ..core.text import one_line
-from ..core.tools import ToolResult, ToolSpec
+from ..agent.role import ANALYST
+from ..domain.text import one_line
+from ..domain.tools import ToolResult, ToolSpec
 from .mcp_config import Server
 
 LARGEST_RESULT = 1_000_000

@@ -8,11 +8,11 @@ from pathlib import Path
 from .. import __version__
 from ..api.planner import PlannerAgent
 from ..api.progress import Progress
-from ..core.text import as_shown
+from ..domain.text import as_shown
 from ..errors import AgentError
 from ..runtime import doctor, rerun
 from ..runtime.session import Session
-from . import gate_prompt
+from .widgets import gate_prompt
 
 INTERRUPTED = 130
 
@@ -75,7 +75,7 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    from .server.server import AgentHTTPServer
+    from ..servers.http.server import AgentHTTPServer
 
     server = AgentHTTPServer(options.config, options.toolkit, enable_web=not options.no_web)
     server.agent.model = options.model or server.agent.model

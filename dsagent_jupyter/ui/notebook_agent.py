@@ -10,28 +10,29 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ..core import prompts
-from ..core.approvals import Decision, Gate
-from ..core.events import Event
-from ..core.execution import Undone
-from ..core.outcome import Ending, Outcome
-from ..core.task import Task
+from ..agent import prompts
+from ..agent.task import Task
+from ..domain.approvals import Decision, Gate
+from ..domain.events import Event
+from ..domain.execution import Undone
+from ..domain.outcome import Ending, Outcome
 from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
 from ..kernels.live import LiveKernel
+from ..notebook import marks
 from ..runtime.memory import ProjectMemory
 from ..runtime.session import Session
 from ..store.database import StoreError
-from . import frontend, gate_prompt, marks
-from .bridge import Bridge, Caller, caller_of_cell, sent_at
-from .inline import InlineView
-from .notebook_link import NotebookLink, RequestCell
-from .panel_view import PanelView
+from .panel.bridge import Bridge, Caller, caller_of_cell, sent_at
+from .panel.notebook_link import NotebookLink, RequestCell
+from .panel.view import PanelView
 from .replay import replay
+from .widgets import frontend, gate_prompt
+from .widgets.inline import InlineView
 
 
 @dataclass
-class Desk:
+class NotebookConversation:
     """One notebook's conversation, and its panel if it has the lab extension."""
 
     session: Session
@@ -48,34 +49,36 @@ class NotebookAgent:
         self.chosen: dict[str, Any] = {}
         self.busy_with: dict[str, Any] | None = None
         """The message that started the running turn."""
-        self._desks: dict[str, Desk] = {}
-        self._undoable: tuple[Desk, str] | None = None
-        """The desk that ran the kernel's last turn, and the cell that asked for it."""
+        self._conversations: dict[str, NotebookConversation] = {}
+        self._undoable: tuple[NotebookConversation, str] | None = None
+        """The conversation that ran the kernel's last turn, and the cell that asked for it."""
         self._overtaken: dict[str, tuple[str, str]] = {}
         """Cells whose queued runs are void: the tab that queued them, and until when."""
         self._lock = threading.Lock()
 
     @property
     def session(self) -> Session:
-        return self.desk(caller_of_cell(self.shell)).session
+        return self.conversation_of(caller_of_cell(self.shell)).session
 
-    def desk(self, caller: Caller | None) -> Desk:
+    def conversation_of(self, caller: Caller | None) -> NotebookConversation:
         key = caller.place.jupyter_session if caller else ""
         with self._lock:
-            if key not in self._desks:
+            if key not in self._conversations:
                 session = Session(self.kernel, caller.place if caller else None, self.chosen)
                 session.memory = ProjectMemory(session.store.home, session.redaction)
-                self._desks[key] = Desk(session, PanelView(self.bridge, session) if caller else None)
-            desk = self._desks[key]
+                self._conversations[key] = NotebookConversation(
+                    session, PanelView(self.bridge, session) if caller else None
+                )
+            here = self._conversations[key]
         if caller:
-            desk.session.record.place = caller.place
-        return desk
+            here.session.record.place = caller.place
+        return here
 
     def refresh_panels(self) -> None:
-        for desk in list(self._desks.values()):
-            if desk.panel:
-                desk.panel.can_undo = self._can_undo(desk)
-                desk.panel.send_all()
+        for here in list(self._conversations.values()):
+            if here.panel:
+                here.panel.can_undo = self._can_undo(here)
+                here.panel.send_all()
 
     def is_void(self, request: dict[str, Any]) -> bool:
         """Run All queues a turn's old cells before the changed request has had its chance to replace them."""
@@ -106,49 +109,49 @@ class NotebookAgent:
         self, task: Task, request: RequestCell | None, key: str | None, flags: dict[str, Any], shows_inline: bool
     ) -> Outcome:
         caller = caller_of_cell(self.shell)
-        desk = self.desk(caller)
+        here = self.conversation_of(caller)
         with self.working(), ExitStack() as cleanup:
-            settings = desk.session.settings_for(task.prompt, flags)
+            settings = here.session.settings_for(task.prompt, flags)
             where = frontend.detect(self.shell, settings.approve_with)
             views: list[Any] = []
             inline = link = None
-            if desk.panel:
-                desk.panel.start()
-                cleanup.callback(lambda panel: panel.finish(self._can_undo(desk)), desk.panel)
-                views.append(desk.panel)
-            desk.session.prepare(settings, task)  # Wrong settings must not cost the cell its earlier turn.
+            if here.panel:
+                here.panel.start()
+                cleanup.callback(lambda panel: panel.finish(self._can_undo(here)), here.panel)
+                views.append(here.panel)
+            here.session.prepare(settings, task)  # Wrong settings must not cost the cell its earlier turn.
             cell_id = request.id if request else frontend.cell_id(self.shell)
-            task = self._make_way(desk, task, cell_id, bool(caller and caller.fields.get("replaces")))
+            task = self._make_way(here, task, cell_id, bool(caller and caller.fields.get("replaces")))
             if shows_inline:
                 inline = cleanup.enter_context(closing(InlineView(where, shows_steps=caller is None)))
                 views.append(inline)
             if caller:
-                desk.link = link = NotebookLink(self.bridge, self.kernel, desk.session, caller, request)
+                here.link = link = NotebookLink(self.bridge, self.kernel, here.session, caller, request)
                 cleanup.enter_context(jupyter_private.own_counts(self.shell))
                 cleanup.callback(self._close_link, link)
                 views.append(link)
-            self._undoable = (desk, cell_id)
-            human = partial(self._decide, inline, desk.panel) if where.attended else None
+            self._undoable = (here, cell_id)
+            human = partial(self._decide, inline, here.panel) if where.attended else None
 
             def show(event: Event) -> None:
                 for view in views:
                     view.handle(event)
 
-            for event in desk.session.turn(task, settings, human, link, show, key=key, cell=request and request.id):
+            for event in here.session.turn(task, settings, human, link, show, key=key, cell=request and request.id):
                 show(event)
         assert event.outcome
         return event.outcome
 
     def undo(self) -> Undone:
         caller = caller_of_cell(self.shell)
-        desk = self.desk(caller)
-        if not self._can_undo(desk):
+        here = self.conversation_of(caller)
+        if not self._can_undo(here):
             raise AgentError("There is nothing to undo; only the last turn that this kernel ran can be taken back.")
         with self.working():
             self._undoable = None
-            if desk.link and caller:
-                desk.link.take_back(caller.client)
-            undone = desk.session.undo()
+            if here.link and caller:
+                here.link.take_back(caller.client)
+            undone = here.session.undo()
         self.refresh_panels()
         return undone
 
@@ -161,8 +164,8 @@ class NotebookAgent:
         self._undoable = None
         self.refresh_panels()
 
-    def _can_undo(self, desk: Desk) -> bool:
-        return self._undoable is not None and self._undoable[0] is desk
+    def _can_undo(self, here: NotebookConversation) -> bool:
+        return self._undoable is not None and self._undoable[0] is here
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -175,16 +178,16 @@ class NotebookAgent:
         finally:
             self.busy_with = None
 
-    def _make_way(self, desk: Desk, task: Task, cell_id: str, replaces_cells: bool) -> Task:
+    def _make_way(self, here: NotebookConversation, task: Task, cell_id: str, replaces_cells: bool) -> Task:
         """A cell that asks anew starts from where it started before, so that no change is made twice."""
-        conversation = desk.session.conversation
+        conversation = here.session.conversation
         if replaces_cells:
             conversation.unfinished = ""  # The cells that it would go on from are about to leave.
         is_continuing = conversation.is_continued_by(task.prompt) or conversation.resumes_workflow(
             task.prompt, task.is_workflow
         )
-        if cell_id and self._undoable == (desk, cell_id) and not is_continuing:
-            desk.session.undo("replaced")
+        if cell_id and self._undoable == (here, cell_id) and not is_continuing:
+            here.session.undo("replaced")
         return replace(task, note=prompts.ASKED_AGAIN) if replaces_cells else task
 
     def _close_link(self, link: NotebookLink) -> None:
@@ -215,7 +218,7 @@ class NotebookAgent:
                 panel.show_gate(gate)
                 cleanup.callback(panel.show_gate, None)
             if inline:
-                from .gate_widget import GateWidget
+                from .widgets.gate_widget import GateWidget
 
                 return GateWidget(gate).ask(self.shell, inline.take_slot(), lambda: panel.decision if panel else None)
             while panel and panel.decision is None:

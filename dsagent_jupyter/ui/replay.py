@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from ..core.events import Event, EventType
-from ..core.markdown import marked
-from ..core.plan import Plan
-from ..core.text import clip
-from ..core.transcript import SHOWN_OUTPUT, Entry
-from ..core.workflow.board import Board
+from ..domain.board import Board
+from ..domain.events import Event, EventType
+from ..domain.markdown import marked
+from ..domain.plan import Plan
+from ..domain.text import clip
+from ..domain.transcript import SHOWN_OUTPUT, Entry
 from ..errors import AgentError
 from ..kernels.live import LiveKernel
 from ..runtime import credentials
-from .inline import InlineView
+from .widgets.inline import InlineView
 
 AGAIN = "add `--again` to ask the model anew"
 

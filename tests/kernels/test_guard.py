@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from dsagent_jupyter.core.outcome import Ending
-from dsagent_jupyter.core.task import Task
+from dsagent_jupyter.agent.task import Task
+from dsagent_jupyter.domain.outcome import Ending
 
 from ..support.harness import APPROVE, REJECT, SKIP
 from ..support.scripted import run, say

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsagent_jupyter.kernels import checkpoint, slow_work
+from dsagent_jupyter.kernels.state import checkpoint, slow_work
 
 from ..support.scripted import run, say
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from dsagent_jupyter.core.events import EventType
-from dsagent_jupyter.core.outcome import Ending
+from dsagent_jupyter.domain.events import EventType
+from dsagent_jupyter.domain.outcome import Ending
 
 from ..support.scripted import Raw, ScriptedModel, delta, failure, say, sse
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 from huggingface_hub import snapshot_download
 
-from dsagent_jupyter.core.events import EventType
-from dsagent_jupyter.core.task import Task
+from dsagent_jupyter.agent.task import Task
+from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.models.local.convert import SOURCE_FILES
 
 SOURCE = "HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -1,6 +1,6 @@
 import pytest
 
-from dsagent_jupyter.core.approvals import GateKind
+from dsagent_jupyter.domain.approvals import GateKind
 from dsagent_jupyter.errors import AgentError
 from dsagent_jupyter.models import local
 from dsagent_jupyter.models.providers import find_endpoint

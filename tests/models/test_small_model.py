@@ -1,7 +1,7 @@
 import pytest
 
-from dsagent_jupyter.core.execution import Variable
 from dsagent_jupyter.data.variables import describe
+from dsagent_jupyter.domain.execution import Variable
 from dsagent_jupyter.models.small_model import drafts, faithful, oversights
 
 SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsagent_jupyter.core.events import EventType
-from dsagent_jupyter.core.text import fenced
+from dsagent_jupyter.domain.events import EventType
+from dsagent_jupyter.domain.text import fenced
 from dsagent_jupyter.models.text_protocol import parse_code
 
 from ..support.harness import APPROVE

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field, create_model
 
 from dsagent_jupyter import PlannerAgent
-from dsagent_jupyter.core.approvals import Action, Decision
-from dsagent_jupyter.core.task import OutputType, Task
+from dsagent_jupyter.agent.task import OutputType, Task
+from dsagent_jupyter.domain.approvals import Action, Decision
 from dsagent_jupyter.models.local import launcher
 from dsagent_jupyter.models.small_model import drafts, examples, gaps, values
 from dsagent_jupyter.models.small_model.fields import fields_of

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsagent_jupyter.core.events import EventType
+from dsagent_jupyter.domain.events import EventType
 
 from ..support.scripted import Raw, delta, failure, run, say, sse
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dsagent_jupyter.core.events import EventType
+from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.store import database
 from dsagent_jupyter.store.conversations import ConversationStore, Place

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsagent_jupyter.core import keywords
+from dsagent_jupyter.agent.memory import keywords
 from dsagent_jupyter.store import daily, journal
 from dsagent_jupyter.store.conversations import ConversationStore
 from dsagent_jupyter.store.journal import Journal

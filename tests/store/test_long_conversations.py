@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dsagent_jupyter import ConversationalAgent
-from dsagent_jupyter.core import context
-from dsagent_jupyter.core.transcript import Entry
+from dsagent_jupyter.agent import context
+from dsagent_jupyter.domain.transcript import Entry
+from dsagent_jupyter.notebook.file import NotebookFile
 from dsagent_jupyter.runtime import rerun
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.store import conversations
-from dsagent_jupyter.store.notebook_file import NotebookFile
 
 from ..support.scripted import run, say
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from dsagent_jupyter.core.approvals import Action, Decision
-from dsagent_jupyter.core.events import EventType
-from dsagent_jupyter.core.task import Task
+from dsagent_jupyter.agent.task import Task
+from dsagent_jupyter.domain.approvals import Action, Decision
+from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.kernels import interrupts
 from dsagent_jupyter.kernels.live import LiveKernel
 from dsagent_jupyter.runtime.session import Session

@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from dsagent_jupyter import AgentError, function_tool
-from dsagent_jupyter.core.events import EventType
+from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.tools.functions import FunctionTool
 
 from ..support.harness import APPROVE, SKIP, edit

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from dsagent_jupyter import Agent
-from dsagent_jupyter.core.events import EventType
+from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.errors import AgentError
 
 from ..support.harness import APPROVE, REJECT, SKIP, edit

@@ -1,7 +1,7 @@
 import pytest
 
-from dsagent_jupyter.core import memory
-from dsagent_jupyter.core.messages import Message
+from dsagent_jupyter.agent.memory import notes
+from dsagent_jupyter.domain.messages import Message
 from dsagent_jupyter.errors import AgentError
 
 from ..support.scripted import ScriptedModel, run, say
@@ -47,12 +47,12 @@ def test_facts_are_told_once_listed_and_forgotten_also_by_the_open_conversation(
     for line in ('"costs are in $1,000s"', "don't count {test} rows", "'costs are in $1,000s'", "年度は4月から"):
         magic(f"remember {line}")
     ask("One.")
-    assert ask("Two.").count(memory.FACT) == 3
+    assert ask("Two.").count(notes.FACT) == 3
     assert "don't count {test} rows" in magic("memory") and "costs" not in magic("memory 年度")
     assert "costs are in" in magic("forget 1") and "don't" in magic("forget TEST")
     sent = ask("Three.")
     assert "年度は4月から" in sent and "costs" not in sent and "count" not in sent
-    assert "年度は4月から" in magic("forget") and memory.FACT not in ask("Four.")
+    assert "年度は4月から" in magic("forget") and notes.FACT not in ask("Four.")
 
 
 @pytest.mark.parametrize(
@@ -69,10 +69,10 @@ def test_bad_commands_lose_nothing(magic, line, remedy):
 
 
 def test_past_work_is_recalled_only_when_it_bears_on_the_request(magic, ask, model):
-    assert memory.PAST_WORK not in ask(CHURN, run("print(3 / 80)"), say("It is 0.0375."))
-    assert memory.PAST_WORK not in ask("Is the monthly churn rate high?"), "the conversation has it already"
+    assert notes.PAST_WORK not in ask(CHURN, run("print(3 / 80)"), say("It is 0.0375."))
+    assert notes.PAST_WORK not in ask("Is the monthly churn rate high?"), "the conversation has it already"
     magic("new")
-    assert memory.PAST_WORK not in ask("Plot the monthly sales by region and product.")
+    assert notes.PAST_WORK not in ask("Plot the monthly sales by region and product.")
     calls = len(model.requests)
     sent = ask("Has the churn rate changed?", say("It was 0.0375."), say("I would have to compute it."))
     assert "print(3 / 80)" in sent and "No output shows these figures: 0.0375" in sent
@@ -117,8 +117,8 @@ def test_work_stays_with_the_folder_where_it_was_asked(magic, ask, tmp_path):
 
 
 def test_a_small_model_gets_the_facts_beside_each_request():
-    first = Message("user", "Total?", "Variables: none\n" + memory.as_note(["net of tax."], ["old work"]))
-    moved = memory.beside_requests([first, Message("assistant", "Seven."), Message("user", "Tax?")])
+    first = Message("user", "Total?", "Variables: none\n" + notes.as_note(["net of tax."], ["old work"]))
+    moved = notes.beside_requests([first, Message("assistant", "Seven."), Message("user", "Tax?")])
     assert [m.text for m in moved] == [
         "Total? Note that net of tax.",
         "Seven.",

@@ -11,21 +11,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel
 
-from ...core import envelope, speakers
-from ...core.events import Event, EventType
-from ...core.loop import Turn
-from ...core.outcome import Ending, Outcome
-from ...core.role import Role
-from ...core.task import OutputType, Task
-from ...core.text import encodable
+from ...agent import lifecycle
+from ...agent.loop import Turn
+from ...agent.role import Role
+from ...agent.task import OutputType, Task
+from ...domain.events import Event, EventType
+from ...domain.outcome import Ending, Outcome
+from ...domain.text import encodable
 from ...errors import AgentError, BadArgument
-from ...runtime import async_driver, background, builtin_tools, settings
+from ...runtime import async_driver, background, settings
 from ...runtime.gateway import Gateway
-from ...runtime.host import Host
-from ...runtime.toolbox import Toolbox
+from ...runtime.outside_tools import builtin_tools
+from ...runtime.outside_tools.host import Host
+from ...runtime.outside_tools.toolbox import Toolbox
 from ...store.database import FILE_NAME
 from ...tools.functions import FunctionTool
-from . import history, streaming
+from . import recent_messages, speakers, streaming
 from .diary import Diary, log
 from .images import ImageSource, image_uris
 from .memory_storage import MemoryStorageBase, MemoryStorageBasic
@@ -97,7 +98,7 @@ class Agent:
     async def chat(
         self,
         user_message: str,
-        user_id: str = history.DEFAULT_SPEAKER,
+        user_id: str = recent_messages.DEFAULT_SPEAKER,
         history_count: int = 100,
         max_iter: int = 10,
         max_concurrent_tools: int = 10,
@@ -168,15 +169,15 @@ class Agent:
         host = self._toolbox.host = Host(self._gateway, model, self.workspace or Path())
         stored = await self.message_storage.get_messages(chat.history_count) if chat.history_count else []
         stored = [Message.model_validate(message) for message in stored]
-        conversation, redact = history.conversation_of(stored, host), self._gateway.redaction()
+        conversation, redact = recent_messages.conversation_of(stored, host), self._gateway.redaction()
         role = replace(chat.task.role, system=speakers.system(chat.task.role.system, model.is_small))
-        task = replace(chat.task, prompt=history.spoken(chat.message, redact, model.is_small), role=role)
+        task = replace(chat.task, prompt=recent_messages.spoken(chat.message, redact, model.is_small), role=role)
         if chat.uses_memory:
             in_view = stored[::-1][: sum(bool(message.text) for message in conversation.messages)]
             query = redact(chat.message.content)
             note = await self.diary.recall(self.memory_storage, self.memory_key, query, in_view, host)
             task = replace(task, note=encodable(note))
-        steps = envelope.run(Turn(conversation, task, model.window))
+        steps = lifecycle.run(Turn(conversation, task, model.window))
         outcome = await async_driver.drive(steps, host, self._toolbox, emit)
         if not outcome.success:
             raise _failure(outcome, task)

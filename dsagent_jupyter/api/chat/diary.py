@@ -6,12 +6,14 @@ import time
 from functools import partial
 from typing import Any
 
-from ...core import keywords, messages, speakers
-from ...core.requests import AskModel
-from ...core.text import as_data
+from ...agent.memory import keywords
+from ...agent.requests import AskModel
+from ...domain import messages
+from ...domain.text import as_data
 from ...errors import AgentError
-from ...runtime.host import Host
+from ...runtime.outside_tools.host import Host
 from ...store import journal
+from . import speakers
 from .memory_storage import MemoryStorageBase, MemoryStorageBasic
 from .message import Message
 

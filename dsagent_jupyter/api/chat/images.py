@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.text import one_line
+from ...domain.text import one_line
 from ...errors import BadArgument
 
 LARGEST_IMAGE = 20_000_000

@@ -8,10 +8,10 @@ from datetime import date
 from itertools import groupby
 from typing import Any
 
-from ...core import speakers
 from ...errors import BadArgument
 from ...runtime import credentials
 from ...store import daily, journal
+from . import speakers
 from .message import Message
 from .message_storage import checked_count, database_path
 

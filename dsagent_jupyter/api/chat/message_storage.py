@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.plain import plain
-from ...core.text import encodable
+from ...domain.plain import plain
+from ...domain.text import encodable
 from ...errors import BadArgument
 from ...runtime import credentials, settings
 from ...store.database import FILE_NAME

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any
 
-from ...core.events import Event, EventType
+from ...domain.events import Event, EventType
 from ...errors import AgentError
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...core.text import counted, encodable, one_line
+from ...domain.text import counted, encodable, one_line
 
 CARD_LENGTH = 1500
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...core.text import counted
+from ...domain.text import counted
 from . import faults
 from .dialect import Row
 from .numbers import is_number

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...core.text import counted
+from ...domain.text import counted
 from .card import FileCard, Remark, quoted
 
 _LINE_LENGTH = 100

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...core.text import encodable
+from ...domain.text import encodable
 from . import columns, dates, limits, numbers
 from .reading import KEEP, Reading
 from .recipe import Recipe

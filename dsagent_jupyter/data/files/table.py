@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...core.text import counted
+from ...domain.text import counted
 from . import columns, footer, numbers
 from .card import listed
 from .dialect import Row

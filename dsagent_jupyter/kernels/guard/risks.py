@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from ...core.secrets import redact
-from ...core.text import one_line
+from ...domain.text import one_line
+from ...trust.secrets import redact
 
 _SQL_NOISE = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'", re.DOTALL)
 _CHANGES_ROWS = (

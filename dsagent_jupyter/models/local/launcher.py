@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ...core.events import Event, EventType
+from ...domain.events import Event, EventType
 from ...errors import AgentError
 from ...private_files import private_folder
 from ..providers import Endpoint

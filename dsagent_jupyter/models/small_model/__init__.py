@@ -8,15 +8,15 @@ It writes no plans, which only lead it astray: in a plan mode the user approves 
 import re
 from dataclasses import replace
 
-from ...core import prompts
-from ...core.messages import Message, Reply, Usage
-from ...core.requests import AskModel
+from ...agent import prompts
+from ...agent.requests import AskModel
+from ...domain.messages import Message, Reply, Usage
 from ...errors import AgentError
 from ..text_protocol import Send, step
 from ..wire import Emit
 from . import prose, typed
 from .attempts import Attempts, flaw_of
-from .history import steps_in, this_turn
+from .earlier_turns import steps_in, this_turn
 
 
 async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:

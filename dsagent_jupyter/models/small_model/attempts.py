@@ -3,18 +3,18 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from ...core import prompts
-from ...core.events import Event, EventType
-from ...core.execution import Variable
-from ...core.messages import Message, Reply, Usage, estimate_tokens
-from ...core.requests import AskModel
-from ...core.text import one_line
+from ...agent import prompts
+from ...agent.requests import AskModel
+from ...domain.events import Event, EventType
+from ...domain.execution import Variable
+from ...domain.messages import Message, Reply, Usage, estimate_tokens
+from ...domain.text import one_line
 from ...errors import AgentError
 from ..text_protocol import Send, step
 from ..wire import Emit, Parameters
 from . import gaps, values
 from .drafts import UnsoundError
-from .history import silent, since_feedback, steps_in, this_turn
+from .earlier_turns import silent, since_feedback, steps_in, this_turn
 
 MOST_STEPS = 4
 MOST_TOKENS = 450

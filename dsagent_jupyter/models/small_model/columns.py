@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...core.execution import Variable
+from ...domain.execution import Variable
 
 
 def column_kinds(tables: Iterable[Variable]) -> dict[str, str]:

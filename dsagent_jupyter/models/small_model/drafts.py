@@ -5,7 +5,7 @@ import re
 from collections.abc import Container
 from itertools import chain, count
 
-from ...core.execution import Variable
+from ...domain.execution import Variable
 from .imports import FUNCTIONS, MODULES
 from .repairs import repaired
 

@@ -6,8 +6,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from ...core.messages import Message
-from ...core.text import fenced
+from ...domain.messages import Message
+from ...domain.text import fenced
 
 MOST_CHOSEN = 2
 EVERYDAY_COLUMNS = "city, driver, year, km, fee, paid ('yes', 'no')"

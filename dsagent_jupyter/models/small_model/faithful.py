@@ -3,7 +3,7 @@
 import json
 import re
 
-from ...core.text import fenced
+from ...domain.text import fenced
 
 MOST_DECIMALS = 8
 CURRENCIES = "$€£¥"

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from ...core.execution import Variable
+from ...domain.execution import Variable
 from . import drafts
 
 _REFUSAL = re.compile(r"^\w+: .*(contains? (infs? or )?NaN|contains inf or nan)", re.MULTILINE | re.IGNORECASE)

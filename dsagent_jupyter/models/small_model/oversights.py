@@ -2,7 +2,7 @@
 
 import re
 
-from ...core.execution import Variable
+from ...domain.execution import Variable
 from .columns import column_kinds, is_text
 from .examples import REFERS_BACK, everyday_kind
 from .tables import named_in

@@ -5,16 +5,16 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ...core import prompts, sharing
-from ...core.events import Event, EventType
-from ...core.messages import Message, Reply, Usage, last_request
-from ...core.requests import AskModel
+from ...agent import prompts
+from ...agent.requests import AskModel
+from ...domain.events import Event, EventType
+from ...domain.messages import Message, Reply, Usage, last_request
+from ...trust import sharing
 from ..text_protocol import Send, as_text, parse_code
 from ..wire import Emit, Parameters
 from . import drafts, faithful, gaps, oversights, tables
 from .attempts import CODE_GRAMMAR, Attempts
-from .examples import printing_example
-from .history import (
+from .earlier_turns import (
     has_feedback,
     plain_note,
     steps_in,
@@ -23,6 +23,7 @@ from .history import (
     without_files,
     without_mentions,
 )
+from .examples import printing_example
 
 SYSTEM = (
     "You are a data analyst. The user's variables are already loaded. "

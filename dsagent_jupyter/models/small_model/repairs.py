@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from ...core.execution import Variable
+from ...domain.execution import Variable
 from .columns import column_kinds, is_text
 
 _OMITS_MISSING = {

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ...core.execution import Variable
-from ...core.messages import Message
+from ...domain.execution import Variable
+from ...domain.messages import Message
 from .fields import words
 
 LABEL_CHARACTERS = 260

@@ -7,17 +7,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ...core import prompts, sharing
-from ...core.messages import Message, Reply, Usage, last_request
-from ...core.requests import AskModel
-from ...core.text import fenced, one_line
+from ...agent import prompts
+from ...agent.requests import AskModel
+from ...domain.messages import Message, Reply, Usage, last_request
+from ...domain.text import fenced, one_line
 from ...errors import AgentError
+from ...trust import sharing
 from . import gaps, tables, values
 from .attempts import Attempts, flaw_of
 from .drafts import stored_names
-from .examples import examples_for, question
-from .fields import fields_of, remarks
-from .history import (
+from .earlier_turns import (
     has_feedback,
     plain_note,
     since_feedback,
@@ -26,6 +25,8 @@ from .history import (
     without_files,
     without_mentions,
 )
+from .examples import examples_for, question
+from .fields import fields_of, remarks
 from .typed_drafts import Drafter
 
 SYSTEM = "You are a data analyst. The tables are already loaded. Write short pandas code that sets the variables."

@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from ...core.execution import Variable
-from ...core.messages import Message
-from ...core.requests import AskModel
+from ...agent.requests import AskModel
+from ...domain.execution import Variable
+from ...domain.messages import Message
 from ..wire import Parameters
 from . import drafts, values
 from .attempts import CODE_GRAMMAR, Attempts

@@ -1,0 +1,57 @@
+"""Gives a piece of work exactly one start and one finish event, however it ends."""
+
+from typing import Protocol
+
+from ..domain.answers import Answer
+from ..domain.events import Event, EventType
+from ..domain.messages import Usage
+from ..domain.outcome import Ending, Outcome, TurnEnded
+from .conversation import Conversation
+from .gates import Rejected
+from .requests import Steps
+from .task import Task
+
+
+class Worker(Protocol):
+    """One turn of the loop, or a workflow of many."""
+
+    conversation: Conversation
+    task: Task
+
+    @property
+    def rounds(self) -> int: ...
+
+    @property
+    def usage(self) -> Usage: ...
+
+    def work(self) -> Steps[Answer]: ...
+
+
+def run(worker: Worker, opening: Steps[None] | None = None) -> Steps[None]:
+    """`opening` comes before anything is sent."""
+    conversation = worker.conversation
+    yield Event(EventType.AGENT_STARTED, worker.task.prompt)
+    ending, answer, problem = Ending.ANSWERED, Answer(""), ""
+    try:
+        yield from opening or ()
+        answer = yield from worker.work()
+    except TurnEnded as end:
+        ending, problem, answer = end.ending, str(end), end.report or answer
+        if isinstance(end, Rejected) and worker.rounds:
+            conversation.tell(end.note)
+    if ending in (Ending.ANSWERED, Ending.REJECTED):
+        conversation.unfinished = ""
+    else:
+        yield Event(EventType.AGENT_ERROR, problem, error=problem)
+    outcome = Outcome(
+        ending,
+        answer.shown,
+        problem,
+        conversation.plan,
+        worker.rounds,
+        worker.usage,
+        answer.output,
+        answer.unverified,
+        answer.warnings,
+    )
+    yield Event(EventType.AGENT_FINISHED, problem or answer.shown, usage=worker.usage, outcome=outcome)

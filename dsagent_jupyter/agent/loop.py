@@ -1,0 +1,228 @@
+"""The one loop: ask the model, act, and go round until it answers."""
+
+from dataclasses import replace
+
+from ..domain.answers import Answer, Postscript
+from ..domain.approvals import Action, Gate, GateKind
+from ..domain.events import Event, EventType
+from ..domain.execution import KernelState
+from ..domain.messages import FEEDBACK, Message, Reply, Usage, estimate_tokens
+from ..domain.outcome import TurnEnded, limit_reached
+from ..domain.text import as_data
+from ..trust.receipts import Evidence
+from . import briefing, context, prompts
+from .actions import Actions
+from .context import Window
+from .conversation import Conversation
+from .gates import pass_gate
+from .judge import Judge, Objection
+from .memory import notes
+from .requests import AskModel, ContextOverflow, ListTools, Observe, Steps
+from .task import Task
+
+MAX_REPEATS = 3
+
+
+class Turn:
+    def __init__(self, conversation: Conversation, task: Task, window: Window) -> None:
+        self.conversation = conversation
+        self.task = task
+        self.window = window
+        self.actions = Actions(conversation, task, window)
+        self.rounds = 0
+        self.usage = Usage()
+        self._answers = Judge(task)
+        self._seen: set[object] = set()
+        self._repeats = 0
+
+    def work(self) -> Steps[Answer]:
+        yield from self.add_request()
+        return (yield from self.answer())
+
+    def add_request(self) -> Steps[None]:
+        conversation, task = self.conversation, self.task
+        if estimate_tokens(task.prompt[: self.window.tokens * 10]) > self.window.tokens * context.FULL_AT:
+            raise _too_long(self.window)
+        if conversation.shares_values and not task.shares_values:
+            conversation.forget_values()
+            yield Event(EventType.NOTICE, "The conversation so far holds data values, so the model starts without it.")
+        conversation.shares_values = task.shares_values
+        if task.role.has_external_tools:
+            for tool in (yield ListTools()):
+                self.actions.offer_external(tool)
+        parts = [(yield from self._kernel_news())] if task.role.runs_code else []
+        request = task.prompt
+        if not task.about and conversation.is_continued_by(task.prompt):
+            request = conversation.unfinished
+            parts.append(prompts.CONTINUE)
+        else:
+            conversation.plan, conversation.plan_approved = None, False
+        conversation.unfinished = request
+        parts.append(task.without_memories(notes.told(conversation.messages)).instructions)
+        note = "\n\n".join(part for part in parts if part)
+        conversation.messages.append(Message("user", request, note, task.images))
+        if task.role.runs_code and len(conversation.messages) > context.MOST_MESSAGES:
+            yield from self._compact()
+        if conversation.plan:
+            yield Event(EventType.PLAN_UPDATED, plan=conversation.plan)
+
+    def answer(self) -> Steps[Answer]:
+        """Go round from where the conversation stands."""
+        answer = None
+        while answer is None:
+            self._check_limits()
+            self.rounds += 1
+            yield Event(EventType.ROUND_STARTED, f"Round {self.rounds}")
+            answer = yield from self._round()
+            yield Event(EventType.ROUND_FINISHED, f"Round {self.rounds}")
+        return answer
+
+    def _kernel_news(self) -> Steps[str]:
+        conversation, task, budget = self.conversation, self.task, self.window.briefing_characters
+        observed: KernelState = yield Observe(task.prompt, budget // 2)
+        for cell in observed.user_cells:
+            yield Event(EventType.USER_CELL_SEEN, code=cell.code, error=cell.error or None)
+        sharing, notebook = self.actions.sharing, self.actions.notebook
+        state = sharing.state(observed, conversation.variables)
+        news = [
+            (yield from self._notebook_news()),
+            briefing.files(task.files, conversation.messages, task.shares_values, budget),
+            briefing.brief(
+                state, conversation.variables, tuple(map(sharing.cell, notebook.cells)), task.prompt, budget
+            ),
+            briefing.profiles(state.profiles, conversation.messages),
+            briefing.about(task.about, sharing, budget) if task.about else "",
+        ]
+        conversation.variables = state.variables
+        return as_data("\n\n".join(part for part in news if part))
+
+    def _notebook_news(self) -> Steps[str]:
+        if not self.task.notebook:
+            return ""
+        return (yield from self.actions.notebook.catch_up(self.window.briefing_characters // 2))
+
+    def _check_limits(self) -> None:
+        task = self.task
+        if self._repeats >= MAX_REPEATS:
+            raise limit_reached("because the model repeated itself three times", "give it a hint or use another model")
+        if self.rounds >= task.max_rounds:
+            raise limit_reached(f"at `max_rounds` ({task.max_rounds})", 'ask to "continue", or raise the limit')
+        if task.max_cost is not None and (self.usage.cost or 0) >= task.max_cost:
+            raise limit_reached(f"at `max_cost` (${task.max_cost:g})", 'ask to "continue", or raise the limit')
+
+    def _round(self) -> Steps[Answer | None]:
+        reply = yield from self._ask_model()
+        messages = self.conversation.messages
+        start = len(messages)
+        if reply.cut_off:
+            self.conversation.tell(prompts.CUT_OFF)
+        else:
+            messages.append(reply.message)
+            if not reply.message.calls:
+                return (yield from self._judge(reply.message.text, reply.doubt))
+            yield from self.actions.perform(reply.message.calls)
+        self._notice_repeats(messages[start:])
+        if news := (yield from self._notebook_news()):
+            self.conversation.tell(as_data(news))
+        return None
+
+    def _ask_model(self) -> Steps[Reply]:
+        if self.window.is_full(self.conversation.messages):
+            yield from self._compact()
+        yield Event(EventType.LLM_CALL_STARTED)
+        while True:
+            try:
+                reply: Reply = yield self._question()
+                break
+            except ContextOverflow as overflow:
+                self.window.shrink(self.conversation.messages, overflow.window)
+                if not (yield from self._compact()):
+                    self.conversation.withdraw_request()
+                    raise _too_long(self.window) from None
+        self.usage += reply.usage
+        self.window.calibrate(self.conversation.messages, reply.prompt_tokens)
+        if reply.cut_off:
+            yield Event(EventType.TEXT_DISCARDED)
+        words = "" if reply.cut_off else reply.message.text
+        yield Event(EventType.LLM_CALL_FINISHED, words, thinking=reply.thinking, usage=reply.usage)
+        return reply
+
+    def _question(self) -> AskModel:
+        return AskModel(
+            self.task.role.system,
+            tuple(self.conversation.messages),
+            self.actions.tools,
+            may_act=not self.task.ask_only,
+            model=self.task.role.model,
+            plan=self.conversation.plan,
+            plan_first=self.actions.planning.awaits_approval,
+            out=self.task.out,
+            output_schema=self.task.output.schema if self.task.output else None,
+            files=self.task.files,
+            variables=self.conversation.variables,
+        )
+
+    def _compact(self) -> Steps[bool]:
+        shortened = context.compact(self.conversation, self.window, self.task.instructions)
+        if shortened:
+            yield Event(EventType.NOTICE, "Older parts of the conversation were shortened for the model.")
+        return shortened
+
+    def _notice_repeats(self, round_messages: list[Message]) -> None:
+        """A repeat is the same calls with the same results; polling something that changes is not one."""
+        signature = tuple(
+            tuple((call.name, call.arguments) for call in message.calls) or message.text or message.note
+            for message in round_messages
+        )
+        self._repeats = self._repeats + 1 if signature in self._seen else 0
+        self._seen.add(signature)
+        if self._repeats:
+            self.conversation.tell(prompts.REPEATED)
+
+    def _judge(self, text: str, doubt: str) -> Steps[Answer | None]:
+        yield from self.actions.planning.settle()
+        conversation = self.conversation
+        said = (m.text or m.note for m in conversation.messages if m.is_request or m.is_feedback)
+        asked = "\n".join([*self.task.facts, *(said if self.task.users_words is None else [self.task.users_words])])
+        shapes = Evidence(
+            "\n".join(
+                f"{v.summary} {len(v.columns) or ''}"
+                for v in conversation.variables.values()
+                if "rows" in v.summary or "shape" in v.summary
+            )
+        )
+        verdict = self._answers.consider(
+            text, conversation.plan, self.actions.assigned, asked, [shapes, *self.actions.evidence]
+        )
+        if isinstance(verdict, Objection):
+            yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
+            conversation.tell(verdict.for_model)
+            return None
+        verdict = replace(verdict, warnings=tuple(filter(None, [doubt, self._doubts()])))
+        if doubts := "\n\n".join(verdict.warnings):
+            if verdict.output is None:
+                verdict = verdict.followed_by(Postscript(doubts))
+            else:
+                yield Event(EventType.NOTICE, doubts)
+        if self.task.postscript:
+            verdict = verdict.followed_by(self.task.postscript)
+        if self.task.stops_at(GateKind.ANSWER):
+            decision = yield from pass_gate(Gate(GateKind.ANSWER, verdict.shown), answer=verdict)
+            if decision.action is Action.FEEDBACK:
+                conversation.tell(FEEDBACK.format(text=decision.text))
+                return None
+        yield Event(EventType.ANSWER_ACCEPTED, verdict.shown, answer=verdict)
+        return verdict
+
+    def _doubts(self) -> str:
+        """What is ambiguous in the files that the steps read. The user must hear it even if the model keeps quiet."""
+        code = "\n".join(source.code for source in self.actions.evidence)
+        read = [file for file in self.task.files if file.path.rpartition("/")[2] in code]
+        return "\n\n".join(f"Ambiguous in {file.path}: {doubt}" for file in read for doubt in file.ambiguities[:3])
+
+
+def _too_long(window: Window) -> TurnEnded:
+    return limit_reached(
+        f"because the request does not fit the model's window of {window.tokens:,} tokens",
+        "shorten it, put data in a variable, or use a larger model",
+    )

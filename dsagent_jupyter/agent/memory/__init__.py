@@ -1,0 +1,1 @@
+"""How what a project remembers is found and told."""

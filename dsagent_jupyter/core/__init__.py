@@ -1,1 +1,0 @@
-"""The engine. Nothing here does I/O: the loop yields requests and a driver fulfils them."""

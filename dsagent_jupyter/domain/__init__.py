@@ -1,0 +1,1 @@
+"""Plain values: messages, events, transcript entries, plans, gates and outcomes. No I/O."""

@@ -1,0 +1,43 @@
+"""Which frames a step changed, judged against its checkpoint."""
+
+import ast
+from contextlib import suppress
+from typing import Any
+
+from ...data import changes
+from .checkpoint import Checkpoint
+
+MOST_LINES = 10
+
+
+def frame_changes(checkpoint: Checkpoint, variables: dict[str, Any], tree: ast.Module) -> list[str]:
+    snapshots = {id(saved.target): saved for _, saved in checkpoint.snapshots}
+    joins = _joins(tree)
+    lines: dict[int, str] = {}
+    for name in sorted(variables, key=lambda name: name not in checkpoint.reached):
+        now, bound = variables[name], checkpoint.bindings.get(name)
+        if name.startswith("_") or id(now) in lines or not changes.is_frame(now):
+            continue
+        saved: Any = snapshots.get(id(bound))
+        with suppress(Exception):  # A line about a step must never fail the step.
+            if changes.is_frame(bound):
+                if now is not bound or (saved and not saved.is_current()):
+                    lines[id(now)] = changes.change(name, saved.saved if saved else bound, now, name in joins)
+            elif sources := {
+                n: variables[n] for n in joins.get(name, ()) if n != name and changes.is_frame(variables.get(n))
+            }:
+                lines[id(now)] = changes.join(name, sources, now)
+    return list(lines.values())[:MOST_LINES]
+
+
+def _joins(tree: ast.Module) -> dict[str, list[str]]:
+    """For each variable that is assigned a join: the names in it, left to right."""
+    joins = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
+            parts = list(ast.walk(node.value))
+            methods = {part.attr for part in parts if isinstance(part, ast.Attribute)}
+            if methods & {"merge", "join"} and not methods & {"groupby", "group_by", "head", "pivot_table"}:
+                names = sorted((part.lineno, part.col_offset, part.id) for part in parts if isinstance(part, ast.Name))
+                joins[target.id] = [name for *_, name in names]
+    return joins

@@ -1,0 +1,1 @@
+"""Notebooks, on disk and on screen."""

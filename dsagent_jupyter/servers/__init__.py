@@ -1,0 +1,1 @@
+"""The agent served to other programs."""

@@ -1,0 +1,1 @@
+"""Ways of working that call the loop more than once. No I/O."""

@@ -1,0 +1,23 @@
+"""The outputs of earlier turns that an answer may still cite."""
+
+from functools import lru_cache
+
+from ..domain.transcript import Transcript
+from .receipts import Evidence
+
+EVIDENCE_STEPS = 60
+_evidence = lru_cache(2 * EVIDENCE_STEPS)(Evidence)  # Each is parsed once, not once a turn.
+
+
+def earlier_outputs(transcript: Transcript) -> tuple[Evidence, ...]:
+    """What recent turns computed, leaving out those that were taken back."""
+    found: list[Evidence] = []
+    turn: list[Evidence] = []
+    for entry in reversed(transcript.entries):
+        if entry.status == "ok":
+            turn.append(_evidence(entry.details["output"], *((entry.text, entry.id) if entry.kind == "step" else ())))
+        elif entry.kind == "request":
+            found, turn = found if entry.status else found + turn, []
+            if len(found) >= EVIDENCE_STEPS:
+                break
+    return tuple(reversed(found))

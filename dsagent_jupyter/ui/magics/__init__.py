@@ -1,0 +1,158 @@
+"""`%%agent` and `%agent`. The engine is imported on first use, so that loading is quick."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.completer import SimpleCompletion, context_matcher
+from IPython.core.getipython import get_ipython
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+
+from ...kernels import jupyter_private
+from ...kernels.live import LiveKernel
+
+if TYPE_CHECKING:
+    from ..notebook_agent import NotebookAgent
+
+HELP = """\
+Ask in a cell. The agent writes code, runs it on your variables, and answers.
+
+    %%agent
+    Which region grew fastest in @sales?
+
+Flags for one request:
+    --model M      provider/model, or local
+    --hitl MODE    what to approve: none, plan_only, on_error, plan_and_answer, full
+    --ask          explain only, run nothing
+    --workflow     plan in stages, and have each reviewed and checked
+    --out VAR      leave the result in this variable
+    --again        ask the model anew, although this cell has been answered
+    --allow-risky  delete, overwrite, install or upload without asking
+
+Commands:
+    %agent status            the model, the settings and the cost so far
+    %agent set KEY VALUE     change a setting for this kernel
+    %agent login [PROVIDER]  store a key, outside the notebook
+    %agent doctor            check the installation and the model
+    %agent fix               repair your last cell, if it failed
+    %agent undo              take back the last turn's variables and cells
+    %agent peek NAME|PATH    describe a variable or a data file
+    %agent verify            re-run the conversation in a fresh kernel and compare
+    %agent export PATH       write it as a notebook that runs by itself
+    %agent sent [N]          show the last request (or last N) exactly as sent
+    %agent remember TEXT     keep a fact for every conversation in this folder
+    %agent memory [WORDS]    list or search what is remembered here
+    %agent forget [NUMBER]   remove one item, or all
+    %agent new               start a new conversation
+    %agent sessions          list this folder's conversations
+    %agent resume [ID]       go on with one
+    %agent rebuild           bring back its variables by running its code again"""
+
+
+@magics_class
+class AgentMagics(Magics):
+    shell: Any
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self._kernel = LiveKernel(shell)
+        self._agent: NotebookAgent | None = None
+        self._lock = threading.Lock()
+        jupyter_private.listen(shell, self._on_control, lambda: self._agent.busy_with if self._agent else None)
+        shell.input_transformers_post.append(self._skip_if_void)
+        shell.Completer.custom_matchers.append(self._complete)
+        shell.input_transformers_post.append(_help_if_bare)
+
+    def close(self) -> None:
+        self._kernel.close()
+        jupyter_private.listen(self.shell, lambda _: None, lambda: None)
+        self.shell.input_transformers_post.remove(self._skip_if_void)
+        self.shell.Completer.custom_matchers.remove(self._complete)
+        self.shell.input_transformers_post.remove(_help_if_bare)
+        for kind in ("line", "cell"):
+            del self.shell.magics_manager.magics[kind]["agent"]
+
+    @property
+    def notebook_agent(self) -> "NotebookAgent":
+        from ..notebook_agent import NotebookAgent
+
+        with self._lock:
+            self._agent = self._agent or NotebookAgent(self.shell, self._kernel)
+        return self._agent
+
+    @no_var_expand
+    @line_cell_magic
+    def agent(self, line: str, cell: str | None = None) -> None:
+        from ...agent.task import Task
+        from ...notebook import marks
+        from . import arguments, commands
+
+        if cell is None:
+            words = line.split(maxsplit=1)
+            if not words or words[0] in ("help", "--help", "-h"):
+                print(HELP)
+            else:
+                commands.run(self.notebook_agent, words[0], "".join(words[1:]))
+            return
+        line, mark = marks.split_mark(line)
+        flags = arguments.parse_flags(line)
+        if flags.help or not cell.strip():
+            print(HELP)
+        else:
+            task = Task(
+                cell.strip(),
+                ask_only=flags.ask,
+                out=flags.out,
+                allow_risky=flags.allow_risky,
+                is_workflow=flags.workflow,
+            )
+            self.notebook_agent.ask_from_cell(task, mark, flags.again, model=flags.model, hitl=flags.hitl)
+
+    agent.__doc__ = HELP
+
+    def _on_control(self, message: dict[str, Any]) -> None:
+        from ..panel.serving import serve_control
+
+        agent = self.notebook_agent
+        agent.bridge.receive(message, lambda request: serve_control(agent, request))
+
+    def _skip_if_void(self, lines: list[str]) -> list[str]:
+        agent = self._agent
+        if agent and agent.busy_with is None and agent.is_void(jupyter_private.current_request(self.shell)):
+            return ["pass\n"]
+        return lines
+
+    @context_matcher(identifier="dsagent_jupyter", priority=100)  # type: ignore[untyped-decorator]
+    def _complete(self, context: Any) -> Any:
+        lines = context.full_text.split("\n")[: context.cursor_line]
+        before_cursor = "\n".join([*lines, context.text_until_cursor])
+        if "%agent" in before_cursor:
+            from .completion import complete
+
+            if found := complete(before_cursor, self._kernel.variables()):
+                fragment, options = found
+                # IPython replaces its own token, which may be shorter or longer than our fragment.
+                start = len(fragment) - len(context.token)
+                texts = [option[start:] if start >= 0 else context.token[:-start] + option for option in options]
+                return {"completions": [SimpleCompletion(text) for text in texts], "suppress": True}
+        return {"completions": []}
+
+
+def install(shell: Any) -> AgentMagics:
+    """The panel loads us too, so a later `%load_ext` finds the work done."""
+    if "AgentMagics" not in shell.magics_manager.registry:
+        shell.register_magics(AgentMagics(shell))
+    magics: AgentMagics = shell.magics_manager.registry["AgentMagics"]
+    return magics
+
+
+def serve_panel() -> None:
+    """The lab extension runs this as a silent cell."""
+    from ..panel.serving import serve_request
+
+    serve_request(install(get_ipython()).notebook_agent)
+
+
+def _help_if_bare(lines: list[str]) -> list[str]:
+    """IPython refuses a cell magic without a body before we could explain it."""
+    is_bare = len(lines) == 1 and lines[0].startswith("get_ipython().run_cell_magic('agent',")
+    return [lines[0].replace(", '')\n", ", ' ')\n")] if is_bare else lines

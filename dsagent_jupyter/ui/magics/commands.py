@@ -1,0 +1,211 @@
+"""The subcommands of `%agent`."""
+
+import getpass
+import inspect
+import json
+import time
+from collections.abc import Callable
+from contextlib import closing
+from difflib import get_close_matches
+from pathlib import Path
+
+from ...agent import prompts
+from ...agent.task import Task
+from ...data.files import describe_file
+from ...domain.events import Event, EventType
+from ...domain.text import counted, one_line
+from ...errors import AgentError
+from ...models.providers import OWN_KEY, PROVIDERS
+from ...notebook.file import NotebookFile
+from ...runtime import credentials, doctor, rerun, settings
+from ...runtime.gateway import endpoint_of
+from ...runtime.model_choice import introduction
+from ...trust.secrets import redact
+from ..notebook_agent import NotebookAgent
+from ..panel.notebook_link import RequestCell
+from ..widgets import frontend
+from ..widgets.inline import InlineView
+from .arguments import split, unquoted
+from .memory_commands import forget, memory, remember
+
+LOGINS = {name: provider.key_variables[0] for name, provider in PROVIDERS.items() if provider.key_variables}
+LOGINS["base_url"] = OWN_KEY
+
+
+def status(agent: NotebookAgent) -> None:
+    session = agent.session
+    chosen = session.settings()
+    try:
+        print(introduction(endpoint_of(chosen), chosen.share))
+    except AgentError as problem:
+        print(problem)
+    requests = sum(entry.kind == "request" for entry in session.transcript.entries)
+    print(f"This conversation: {counted(requests, 'request')} · {session.usage}\n")
+    for name in settings.PARSERS:
+        source = f"  ({chosen.sources[name]})" if name in chosen.sources else ""
+        print(f"{name:<13}{_shown(getattr(chosen, name))}{source}")
+
+
+def set_(agent: NotebookAgent, key: str, value: str) -> None:
+    parsed = settings.parse(key, value)
+    agent.chosen[key] = value
+    agent.refresh_panels()
+    print(f"{key} is {_shown(parsed)} until this kernel stops.")
+
+
+def login(agent: NotebookAgent, provider: str = "") -> None:
+    if not frontend.detect(agent.shell).attended:
+        raise AgentError("Nobody is here to type a key; set the provider's variable, such as OPENAI_API_KEY.")
+    provider = provider or input(f"Provider ({', '.join(LOGINS)}): ").strip().lower()
+    if provider not in LOGINS:
+        raise AgentError(f"`%agent login` takes one of {', '.join(LOGINS)}, and then asks for the key unseen.")
+    key = getpass.getpass(f"Key for {provider} (empty to forget it): ").strip()
+    credentials.save_key(LOGINS[provider], key)
+    agent.refresh_panels()
+    if not key:
+        print(f"No key for {provider} is stored.")
+        return
+    credentials.confirm(provider)
+    print(f"The key is stored in {settings.home()}, readable by you alone. `%agent doctor` tries it.")
+
+
+def doctor_(agent: NotebookAgent) -> None:
+    where = frontend.detect(agent.shell)
+    with closing(InlineView(where)) as view:
+
+        def show_progress(event: Event) -> None:
+            if event.type is EventType.PROGRESS:
+                view.handle(event)
+
+        for finding in doctor.examine(agent.session, show_progress):
+            print(finding, flush=True)
+    gates = "buttons" if where.widgets else "typed answers" if where.attended else "nobody to ask, so gates end a turn"
+    print(doctor.Finding("Approvals", gates))
+
+
+def fix(agent: NotebookAgent) -> None:
+    failure = agent.kernel.user_cells.last_failure
+    if failure is None:
+        print("Your last cell did not fail, so there is nothing to fix.")
+        return
+    agent.ask(Task(prompts.FIX, about=failure), RequestCell(frontend.cell_id(agent.shell), "code", "%agent fix"))
+    agent.kernel.user_cells.last_failure = None
+
+
+def new(agent: NotebookAgent) -> None:
+    agent.session.start_over()
+    agent.forget_last_turn()
+    print("This is a new conversation. Your variables are untouched.")
+
+
+def undo(agent: NotebookAgent) -> None:
+    print(agent.undo())
+
+
+def sessions(agent: NotebookAgent) -> None:
+    record = agent.session.record
+    summaries = agent.session.store.recent(record.place)
+    for summary in summaries:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
+        where = f"  ({summary.path})" if summary.path else ""
+        print(f"{'*' if summary.id == record.id else ' '} {summary.id}  {when}  {summary.title}{where}")
+    print("Go on with one through `%agent resume ID`." if summaries else "No conversation is stored for this folder.")
+
+
+def resume(agent: NotebookAgent, id: str = "") -> None:
+    agent.session.resume(id or None)
+    agent.forget_last_turn()
+    entries = agent.session.transcript.entries
+    print(f"Resumed: {one_line(entries[0].text, 80) if entries else 'an empty conversation'}")
+    if missing := rerun.missing_variables(agent.session):
+        print(f"This kernel lacks its variables {one_line(', '.join(missing), 300)}.")
+        question = "Rebuild them by running its code again, with no model? [y/N] "
+        if frontend.detect(agent.shell).attended and input(question).strip().lower() in ("y", "yes"):
+            rebuild(agent)
+        else:
+            print("`%agent rebuild` runs its code again. Until then, the model is told that they are gone.")
+
+
+def rebuild(agent: NotebookAgent) -> None:
+    with agent.working():
+        problems = rerun.rebuild(agent.session, agent.session.settings().timeout, agent.permit())
+    agent.forget_last_turn()
+    missing = rerun.missing_variables(agent.session)
+    print(*problems, f"Still missing: {', '.join(missing)}." if missing else "The variables are back.", sep="\n")
+
+
+def verify(agent: NotebookAgent) -> None:
+    with agent.working():
+        print(*rerun.verify(agent.session, agent.session.settings().timeout, agent.permit()), sep="\n")
+
+
+def export(agent: NotebookAgent, path: str) -> None:
+    entries = rerun.reproducible(agent.session)
+    if not entries:
+        raise AgentError("This conversation is empty, so there is nothing to export; ask something first.")
+    file = NotebookFile(Path(path).expanduser().absolute(), Path.cwd())
+    file.claim()
+    print(f"Wrote {counted(len(file.save(entries, agent.session.redaction())), 'cell')} to {path}.")
+
+
+def peek(agent: NotebookAgent, name_or_path: str) -> None:
+    name = name_or_path.removeprefix("@")
+    if name in agent.kernel.variables():
+        print(agent.kernel.peek(name))
+    elif name.isidentifier() and not Path(name).exists():
+        raise AgentError(f"There is no variable or file `{name}`; check its spelling.")
+    else:
+        card = describe_file(name)
+        print(f"{card}\n\n{card.load_code}")
+
+
+def sent(agent: NotebookAgent, n: str = "1") -> None:
+    if not n.isdecimal() or not int(n):
+        raise AgentError("Write this as `%agent sent` or `%agent sent 3`.")
+    for request in list(agent.session.gateway.sent)[-int(n) :]:
+        print(f"To {request['to']}:\n{json.dumps(request['body'], indent=1, ensure_ascii=False)}")
+    if not agent.session.gateway.sent:
+        print("Nothing has been sent from this kernel.")
+
+
+_TAKE_A_SENTENCE = (remember, memory, forget)
+COMMANDS: dict[str, Callable[..., None]] = {
+    command.__name__.rstrip("_"): command
+    for command in (
+        status,
+        set_,
+        login,
+        doctor_,
+        fix,
+        undo,
+        new,
+        sessions,
+        resume,
+        rebuild,
+        verify,
+        export,
+        sent,
+        peek,
+        *_TAKE_A_SENTENCE,
+    )
+}
+
+
+def run(agent: NotebookAgent, name: str, rest: str) -> None:
+    arguments = [unquoted(rest)] if COMMANDS.get(name) in _TAKE_A_SENTENCE else split(rest)
+    if name not in COMMANDS:
+        close = get_close_matches(name, COMMANDS, n=1)
+        remedy = f"did you mean `{close[0]}`?" if close else "to ask a question, start a cell with `%%agent`."
+        raise AgentError(f"`%agent` has no command `{name}`; {remedy}")
+    signature = inspect.signature(COMMANDS[name])
+    try:
+        signature.bind(agent, *arguments)
+    except TypeError:
+        parameters = list(signature.parameters.values())[1:]
+        usage = [p.name.upper() if p.default is p.empty else f"[{p.name.upper()}]" for p in parameters]
+        raise AgentError(f"Write this as `{' '.join(['%agent', name, *usage])}`.") from None
+    COMMANDS[name](agent, *arguments)
+
+
+def _shown(value: object) -> str:
+    return "none" if value is None else redact(str(value), ())

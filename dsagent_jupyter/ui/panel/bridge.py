@@ -1,0 +1,70 @@
+"""Requests and replies between this kernel and the lab extension."""
+
+import queue
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ...kernels import jupyter_private
+from ...store.conversations import Place
+
+PROTOCOL = 2
+PATIENCE_SECONDS = 10.0
+Message = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The browser tab and notebook that a message came from."""
+
+    client: str
+    place: Place
+    sent: str
+    """When, by that browser's clock."""
+    fields: dict[str, Any]
+
+    @classmethod
+    def of(cls, message: Message, fields: Any) -> "Caller | None":
+        if not isinstance(fields, dict) or fields.get("protocol") != PROTOCOL:
+            return None
+        place = Place(fields["notebook"], fields["path"], fields["session"])
+        return cls(message["header"]["session"], place, sent_at(message), fields)
+
+
+def sent_at(message: Message) -> str:
+    date = message["header"]["date"]
+    return date if isinstance(date, str) else str(date.isoformat(timespec="microseconds"))
+
+
+def caller_of_cell(shell: Any) -> Caller | None:
+    """The extension signs each request that mentions us, so there is no handshake to wait for."""
+    request = jupyter_private.current_request(shell)
+    return Caller.of(request, (request.get("metadata") or {}).get("dsagent_caller"))
+
+
+class Bridge:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self._waiting: dict[str, queue.SimpleQueue[Message]] = {}
+
+    def tell(self, op: str, **fields: Any) -> None:
+        jupyter_private.broadcast(self.shell, {"protocol": PROTOCOL, "op": op, **fields})
+
+    def ask(self, op: str, patience: float = PATIENCE_SECONDS, **fields: Any) -> Message | None:
+        """The browser's reply, or None if none comes."""
+        number = uuid.uuid4().hex
+        replies = self._waiting[number] = queue.SimpleQueue()
+        try:
+            self.tell(op, reply_to=number, **fields)
+            return replies.get(timeout=patience)
+        except queue.Empty:
+            return None
+        finally:
+            del self._waiting[number]
+
+    def receive(self, message: Message, otherwise: Callable[[Message], None]) -> None:
+        if "reply_to" not in message["content"]:
+            otherwise(message)
+        elif replies := self._waiting.get(message["content"]["reply_to"]):
+            replies.put(message)

@@ -1,0 +1,1 @@
+"""A turn and its gates in a cell's output."""

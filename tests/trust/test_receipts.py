@@ -1,0 +1,88 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.receipts import CASES, score
+from dsagent_jupyter.domain.events import EventType
+from dsagent_jupyter.trust.receipts import Evidence, check
+
+from ..support.scripted import run, say
+
+
+def unbacked(answer, output="", code="", asked=""):
+    return [receipt.figure for receipt in check(answer, asked, [Evidence(output, code)]) if not receipt.is_backed]
+
+
+@pytest.mark.parametrize(
+    ("answer", "output", "flagged"),
+    [
+        ("37.4% of 1,234 rows", "0.37412\n1234", []),
+        ("$1.2 million, or about 45,000 each", "1.234e+06 45211.3", []),
+        ("r = 0.87", "-0.868", ["0.87"]),
+        ("r = \u22120.87", "0.868", ["\u22120.87"]),
+        ("Sales fell by 12%", "-0.121", []),
+        ("For small shops it is 0.87, and early sales grew by 87%", "-0.873", ["0.87", "87%"]),
+        ("The mass is 2050 g and the price 1999, as in 2020", "", ["2050", "1999"]),
+        ("It is 4.2", "4.26", ["4.2"]),
+        ("p < 0.001", "pvalue=3.2e-05", []),
+        ("p < 0.001", "pvalue=0.2", ["0.001"]),
+        ("1. In Q3 of 2024, ResNet-50 was top 5.\n2. See `x[:7]`.", "", []),
+        ("It is 3.", "0    a\n1    b\n2    c\n3    d", ["3"]),
+    ],
+)
+def test_figures(answer, output, flagged):
+    assert unbacked(answer, output) == flagged
+
+
+@pytest.mark.parametrize(
+    "code", ["print('growth: 37.4%')", "print(37.4)", "37.4", "g = 37.4\nprint(f'{g:.1f}')", "print(round(37.4, 1))"]
+)
+def test_a_literal_that_the_model_typed_is_no_receipt(code):
+    assert unbacked("Growth was 37.4%.", "growth: 37.4", code) == ["37.4%"]
+
+
+def test_a_setting_does_not_back_a_result_and_a_label_does_not_hide_one():
+    split = "split(df, train_size=0.8, random_state=42)"
+    assert unbacked("With 80% for training, accuracy is 80% and churn is 42%.", "", split) == ["80%", "42%"]
+    assert unbacked("There is 1 missing.", "Step 1: missing = 1", "print(f'Step 1: missing = {n}')") == []
+
+
+def test_the_users_figures_and_the_codes_thresholds_need_none():
+    assert unbacked("Of those over 65, 12 paid above 2.5.", "12", "print((df.x > 2.5).sum())", "Who is over 65?") == []
+
+
+@given(st.floats(0.01, 1e9), st.integers(2, 4), st.sampled_from([-1, 1]), st.sampled_from(["", ","]))
+def test_any_rounding_is_backed_and_its_opposite_is_not(size, places, sign, grouping):
+    output = repr(sign * size)
+    assert unbacked(f"It is {sign * size:{grouping}.{places}f}.", output) == []
+    assert unbacked(f"It is {-sign * size:{grouping}.{places}f}.", output) != []
+
+
+@given(st.text("0123456789.,-e%$ k^{}\n`|", max_size=40))
+def test_any_text_can_be_checked(text):
+    assert all(
+        text[receipt.start : receipt.end] == receipt.figure for receipt in check(text, "", [Evidence(text, text)])
+    )
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_missed_and_false_flags_stay_under_two_per_cent(path):
+    total = score(path)
+    assert len(total.missed) <= 0.02 * total.unbacked and len(total.false) < 0.02 * total.backed
+
+
+def test_unbacked_figures_go_back_once_and_then_are_marked(agent, model):
+    model.script(say("It is 37.4% (p=0.003)."), run("187 / 500"), say("It is 37.4% (p=0.003)."), say("Still 37.4%."))
+    turn = agent.ask()
+    assert "37.4%, 0.003" in model.requests[1].last
+    assert (turn.answer, turn.unverified) == ("It is 37.4% (p=0.003 (⚠ unverified)).", ("0.003",))
+    receipt = turn.of(EventType.ANSWER_ACCEPTED)[0].answer.receipts[0]
+    assert (receipt.cell, receipt.printed) == (turn.of(EventType.CODE_SUCCESS)[0].step, "0.374")
+    assert agent.ask("Again?").answer == "Still 37.4%."
+
+
+def test_failed_and_undone_steps_back_nothing(agent, model):
+    model.script(run("6 * 7"), say("42"), run("print(6 * 7); oops"), say("42"), say("42"))
+    agent.ask()
+    agent.session.undo()
+    assert agent.ask("Again.").unverified == ("42",)
