@@ -22,7 +22,7 @@ df["city"] = pd.Series(["Oslo", "Rome", "Lima", "Pune"] * (rows // 4))
 df["day"] = pd.date_range("2000-01-01", periods=rows, freq="s")
 """
 TOOLS = """
-import ast
+from dsagent_jupyter.analysis.reader import effects_of
 from dsagent_jupyter.data.profiles import profile
 from dsagent_jupyter.kernels.checkpoint import Checkpoint
 """
@@ -39,7 +39,7 @@ def measure(folder: Path, model: ScriptedModel) -> dict[str, bool]:
     full.run(f"%load_ext dsagent_jupyter\n{LARGE}{TOOLS}")
     gigabytes = float(full.run("int(df.memory_usage().sum()) / 1e9").text)
     first_profile = milliseconds(full, "assert profile(df, '', 3000)")
-    saving = "Checkpoint(globals(), {'df': df}, 'df', ast.parse('df'))"
+    saving = "Checkpoint(globals(), {'df': df}, effects_of('df'))"
     checkpoint = statistics.median(milliseconds(full, saving) for _ in range(REPEATS))
     rounds = [(per_round(empty), per_round(full)) for _ in range(REPEATS + 1)][1:]
     without, beside = (statistics.median(times) for times in zip(*rounds, strict=True))

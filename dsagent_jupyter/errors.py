@@ -11,3 +11,7 @@ class AgentError(Exception):
 
 class BadArgument(AgentError, ValueError):
     """The fault lies in what the caller passed."""
+
+
+class WrongArguments(AgentError):
+    """It speaks only of what the model sent, so the model may hear it whatever `share` is."""

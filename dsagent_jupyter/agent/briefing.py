@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from ..domain.cells import NotebookCell, references
 from ..domain.execution import CellRun, DataFile, ExecutionResult, KernelState, Variable
 from ..domain.messages import Message
+from ..domain.staleness import Stale
 from ..domain.text import as_data, by_mention, clip, fenced, one_line
 from ..trust.sharing import Sharing
 from . import prompts
 
+MOST_STALE = 8
 _MENTION = re.compile(r"(?<![\w@.])@([^\W\d]\w*)")
 
 
@@ -24,9 +26,11 @@ def brief(
     # A long list leaves some out, so a variable that the request names is repeated.
     named = _words(prompt) if len(_lines(state.variables, "", budget)) > budget else set()
     known_in_full = {name: variable for name, variable in known.items() if name.lower() not in named}
+    unseen = [name for name in state.changed if name in known and known[name] == state.variables.get(name)]
     parts = [
         _user_cells(state.user_cells, cells, budget // 2),
         changes(state.variables, known_in_full, prompt, budget),
+        f"Their values have changed, so look again: {one_line(', '.join(unseen), budget // 4)}" if unseen else "",
         clip("\n".join(previews), budget),
     ]
     return "\n\n".join(part for part in parts if part)
@@ -52,6 +56,18 @@ def profiles(found: dict[str, str], told: Sequence[Message]) -> str:
         return next((message.note for message in reversed(told) if f"In {name}:\n" in message.note), "")
 
     return "\n".join(text for name, text in texts.items() if text not in latest(name))
+
+
+def stale(found: Sequence[Stale], cells: Sequence[NotebookCell], sharing: Sharing, told: Sequence[Message]) -> str:
+    """Unless that is what the model last heard."""
+    names = references(cells)
+    lines = [
+        f"- {f'cell {names[item.cell]}, ' if item.cell in names else ''}`{one_line(sharing.code(item.source), 60)}`: "
+        + item.reason
+        for item in [item for item in found if item.is_outdated][:MOST_STALE]
+    ]
+    text = "\n".join([prompts.STALE, *lines]) if lines else ""
+    return "" if text in next((m.note for m in reversed(told) if lines and prompts.STALE in m.note), "") else text
 
 
 def after_step(result: ExecutionResult, changed_variables: str, with_values: bool) -> str:

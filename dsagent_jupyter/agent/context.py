@@ -107,5 +107,5 @@ def _entry(message: Message, results: dict[str, Message]) -> str:
     return "\n".join(
         f"You ran:\n{fenced(clip(code_of(call), 300))}\nOutput: {one_line(results[call.id].text, 150)}"
         for call in message.calls
-        if call.name == RUN_CELL.name and not results[call.id].failed
+        if call.name == RUN_CELL and not results[call.id].failed
     )

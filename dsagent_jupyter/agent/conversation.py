@@ -17,6 +17,10 @@ _GO_ON = re.compile(
 )
 
 
+def says_go_on(prompt: str) -> bool:
+    return bool(_GO_ON.fullmatch(prompt.strip()))
+
+
 @dataclass
 class Conversation:
     messages: list[Message] = field(default_factory=list)
@@ -46,7 +50,7 @@ class Conversation:
         return bool(self.unfinished) and (prompt == self.unfinished or self.is_told_to_go_on(prompt))
 
     def is_told_to_go_on(self, prompt: str) -> bool:
-        return bool(self.unfinished and _GO_ON.fullmatch(prompt.strip()))
+        return bool(self.unfinished) and says_go_on(prompt)
 
     def resumes_workflow(self, prompt: str, as_workflow: bool) -> bool:
         is_same = self.workflow is not None and as_workflow and prompt == self.workflow.request

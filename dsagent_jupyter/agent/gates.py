@@ -1,5 +1,7 @@
 """Passing a gate: what every gate has in common."""
 
+from dataclasses import dataclass
+
 from ..domain.answers import Answer
 from ..domain.approvals import Action, Decision, Gate, GateKind
 from ..domain.events import Event, EventType
@@ -14,6 +16,8 @@ _AWAITING = {
     GateKind.CODE: EventType.HITL_AWAITING_CODE_APPROVAL,
     GateKind.ERROR: EventType.HITL_AWAITING_ERROR_GUIDANCE,
     GateKind.RISK: EventType.HITL_AWAITING_CODE_APPROVAL,
+    GateKind.REWIND: EventType.HITL_AWAITING_CODE_APPROVAL,
+    GateKind.OVERWRITE: EventType.HITL_AWAITING_CODE_APPROVAL,
     GateKind.CHANGE: EventType.HITL_AWAITING_CHANGE_APPROVAL,
     GateKind.ANSWER: EventType.HITL_AWAITING_ANSWER_APPROVAL,
 }
@@ -34,7 +38,7 @@ def pass_gate(
     error = gate.subject if gate.kind is GateKind.ERROR else None
     yield Event(_AWAITING[gate.kind], gate.subject, plan=plan, code=code, error=error, gate=gate, answer=answer)
     decision: Decision | None = yield AskHuman(gate)
-    if decision is None and gate.kind is GateKind.RISK:
+    if decision is None and gate.kind in (GateKind.RISK, GateKind.OVERWRITE):
         return Decision(Action.SKIP)
     if decision is None:
         raise TurnEnded(
@@ -50,3 +54,23 @@ def pass_gate(
     if decision.action is Action.FEEDBACK:
         yield Event(EventType.HITL_FEEDBACK_RECEIVED, decision.text)
     return decision
+
+
+@dataclass
+class RiskGate:
+    """For one piece of code, which pauses just before anything risky."""
+
+    code: str
+    allows_all: bool
+    ending: TurnEnded | None = None
+    """A rejection waits here, since the code must unwind before the turn can end."""
+
+    def permit(self, risk: str) -> Steps[bool]:
+        if self.allows_all:
+            return True
+        try:
+            decision = yield from pass_gate(Gate(GateKind.RISK, risk), code=self.code)
+        except TurnEnded as ending:
+            self.ending = ending
+            return False
+        return decision.action is Action.APPROVE

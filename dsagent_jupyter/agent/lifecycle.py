@@ -27,8 +27,8 @@ class Worker(Protocol):
     def work(self) -> Steps[Answer]: ...
 
 
-def run(worker: Worker, opening: Steps[None] | None = None) -> Steps[None]:
-    """`opening` comes before anything is sent."""
+def run(worker: Worker, opening: Steps[None] | None = None, closing: Steps[None] | None = None) -> Steps[None]:
+    """`opening` comes before anything is sent, and `closing` after the work, however that ended."""
     conversation = worker.conversation
     yield Event(EventType.AGENT_STARTED, worker.task.prompt)
     ending, answer, problem = Ending.ANSWERED, Answer(""), ""
@@ -43,6 +43,7 @@ def run(worker: Worker, opening: Steps[None] | None = None) -> Steps[None]:
         conversation.unfinished = ""
     else:
         yield Event(EventType.AGENT_ERROR, problem, error=problem)
+    yield from closing or ()
     outcome = Outcome(
         ending,
         answer.shown,

@@ -17,8 +17,9 @@ from .conversation import Conversation
 from .gates import pass_gate
 from .judge import Judge, Objection
 from .memory import notes
-from .requests import AskModel, ContextOverflow, ListTools, Observe, Steps
+from .requests import AskModel, ContextOverflow, FindStale, ListTools, Observe, Steps
 from .task import Task
+from .tools.context import ToolContext
 
 MAX_REPEATS = 3
 
@@ -28,7 +29,8 @@ class Turn:
         self.conversation = conversation
         self.task = task
         self.window = window
-        self.actions = Actions(conversation, task, window)
+        self.tools = ToolContext(conversation, task, window)
+        self.actions = Actions(self.tools)
         self.rounds = 0
         self.usage = Usage()
         self._answers = Judge(task)
@@ -48,8 +50,7 @@ class Turn:
             yield Event(EventType.NOTICE, "The conversation so far holds data values, so the model starts without it.")
         conversation.shares_values = task.shares_values
         if task.role.has_external_tools:
-            for tool in (yield ListTools()):
-                self.actions.offer_external(tool)
+            self.actions.offer((yield ListTools()))
         parts = [(yield from self._kernel_news())] if task.role.runs_code else []
         request = task.prompt
         if not task.about and conversation.is_continued_by(task.prompt):
@@ -81,16 +82,19 @@ class Turn:
         conversation, task, budget = self.conversation, self.task, self.window.briefing_characters
         observed: KernelState = yield Observe(task.prompt, budget // 2)
         for cell in observed.user_cells:
-            yield Event(EventType.USER_CELL_SEEN, code=cell.code, error=cell.error or None)
-        sharing, notebook = self.actions.sharing, self.actions.notebook
+            yield Event(EventType.USER_CELL_SEEN, code=cell.code, error=cell.error or None, user_cell=cell)
+        sharing, notebook = self.tools.sharing, self.tools.notebook
         state = sharing.state(observed, conversation.variables)
+        notebook_news = yield from self._notebook_news()
+        on_screen = notebook.cells if task.notebook == "edit" and notebook.cells else None
         news = [
-            (yield from self._notebook_news()),
+            notebook_news,
             briefing.files(task.files, conversation.messages, task.shares_values, budget),
             briefing.brief(
                 state, conversation.variables, tuple(map(sharing.cell, notebook.cells)), task.prompt, budget
             ),
             briefing.profiles(state.profiles, conversation.messages),
+            briefing.stale((yield FindStale(on_screen)), notebook.cells, sharing, conversation.messages),
             briefing.about(task.about, sharing, budget) if task.about else "",
         ]
         conversation.variables = state.variables
@@ -99,7 +103,7 @@ class Turn:
     def _notebook_news(self) -> Steps[str]:
         if not self.task.notebook:
             return ""
-        return (yield from self.actions.notebook.catch_up(self.window.briefing_characters // 2))
+        return (yield from self.tools.notebook.catch_up(self.window.briefing_characters // 2))
 
     def _check_limits(self) -> None:
         task = self.task
@@ -151,11 +155,11 @@ class Turn:
         return AskModel(
             self.task.role.system,
             tuple(self.conversation.messages),
-            self.actions.tools,
+            self.actions.specs,
             may_act=not self.task.ask_only,
             model=self.task.role.model,
             plan=self.conversation.plan,
-            plan_first=self.actions.planning.awaits_approval,
+            plan_first=self.tools.planning.awaits_approval,
             out=self.task.out,
             output_schema=self.task.output.schema if self.task.output else None,
             files=self.task.files,
@@ -180,7 +184,7 @@ class Turn:
             self.conversation.tell(prompts.REPEATED)
 
     def _judge(self, text: str, doubt: str) -> Steps[Answer | None]:
-        yield from self.actions.planning.settle()
+        yield from self.tools.planning.settle()
         conversation = self.conversation
         said = (m.text or m.note for m in conversation.messages if m.is_request or m.is_feedback)
         asked = "\n".join([*self.task.facts, *(said if self.task.users_words is None else [self.task.users_words])])
@@ -192,7 +196,7 @@ class Turn:
             )
         )
         verdict = self._answers.consider(
-            text, conversation.plan, self.actions.assigned, asked, [shapes, *self.actions.evidence]
+            text, conversation.plan, self.tools.assigned, asked, [shapes, *self.tools.evidence]
         )
         if isinstance(verdict, Objection):
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
@@ -216,7 +220,7 @@ class Turn:
 
     def _doubts(self) -> str:
         """What is ambiguous in the files that the steps read. The user must hear it even if the model keeps quiet."""
-        code = "\n".join(source.code for source in self.actions.evidence)
+        code = "\n".join(source.code for source in self.tools.evidence)
         read = [file for file in self.task.files if file.path.rpartition("/")[2] in code]
         return "\n\n".join(f"Ambiguous in {file.path}: {doubt}" for file in read for doubt in file.ambiguities[:3])
 

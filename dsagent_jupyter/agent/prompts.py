@@ -56,6 +56,8 @@ OUT_MISSING = "No cell of yours has assigned `{name}` yet. Assign the result to 
 
 UNDONE = "The user undid the last request, so its cells no longer count. {details}"
 ASKED_AGAIN = "This replaces an earlier request, whose cells are removed. Your cells must not rely on them."
+NOT_REPLACED = "That attempt came to nothing, so the earlier cells and their variables stand after all."
+STALE = "These cells' outputs no longer follow from the notebook, so do not rely on them or their variables:"
 KERNEL_DIED = "The kernel stopped before this finished. Its variables were lost."
 NO_SUCH_CELL = "There is no cell {cell}."
 EDIT_NO_MATCH = "`old` must occur exactly once in that cell. It now reads:\n{source}"

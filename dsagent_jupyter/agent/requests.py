@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from ..domain.approvals import Gate
-from ..domain.cells import CellChange
+from ..domain.cells import CellChange, NotebookCell
 from ..domain.events import Event
-from ..domain.execution import DataFile, Variable
+from ..domain.execution import DataFile, ExecutionResult, Variable
 from ..domain.messages import Message
 from ..domain.plan import Plan
 from ..domain.tools import ToolSpec, ToolUse
+from ..domain.way_back import Undone, WayBack
 from .role import ModelKind
 
 
@@ -38,13 +39,17 @@ class RunCode:
     """An ExecutionResult."""
 
     code: str
+    cell: str
+    """The id of the cell that this is a run of."""
     permit: "Callable[[str], Steps[bool]]"
     """The driver runs these steps each time that the code pauses at a risk."""
+    is_replay: bool = False
+    """It runs only for its variables: it shows nothing and is no part of a turn."""
 
 
 @dataclass(frozen=True)
 class ListTools:
-    """The external tools, as ToolSpecs."""
+    """The external tools, as Tools."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class CallTools:
     """A ToolResult for each, in order."""
 
     uses: tuple[ToolUse, ...]
-    most_at_once: int
+    most_at_once: int = 1
 
 
 @dataclass(frozen=True)
@@ -65,11 +70,24 @@ class Observe:
 
 
 @dataclass(frozen=True)
-class Inspect:
-    """A ToolResult, from one of the read-only tools."""
+class ReadStep:
+    """A ToolResult with the code, output and plots of the step with this number."""
 
-    tool: ToolSpec
-    target: str
+    number: int
+
+
+@dataclass(frozen=True)
+class ReadVariable:
+    """A ToolResult."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class ReadFile:
+    """A ToolResult."""
+
+    path: str
 
 
 @dataclass(frozen=True)
@@ -88,8 +106,53 @@ class BeginStage:
 
 
 @dataclass(frozen=True)
-class TakeBackStage:
-    """An Undone."""
+class TakeBackStageFiles:
+    """An Undone with the files that went back, and what the stage has left behind."""
+
+    undone: Undone
+
+
+@dataclass(frozen=True)
+class FindStale:
+    """The Stale cells among these, or else among those that have run."""
+
+    notebook: tuple[NotebookCell, ...] | None
+
+
+@dataclass(frozen=True)
+class FindWayBack:
+    """A WayBack. Nothing is changed."""
+
+    cells: tuple[str, ...]
+    host: str
+    notebook: tuple[NotebookCell, ...] | None
+    keeps_later_cells: bool
+
+
+@dataclass(frozen=True)
+class GoBack:
+    """None. It does all of the way but its replay."""
+
+    way: WayBack
+
+
+@dataclass(frozen=True)
+class GoForward:
+    """None. The kernel is again as it was before the last GoBack."""
+
+
+@dataclass(frozen=True)
+class BeginDetour:
+    """None. These cells are about to run again."""
+
+    cells: tuple[NotebookCell, ...]
+
+
+@dataclass(frozen=True)
+class EndDetour:
+    """None. All other variables are again as they were before the detour."""
+
+    keep: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -102,6 +165,11 @@ class AskHuman:
 @dataclass(frozen=True)
 class ListCells:
     """The notebook's cells as they are on screen, or None if the browser does not answer."""
+
+
+@dataclass(frozen=True)
+class ListScreen:
+    """Every cell on screen, also those that the model is not told of; None where no notebook is on screen."""
 
 
 @dataclass(frozen=True)
@@ -124,11 +192,16 @@ class ContextOverflow(Exception):
         self.window = window
 
 
-KernelRequest = RunCode | Observe | Inspect | FileTime | BeginStage | TakeBackStage
-Request = AskModel | AskHuman | KernelRequest | ListCells | ReadCells | EditCell | ListTools | CallTools
+Inspect = ReadStep | ReadVariable | ReadFile
+Rewind = FindWayBack | GoBack | GoForward | BeginDetour | EndDetour
+KernelRequest = RunCode | Observe | Inspect | FileTime | BeginStage | TakeBackStageFiles | FindStale | Rewind
+Request = AskModel | AskHuman | KernelRequest | ListCells | ListScreen | ReadCells | EditCell | ListTools | CallTools
 T = TypeVar("T")
 Yielded = TypeVar("Yielded")
 Steps = Generator[Event | Request, Any, T]
+Permit = Callable[[str], Generator[Event, None, bool]]
+"""How running code waits for a person, in every kernel: it names a risk, and hears whether it may go on."""
+Running = Generator[Event, None, ExecutionResult]
 
 
 def relay(

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..domain.approvals import GateKind
-from ..domain.tools import EDIT_CELL, READ_CELLS, RUN_CELL, UPDATE_PLAN, ToolSpec
 from . import prompts
 
 ModelKind = Literal["default", "coding", "review"]
+Job = Literal["analyst", "coder", "adviser", "chat"]
 
 
 @dataclass(frozen=True)
 class Role:
     system: str
-    tools: tuple[ToolSpec, ...] = ()
-    """Those of our own that it gets. With `run_cell` it is also told about the kernel."""
+    job: Job = "chat"
+    """Each built-in tool says which jobs it is for."""
     has_external_tools: bool = False
     gates: frozenset[GateKind] = frozenset()
     """Those at which the approval mode may stop it."""
@@ -26,12 +26,12 @@ class Role:
 
     @property
     def runs_code(self) -> bool:
-        return RUN_CELL in self.tools
+        return self.job in ("analyst", "coder")
 
 
 ANALYST = Role(
     prompts.SYSTEM,
-    (RUN_CELL, UPDATE_PLAN, READ_CELLS, EDIT_CELL),
+    "analyst",
     has_external_tools=True,
     gates=frozenset(GateKind),
     needs_receipts=True,

@@ -12,6 +12,8 @@ from ..domain.approvals import Action, Decision, Gate, GateKind
 from ..domain.events import Event, EventType
 from ..domain.outcome import Ending, Outcome
 from ..domain.plain import plain
+from ..domain.transcript import Update, View
+from ..domain.transcript.entries import NoteEntry
 from ..errors import AgentError
 from ..kernels import interrupts
 from ..notebook.file import NotebookFile
@@ -38,14 +40,15 @@ class ManagedAgent:
     def __init__(
         self,
         flags: dict[str, Any],
-        listeners: list[Callable[[Event], Any] | None],
+        listener: Callable[[Event], Any] | None,
         allow_risky: bool,
         saves_each_step: bool = True,
         syncs: bool = False,
     ) -> None:
         settings.resolve(flags, {})  # A wrong argument is reported here, not at the first request.
         self._flags = flags
-        self._listeners = [listener for listener in listeners if listener]
+        self._listener = listener
+        self.views: list[View] = []
         self._allow_risky = allow_risky
         self._saves_each_step = saves_each_step or syncs
         self._syncs = syncs
@@ -149,6 +152,7 @@ class ManagedAgent:
             self._settings(engine, task.prompt),
             self._take_decision,
             link if self._syncs else None,
+            self.views,
             confirms=False,
         )
         self._stream = self._pass_on(interrupts.shielded(events), link, self._layout.log)
@@ -161,11 +165,13 @@ class ManagedAgent:
                 for event in events:
                     is_due = event.outcome or (self._saves_each_step and event.type is EventType.CODE_SUCCESS)
                     problem = link.save() if is_due else ""
+                    for view in self.views if problem else ():
+                        view(Update((NoteEntry(problem),)))
                     for each in [*([Event(EventType.NOTICE, problem)] if problem else []), event]:
                         self._gate, self._decision, self._outcome = each.gate, None, each.outcome
                         _append(log, each, redact)
-                        for listener in self._listeners:
-                            listener(each)
+                        if self._listener:
+                            self._listener(each)
                         yield each
             finally:
                 self._gate = None

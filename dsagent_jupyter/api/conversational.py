@@ -9,6 +9,7 @@ from ..agent.task import Task
 from ..domain.approvals import HITLMode
 from ..domain.events import Event, EventType
 from ..runtime import rerun, settings
+from ..runtime.reproduction import reproduction
 from .agent import Layout, ManagedAgent
 from .context import PathLike
 from .results import ChatResponse
@@ -47,7 +48,7 @@ class ConversationalAgent(ManagedAgent):
         flags = {field.name: getattr(config, field.name) for field in fields(config) if field.name in settings.PARSERS}
         flags["hitl"] = config.hitl_mode
         super().__init__(
-            flags, [event_callback], config.allow_risky, config.enable_live_notebook, config.enable_notebook_sync
+            flags, event_callback, config.allow_risky, config.enable_live_notebook, config.enable_notebook_sync
         )
         self.session = session
         self.session_manager = session_manager or SessionManager(config.workspace)
@@ -70,7 +71,9 @@ class ConversationalAgent(ManagedAgent):
         """Replay the steps with no model. Returns what went wrong; risky steps run only with `allow_risky`."""
         self.start()
         assert self._engine
-        return rerun.rebuild(self._engine, self._settings(self._engine).timeout, lambda _: self._allow_risky)
+        engine = self._engine
+        steps = rerun.rebuild(engine, reproduction(engine), self._allow_risky)
+        return engine.perform(steps, self._settings(engine), None)[0]
 
     def chat(self, message: str) -> ChatResponse:
         """The whole turn: its answer, with its last step and its plan."""

@@ -18,7 +18,8 @@ from ..domain.text import as_data
 from ..errors import AgentError, BadArgument
 from ..runtime.gateway import CallBudget
 from ..runtime.session import Session
-from ..store.conversations import Place, Record
+from ..store.conversations import Record
+from ..store.place import Place
 from .agent import Layout, ManagedAgent
 from .context import PathLike, make_folder, new_run_id
 from .dict_events import DictEvent, DictEvents, stamped
@@ -216,7 +217,7 @@ class DataScientist:
 
 class _Runner(ManagedAgent):
     def __init__(self, settings: dict[str, Any], allow_risky: bool) -> None:
-        super().__init__(settings, [], allow_risky, saves_each_step=False)
+        super().__init__(settings, None, allow_risky, saves_each_step=False)
         self._own_flags = settings
         self._budget = CallBudget()
         self._servers: list[str] | None = None

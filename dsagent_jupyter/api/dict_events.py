@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from ..domain.authors import Author
+from ..domain.board import Author
 from ..domain.events import Event, EventType
 from ..domain.tools import RUN_CELL
 
@@ -47,9 +47,9 @@ class DictEvents:
             ):
                 return [self._message(event, event.message)]
             case EventType.CODE_EXECUTING:
-                return [self._signed("function_call", event, name=RUN_CELL.name, arguments={"code": event.code})]
+                return [self._signed("function_call", event, name=RUN_CELL, arguments={"code": event.code})]
             case EventType.CODE_SUCCESS | EventType.CODE_FAILED if event.result:
-                return [self._response(event, RUN_CELL.name, event.result.output)]
+                return [self._response(event, RUN_CELL, event.result.output)]
             case EventType.TOOL_CALLED if event.call:
                 return [self._signed("function_call", event, name=event.call.name, arguments=event.call.arguments)]
             case EventType.TOOL_FINISHED if event.call:

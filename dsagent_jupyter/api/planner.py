@@ -11,7 +11,8 @@ from ..domain.approvals import HITLMode
 from ..domain.events import Event
 from ..errors import AgentError
 from ..notebook.file import NotebookFile
-from ..store.conversations import Place, Record
+from ..store.conversations import Record
+from ..store.place import Place
 from .agent import Layout, ManagedAgent
 from .context import PathLike, RunContext, existing_data
 from .progress import Progress
@@ -59,7 +60,9 @@ class PlannerAgent(ManagedAgent):
             "max_cost": max_cost,
             "share": share,
         }
-        super().__init__(flags, [Progress(sys.stdout) if verbose else None, event_callback], allow_risky)
+        super().__init__(flags, event_callback, allow_risky)
+        if verbose:
+            self.views.append(Progress(sys.stdout))
         self._data = existing_data(data) if data else None
         self.context = context or RunContext(workspace)
         self.session_id = session_id or self.context.run_id

@@ -3,8 +3,11 @@
 import textwrap
 from typing import TextIO
 
-from ..domain.events import Event, EventType
+from ..domain.markdown import marked
+from ..domain.plan import Plan
 from ..domain.text import as_shown, clip
+from ..domain.transcript import Update
+from ..domain.transcript.entries import AnswerEntry, EndEntry, Entry, NoteEntry, PlanEntry, StepEntry, ToolEntry
 
 
 class Progress:
@@ -13,29 +16,36 @@ class Progress:
         self._shows_ending = shows_ending
         self._last = ""
 
-    def __call__(self, event: Event) -> None:
-        text = as_shown(self._text(event))
-        if text and text != self._last:
+    def __call__(self, update: Update) -> None:
+        for entry in update.entries:
+            self._print(self._text(entry))
+        if (doing := update.activity) and doing.kind == "waiting":
+            self._print(doing.text + ("" if doing.share is None else f": {doing.share * 10 // 1 / 10:.0%}"))
+
+    def _print(self, text: str) -> None:
+        if (text := as_shown(text)) and text != self._last:
             self._last = text
             encoding = self._stream.encoding or "utf-8"
             print(text.encode(encoding, "replace").decode(encoding), file=self._stream, flush=True)
 
-    def _text(self, event: Event) -> str:
-        match event.type:
-            case EventType.NOTICE | EventType.PROGRESS:
-                return event.message + ("" if event.share_done is None else f": {event.share_done * 10 // 1 / 10:.0%}")
-            case EventType.PLAN_UPDATED if event.plan:
-                return f"Plan:\n{event.plan.raw_text}"
-            case EventType.CODE_EXECUTING | EventType.TOOL_CALLED:
-                return textwrap.indent(event.code or "", ">>> ")
-            case EventType.CODE_SUCCESS | EventType.CODE_FAILED if result := event.result:
-                return "\n".join(
-                    filter(None, (clip(result.output, 1500), *result.changes, result.error, result.aftermath))
-                )
-            case EventType.TOOL_FINISHED:
-                return clip(event.message, 1500)
-            case EventType.ANSWER_REJECTED:
-                return f"Sent back: {event.message}."
-            case EventType.AGENT_FINISHED:
-                return f"{event.message}\n{event.usage}" if self._shows_ending else str(event.usage)
+    def _text(self, entry: Entry) -> str:
+        match entry:
+            case NoteEntry():
+                return entry.text
+            case PlanEntry():
+                return f"Plan:\n{Plan(entry.steps).raw_text}"
+            case StepEntry(status="running"):
+                return textwrap.indent(entry.text, ">>> ")
+            case StepEntry(status="ok" | "failed" | "stopped"):
+                return _lines(clip(entry.output, 1500), *entry.changes, entry.error, entry.aftermath)
+            case ToolEntry():
+                return _lines(textwrap.indent(entry.text, ">>> "), clip(entry.output, 1500))
+            case AnswerEntry(status="") if self._shows_ending:
+                return marked(entry.text, entry.figures)
+            case EndEntry():
+                return _lines(entry.text * self._shows_ending, str(entry.usage))
         return ""
+
+
+def _lines(*parts: str) -> str:
+    return "\n".join(filter(None, parts))

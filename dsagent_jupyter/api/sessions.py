@@ -6,7 +6,8 @@ from pathlib import Path
 from ..domain.messages import Message
 from ..errors import AgentError
 from ..runtime import credentials
-from ..store.conversations import ConversationStore, Place, Record
+from ..store.conversations import ConversationStore, Record
+from ..store.place import Place
 from .context import PathLike
 
 

@@ -1,20 +1,10 @@
 """An answer, and where its figures come from."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .markdown import marked
-
-
-@dataclass(frozen=True)
-class Receipt:
-    figure: str
-    start: int
-    end: int
-    is_backed: bool
-    cell: str = ""
-    """The cell that printed it; empty if it came from a tool or from the shape of a variable."""
-    printed: str = ""
+from .receipt import Receipt
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,7 @@ class Answer:
     @property
     def shown(self) -> str:
         """With unbacked figures marked. Typed output stays plain JSON."""
-        return self.text if self.output is not None else marked(self.text, [asdict(r) for r in self.receipts])
+        return self.text if self.output is not None else marked(self.text, self.receipts)
 
     def followed_by(self, more: Postscript) -> "Answer":
         text = f"{self.text}\n\n"

@@ -23,6 +23,8 @@ class GateKind(StrEnum):
     ANSWER = "answer"
     CHANGE = "change"
     RISK = "risk"
+    REWIND = "rewind"
+    OVERWRITE = "overwrite"
 
 
 class Action(StrEnum):
@@ -47,6 +49,8 @@ _ACTIONS = {
     GateKind.CODE: (Action.APPROVE, Action.EDIT, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.ERROR: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.RISK: (Action.APPROVE, Action.SKIP, Action.REJECT),
+    GateKind.REWIND: (Action.APPROVE, Action.REJECT),
+    GateKind.OVERWRITE: (Action.APPROVE, Action.SKIP, Action.REJECT),
     GateKind.CHANGE: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.ANSWER: (Action.APPROVE, Action.FEEDBACK, Action.REJECT),
 }
@@ -84,6 +88,8 @@ class Gate:
     def question(self) -> str:
         if self.kind is GateKind.RISK:
             return f"This step {self.subject}. Allow it?"
+        if self.kind in (GateKind.REWIND, GateKind.OVERWRITE):
+            return f"{self.subject} Go ahead?"
         return f"Call {self.tool} with these arguments?" if self.tool else _QUESTIONS[self.kind]
 
     @property

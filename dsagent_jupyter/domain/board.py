@@ -3,6 +3,7 @@
 import re
 import time
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any, Literal
 
 from .plan import Plan
@@ -10,6 +11,22 @@ from .plan import Plan
 Phase = Literal["plan", "approve", "start", "code", "review", "check", "reflect", "report"]
 _CRITERIA_HEADING = re.compile(r"(?im)^\W*success criteria\W*$")
 _STAGES_HEADING = re.compile(r"(?im)^\W*(analysis )?stages\W*$")
+
+
+class Author(StrEnum):
+    """The names under which the roles speak."""
+
+    PLAN_MAKER = "plan_maker_agent"
+    PLAN_REVIEWER = "plan_reviewer_agent"
+    PLAN_CONFIRMATION = "plan_review_confirmation_agent"
+    PLAN_PARSER = "high_level_plan_parser"
+    ORCHESTRATOR = "stage_orchestrator"
+    CODER = "coding_agent"
+    REVIEWER = "review_agent"
+    CONFIRMATION = "implementation_review_confirmation_agent"
+    CHECKER = "success_criteria_checker"
+    REFLECTOR = "stage_reflector"
+    SUMMARY = "summary_agent"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from .answers import Answer
 from .approvals import Gate, GateKind
 from .board import Board
 from .cells import CellChange
-from .execution import ExecutionResult
+from .execution import CellRun, ExecutionResult
 from .messages import Usage
 from .outcome import Outcome
 from .plain import plain
@@ -76,6 +76,9 @@ class Event:
     code: str | None = None
     step: str = ""
     """The id of the step, and of its cell."""
+    is_edited: bool | None = None
+    """The user changed the step's code at its gate."""
+    user_cell: CellRun | None = None
     error: str | None = None
     result: ExecutionResult | None = None
     call: ToolUse | None = None

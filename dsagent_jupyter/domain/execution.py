@@ -24,6 +24,10 @@ def variables_from_json(variables: dict[str, Any]) -> dict[str, Variable]:
 class CellRun:
     code: str
     error: str = ""
+    id: str = ""
+    """Where the front end gave one."""
+    wrote: tuple[str, ...] | None = None
+    """The variables that it bound or changed, if the kernel watched it."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class KernelState:
     user_cells: tuple[CellRun, ...] = ()
     """What the user ran since the kernel was last asked."""
     profiles: dict[str, str] = field(default_factory=dict)
+    changed: tuple[str, ...] = ()
+    """The variables that have changed since the kernel was last asked, other than through steps."""
 
 
 @dataclass(frozen=True)
@@ -94,23 +100,6 @@ class ExecutionResult:
         if self.lost is not None:
             return f"All variables were lost{': ' if self.lost else ''}{', '.join(self.lost[:50])}."
         if self.stopped_by:
-            return "What it had done remains."
+            return "It was not rolled back."
         more = " and more" * (len(self.remains) > MOST_NAMED)
         return f"It was rolled back, except: {'; '.join(self.remains[:MOST_NAMED])}{more}." if self.remains else ""
-
-
-@dataclass(frozen=True)
-class Undone:
-    restored: tuple[str, ...]
-    remains: tuple[str, ...]
-    is_blocked: bool = False
-    """Variables could not go back, so doing the same again would do it twice."""
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Undone":
-        return cls(tuple(fields["restored"]), tuple(fields["remains"]), fields["is_blocked"])
-
-    def __str__(self) -> str:
-        names = ", ".join(f"`{name}`" for name in self.restored)
-        text = f"Undone: {names} went back." if names else "Undone; no variable had to go back."
-        return f"{text} Not undone: {'; '.join(self.remains)}." if self.remains else text

@@ -7,8 +7,9 @@ and no link to a scheme other than http(s).
 import html
 import re
 from collections.abc import Sequence
-from typing import Any
 from urllib.parse import quote
+
+from .receipt import Receipt
 
 _TAG = r"<(?=[A-Za-z/!?])"
 _IMAGE = r"!(?=\[)"
@@ -67,18 +68,18 @@ def quoted(request: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in safe_markdown(request).splitlines())
 
 
-def marked(answer: str, receipts: Sequence[dict[str, Any]], links: bool = False) -> str:
+def marked(answer: str, receipts: Sequence[Receipt], links: bool = False) -> str:
     """The answer with its unbacked figures marked, and with `links`, the backed ones linked to their cells."""
     fixed = [part.span() for part in _UNMARKABLE.finditer(answer)]
     listed = []
-    for receipt in sorted(receipts, key=lambda receipt: -receipt["start"]):
-        start, end = receipt["start"], receipt["end"]
+    for receipt in sorted(receipts, key=lambda receipt: -receipt.start):
+        start, end = receipt.start, receipt.end
         if any(opens < end and start < closes for opens, closes in fixed):
-            listed += [] if receipt["is_backed"] else [receipt["figure"]]
-        elif not receipt["is_backed"]:
+            listed += [] if receipt.is_backed else [receipt.figure]
+        elif not receipt.is_backed:
             answer = f"{answer[:end]} {UNVERIFIED}{answer[end:]}"
-        elif links and receipt["cell"]:
-            answer = f"{answer[:start]}[{answer[start:end]}](#cell-id={quote(receipt['cell'])}){answer[end:]}"
+        elif links and receipt.cell:
+            answer = f"{answer[:start]}[{answer[start:end]}](#cell-id={quote(receipt.cell)}){answer[end:]}"
     return f"{answer}\n\n{unverified_line(listed[::-1])}" if listed else answer
 
 
@@ -86,5 +87,5 @@ def unverified_line(figures: Sequence[str]) -> str:
     return f"{UNVERIFIED} {', '.join(figures)}" if figures else ""
 
 
-def safe_answer(answer: str, receipts: Sequence[dict[str, Any]], links: bool = True) -> str:
+def safe_answer(answer: str, receipts: Sequence[Receipt], links: bool = True) -> str:
     return safe_markdown(marked(answer, receipts, links))

@@ -48,10 +48,7 @@ class TurnEnded(Exception):
 
 
 def interrupted() -> TurnEnded:
-    return TurnEnded(
-        Ending.INTERRUPTED,
-        "Stopped; your variables are as the last step left them.",
-    )
+    return TurnEnded(Ending.INTERRUPTED, 'Stopped; ask to "continue" if you want the rest.')
 
 
 def limit_reached(what: str, remedy: str) -> TurnEnded:

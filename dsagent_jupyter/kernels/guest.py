@@ -1,7 +1,9 @@
 """Runs inside a managed kernel: the same LiveKernel as in a notebook, called through silent cells."""
 
+import base64
 import json
 import os
+import pickle
 import signal
 import sys
 from functools import cache
@@ -18,14 +20,16 @@ PERMITTED = "yes"
 
 def serve() -> None:
     shell: Any = get_ipython()
-    call = dict(jupyter_private.current_request(shell)["metadata"]["call"])
+    # Pickle one way only: the host is trusted here, but what comes back has been within a step's reach.
+    method, arguments = pickle.loads(base64.b64decode(jupyter_private.current_request(shell)["metadata"]["call"]))
     kernel = _kernel()
     with interrupts.deferred():
-        if call["method"] == "run":
+        if method == "run":
             message = jupyter_private.unheard_message(shell)
-            result: Any = kernel.run(call["code"], call["timeout"], _ask_host, message)
+            code, timeout, *origin = arguments
+            result: Any = kernel.execute(code, timeout, _ask_host, message, *origin)
         else:
-            result = getattr(kernel, call.pop("method"))(**call)
+            result = getattr(kernel, method)(*arguments)
     shell.payload_manager.write_payload({"source": "dsagent", "json": json.dumps(plain(result))})
 
 

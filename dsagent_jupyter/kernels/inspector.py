@@ -1,7 +1,6 @@
 """Describes the kernel's variables, without letting one of them hang a turn or be profiled twice."""
 
 import re
-import types
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
@@ -63,13 +62,9 @@ class Inspector:
                 self._profiles[name] = (key, text or "")
         return {name: text for name in names if (text := self._profiles[name][1])}
 
-    def suspect(self, variables: dict[str, Any], names: Collection[str]) -> None:
-        """Code that used these names may have changed their data, or through a function or container, any."""
-        used = [variables[name] for name in names if name in variables]
-        reaches_further = any(type(value) in (types.FunctionType, dict, list) for value in used)
-        for name in list(self._profiles):
-            if reaches_further or name not in variables or any(value is variables[name] for value in used):
-                del self._profiles[name]
+    def forget(self, names: Collection[str]) -> None:
+        """Code has used these, so their data may have changed."""
+        self._profiles = {name: kept for name, kept in self._profiles.items() if name not in names}
 
     def _patiently(self, look: Callable[[Any], T], value: Any) -> T | None:
         kind = type(value)

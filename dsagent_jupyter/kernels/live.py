@@ -1,16 +1,23 @@
 """Runs the agent's steps in the IPython shell that we are loaded into, on its main thread."""
 
-import ast
-import re
 import sys
-from collections.abc import Callable, Collection, Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 from ..agent import briefing
-from ..domain.execution import ExecutionResult, KernelState, Undone
+from ..agent.requests import Permit, Rewind, RunCode, Running
+from ..analysis.history import Origin
+from ..analysis.reader import effects_of
+from ..analysis.syntax import first_statements, parse
+from ..domain.cells import NotebookCell
+from ..domain.events import Event
+from ..domain.execution import ExecutionResult, KernelState
+from ..domain.staleness import Stale
+from ..domain.way_back import Undone
 from ..trust.secrets import is_secret_variable
 from . import guard, interrupts, jupyter_private
 from .cancel import StepJobs
@@ -20,51 +27,70 @@ from .outputs import OutputLog
 from .state import slow_work
 from .state.checkpoint import Checkpoint
 from .state.frame_changes import frame_changes
-from .state.slow_work import SHELF, Milestones, SlowWork
+from .state.namespace import SHELF, Namespace
+from .state.recorder import Recorder
+from .state.rewinder import Rewinder
+from .state.slow_work import Milestones, SlowWork
 from .state.undo import UndoLog
-from .state.user_cells import UserCells
-from .step_code import assigned_names, first_statements
 from .tracebacks import short_traceback
 
 PEEK_CHARACTERS = 4000
-_NOT_VARIABLES = {SHELF, "__warningregistry__"}
-Permit = Callable[[str], bool]
+_UNFINISHED = "`{name}` comes from the part of a stopped step that the notebook does not run; make it anew"
 
 
 class LiveKernel:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
-        self.user_cells = UserCells(shell)
-        self._history_names: set[str] = set()
-        """IPython adds two for each cell, so they are recognised only once."""
+        self._namespace = Namespace(shell)
+        self._bindings = self._namespace.bindings
+        self.recorder = Recorder(shell, self._namespace)
+        self._undo_log = UndoLog()
+        self._rewinder = Rewinder(self._namespace, self.recorder, self._undo_log)
+        self.running_request: dict[str, Any] | None = None
+        """The message of the user's cell that is running."""
         self._in_step = False
         self._inspector = Inspector()
         self._asked = ("", 0)
+        self._told = 0
+        """How many runs the model knows the results of."""
+        self._may_be_stale = True
+        self._continues = False
         self._guard = guard.Guard()
-        self._changes = UndoLog()
         self._slow_work: SlowWork | None = None
+        shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
 
     def close(self) -> None:
+        self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
 
     def variables(self) -> dict[str, Any]:
         return {name: value for name, value in self._bindings().items() if not name.startswith("_")}
 
-    def variable_names(self) -> Collection[str]:
-        return self.variables().keys()
+    def variable_names(self) -> list[str]:
+        return list(self.variables())
 
     def secrets(self) -> dict[str, str]:
         texts = {name: value for name, value in self._bindings().items() if type(value) is str and len(value) < 4000}
         return {f"SECRET_{name}": value for name, value in texts.items() if is_secret_variable(name, value)}
 
     def observe(self, prompt: str, budget: int) -> KernelState:
-        variables, cells, inspector = self.variables(), self.user_cells.take(), self._inspector
+        self.recorder.catch_up()
+        variables, history, inspector = self.variables(), self.recorder.history, self._inspector
         self._asked = (prompt, budget)
-        inspector.suspect(variables, {word for cell in cells for word in re.findall(r"\w+", cell.code)})
+        inspector.forget(history.used_since(self._told))
+        changed, self._told = tuple(sorted(history.written_since(self._told) & variables.keys())), len(history.runs)
         described = inspector.describe(variables)
         profiles = inspector.profiles(variables, described, prompt, budget)
-        return KernelState(described, inspector.previews(variables, briefing.mentions(prompt)), cells, profiles)
+        previews = inspector.previews(variables, briefing.mentions(prompt))
+        self._may_be_stale |= bool(cells := self.recorder.take_untold()) or bool(changed)
+        return KernelState(described, previews, cells, profiles, changed)
+
+    def stale(self, notebook: tuple[NotebookCell, ...] | None) -> list[Stale]:
+        """Steps alone make nothing stale, so a long run history is not walked for every turn."""
+        stale = self.recorder.stale(notebook) if notebook is not None or self._may_be_stale else []
+        self._may_be_stale = False
+        return stale
 
     def peek(self, name: str) -> str:
         """What the model would be told of one variable; empty if there is none."""
@@ -77,46 +103,74 @@ class LiveKernel:
         )
         return f"{briefing.listing(described, '', PEEK_CHARACTERS).removeprefix('- ')}\n{closer[name]}".strip()
 
-    def begin_turn(self) -> None:
-        self._changes.begin_turn()
+    def begin_turn(self, continues: bool = False) -> None:
+        self._continues = continues
+        self._undo_log.begin_turn(continues)
+        self._rewinder.settle()
         self._keep(None)
+        if not continues:
+            self._guard.stage_files = None
 
-    def undo(self, stage_only: bool = False) -> Undone:
+    def rewind(self, request: Rewind) -> Any:
         self._keep(None)
-        self._inspector = Inspector()
-        return self._changes.take_back(self.shell.user_ns, self._bindings, stage_only)
+        return self._rewinder.serve(request)
 
     def begin_stage(self, resumes: bool) -> None:
-        self._changes.begin_stage(resumes)
+        self._undo_log.begin_stage()
         if not (resumes and self._guard.stage_files):
             self._guard.stage_files = guard.StageFiles()
 
-    def take_back_stage(self) -> Undone:
-        """Its files too, or a later stage could build on work that review turned down."""
-        undone, (files, staying) = self.undo(stage_only=True), self._guard.take_back_stage()
-        settled = {f"{verb} {name}" for name in files for verb in ("wrote", "removed")}
+    def take_back_stage_files(self, undone: Undone) -> Undone:
+        """Or a later stage could build on work that review turned down."""
+        files, staying = self._guard.take_back_stage()
+        runs = self.recorder.history.runs
+        settled = {text for run in runs for text, file in run.effects.items() if file in files} if files else set()
         remains = [*(text for text in undone.remains if text not in settled), *(f"wrote {name}" for name in staying)]
-        return replace(undone, restored=(*undone.restored, *files), remains=tuple(dict.fromkeys(remains)))
-
-    def proceed(self, is_permitted: bool) -> ExecutionResult:
-        raise RuntimeError("A live kernel never pauses: it calls `permit`.")
+        return Undone((*undone.restored, *files), tuple(dict.fromkeys(remains)))
 
     def run(
-        self, code: str, timeout: float | None, permit: Permit, cell: dict[str, Any] | None = None
+        self, request: RunCode, timeout: float | None, permit: Permit, cell: dict[str, Any] | None = None
+    ) -> Running:
+        """The user's code is on the stack while it waits at a gate, so that gate's events follow once it is over."""
+        events: list[Event] = []
+
+        def wait_for(risk: str) -> bool:
+            asking = permit(risk)
+            try:
+                while True:
+                    events.append(next(asking))
+            except StopIteration as end:
+                return bool(end.value)
+
+        result = self.execute(request.code, timeout, wait_for, cell, request.cell, request.is_replay)
+        yield from events
+        return result
+
+    def execute(
+        self,
+        code: str,
+        timeout: float | None,
+        permit: Callable[[str], bool],
+        cell: dict[str, Any] | None = None,
+        cell_id: str = "",
+        is_replay: bool = False,
     ) -> ExecutionResult:
         """With `cell`, the message that a notebook cell listens to, the step shows there and gets its own count."""
-        if not self._changes.is_in_stage:
-            self._guard.stage_files = None
-        tree, log = self._parse(code), OutputLog()
-        checkpoint = self._checkpoint(code, tree)
-        milestones = Milestones(checkpoint, partial(self._checkpoint, code, tree), log, self._slow_work)
-        capture = jupyter_private.StepCapture(self.shell, log, code, inline=cell is None, on_end=interrupts.hold)
+        origin = Origin(cell_id, "" if is_replay else jupyter_private.cell_id(self.shell), is_replay)
+        is_cell = cell is not None and not is_replay
+        if not is_replay:
+            self._rewinder.settle()
+        elif hasattr(self.shell, "kernel"):
+            cell = jupyter_private.unheard_message(self.shell)
+        log, checkpoint = OutputLog(), self._checkpoint(code)
+        milestones = Milestones(checkpoint, partial(self._checkpoint, code), log, self._slow_work)
+        capture = jupyter_private.StepCapture(self.shell, log, code, inline=not is_cell, on_end=interrupts.hold)
         permit = partial(self._ask_mid_step, permit, capture, cell and jupyter_private.current_request(self.shell))
-        jobs = StepJobs(self._bindings)
+        jobs, began = StepJobs(self._bindings), time.monotonic()
         with jupyter_private.showing_in(self.shell, cell), jobs.marking():
-            count = self.shell.execution_count if cell else None
+            count = self.shell.execution_count if is_cell else None
             with self._stepping(milestones), capture.active(), self._guard.watching(permit):
-                error, started = self._execute(code, tree, timeout, checkpoint, is_cell=cell is not None)
+                error, started = self._execute(code, timeout, checkpoint, is_cell)
             sys.stdout.write(log.release_tail())
         stopped_by, refused = _stopped_by(error), self._guard.refused
         if stopped_by:
@@ -128,46 +182,62 @@ class LiveKernel:
             log.images(),
             tuple(log.outputs),
             count,
-            hint=hint(error, self.variables(), [*checkpoint.reached, *assigned_names(tree)]) if error else "",
+            hint=hint(error, self.variables(), [*checkpoint.reached, *effects_of(code).may_bind]) if error else "",
             refused=refused,
             finished_code=first_statements(code, milestones.finished) if stopped_by else "",
         )
         if started:
-            result = self._keep_or_roll_back(result, checkpoint, tree, milestones.work)
-        return self._with_variables(result, checkpoint, tree, reads_files="read_" in code)
+            result = self._keep_or_roll_back(result, checkpoint, code, milestones.work)
+            self._record(result, checkpoint, code, origin, time.monotonic() - began + milestones.seconds_saved)
+        return self._with_variables(result, code)
 
     def _keep_or_roll_back(
-        self, result: ExecutionResult, checkpoint: Checkpoint, tree: ast.Module, work: SlowWork | None
+        self, result: ExecutionResult, checkpoint: Checkpoint, code: str, work: SlowWork | None
     ) -> ExecutionResult:
-        remains = [*self._guard.effects, *guard.unseen_effects(tree)]
         if self._guard.effects:
             self._slow_work = None  # This step may have changed a file that the slow one read.
+        self._guard.effects |= dict.fromkeys(guard.unseen_effects(effects_of(code), parse(code)), "")
+        remains = tuple(self._guard.effects)
         if result.success or result.stopped_by:
-            changes = frame_changes(checkpoint, self._bindings(), tree)
-            self._changes.for_step().add_step(checkpoint, self._bindings(), remains)
-            return replace(result, changes=tuple(changes), remains=() if result.success else tuple(remains))
-        remains += checkpoint.restore(self._bindings())
-        self._changes.for_step().add_effects(remains)
+            changes = frame_changes(checkpoint, self._bindings(), code)
+            return replace(result, changes=tuple(changes), remains=() if result.success else remains)
+        remains += tuple(checkpoint.restore(self._bindings()))
         if work:
             self._keep(work)
-        return replace(result, remains=tuple(remains), kept_lines=work.lines if work else 0)
+        return replace(result, remains=remains, kept_lines=work.lines if work else 0)
 
-    def _with_variables(
-        self, result: ExecutionResult, checkpoint: Checkpoint, tree: ast.Module, reads_files: bool
-    ) -> ExecutionResult:
-        variables, assigned = self.variables(), assigned_names(tree) if result.success else ()
+    def _record(self, result: ExecutionResult, before: Checkpoint, code: str, origin: Origin, seconds: float) -> None:
+        run, execution = self.recorder.after_step(
+            code,
+            before.compared(),
+            origin=origin,
+            failed=not result.success,
+            is_rolled_back=not (result.success or result.stopped_by),
+            finished=result.finished_code if result.stopped_by else None,
+            seconds=seconds,
+            effects=self._guard.effects,
+        )
+        self._inspector.forget(run.read.keys() | run.wrote.keys())
+        if not origin.is_replay:
+            self._told += self._told == run.number
+            self._may_be_stale |= bool(run.unfinished)
+            self._undo_log.add_step(run, before, self._namespace.values, execution.former_shares)
+
+    def _with_variables(self, result: ExecutionResult, code: str) -> ExecutionResult:
+        variables, assigned = self.variables(), tuple(sorted(effects_of(code).may_bind)) if result.success else ()
         described = self._inspector.describe(variables)
-        self._inspector.suspect(variables, checkpoint.reached)
-        loaded = {name: described[name] for name in assigned if name in described and reads_files}
+        loaded = {name: described[name] for name in assigned if name in described and "read_" in code}
         profiles = self._inspector.profiles(variables, loaded, *self._asked)
         return replace(result, assigned=assigned, variables=described, profiles=profiles)
 
     def _execute(
-        self, code: str, tree: ast.Module, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
+        self, code: str, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
     ) -> tuple[BaseException | None, bool]:
         """The error, if any, and whether any of the code ran."""
+        if (is_cell or self._continues) and (names := self.recorder.history.left_by_a_stop(effects_of(code).reads)):
+            return NameError(_UNFINISHED.format(name=names[0])), False
         try:
-            for risk in guard.risks_in_functions(checkpoint.functions, tree):
+            for risk in guard.risks_in_functions(checkpoint.functions, effects_of(code)):
                 self._guard.check(risk)
         except guard.Refused as refusal:
             return refusal, False
@@ -193,14 +263,18 @@ class LiveKernel:
             slow_work.forget()
 
     def _ask_mid_step(
-        self, permit: Permit, capture: jupyter_private.StepCapture, request: dict[str, Any] | None, risk: str
+        self,
+        permit: Callable[[str], bool],
+        capture: jupyter_private.StepCapture,
+        request: dict[str, Any] | None,
+        risk: str,
     ) -> bool:
         """The question is no part of the step: not of its output, its cell or its time."""
         with interrupts.suspended(), capture.suspended(), jupyter_private.showing_in(self.shell, request):
             return permit(risk)
 
-    def _checkpoint(self, code: str, tree: ast.Module) -> Checkpoint:
-        return Checkpoint(self.shell.user_ns, self._bindings(), code, tree)
+    def _checkpoint(self, code: str) -> Checkpoint:
+        return Checkpoint(self.shell.user_ns, self._bindings(), effects_of(code))
 
     def _keep(self, work: SlowWork | None) -> None:
         self._slow_work = work
@@ -208,28 +282,18 @@ class LiveKernel:
         if work:
             self.shell.user_ns[SHELF] = work.variables
 
-    def _parse(self, code: str) -> ast.Module:
-        try:
-            return ast.parse(str(self.shell.input_transformer_manager.transform_cell(code)))
-        except Exception:  # Running it will report the same error properly.
-            return ast.Module([], [])
-
-    def _bindings(self) -> dict[str, Any]:
-        namespace, hidden = self.shell.user_ns.copy(), self.shell.user_ns_hidden
-        self._history_names.update(filter(jupyter_private.is_history_name, namespace.keys() - self._history_names))
-        names = namespace.keys() - self._history_names - _NOT_VARIABLES
-        return {
-            name: namespace[name]
-            for name in filter(names.__contains__, namespace)
-            if not (name in hidden and hidden[name] is namespace[name])
-        }
+    def _before_cell(self, info: Any) -> None:
+        if not self._in_step and info.store_history:
+            self.running_request = jupyter_private.current_request(self.shell)
+            self.recorder.before_cell()
 
     def _after_cell(self, result: Any) -> None:
         if result is not None and not self._in_step and result.info.store_history:
-            self.user_cells.note(result)
-            is_ours = result.info.raw_cell.lstrip().startswith(("%%agent", "%agent"))
-            self._changes.release(self._bindings(), () if is_ours else set(re.findall(r"\w+", result.info.raw_cell)))
-            if not is_ours:
+            self.running_request = None
+            self.recorder.after_cell(result)
+            self._rewinder.settle()
+            self._undo_log.release(self._namespace.values)
+            if not result.info.raw_cell.lstrip().startswith(("%%agent", "%agent")):
                 self._slow_work = None  # It holds the variables as they were; the shelf alone stays.
 
 

@@ -1,7 +1,9 @@
 """A kernel of the agent's own, in a child process. It is restarted if it dies or will not stop."""
 
+import base64
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -13,7 +15,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..domain.execution import ExecutionResult, KernelState, Undone, variables_from_json
+from ..agent.requests import Permit, Rewind, RunCode, Running, T
+from ..domain.cells import NotebookCell
+from ..domain.execution import ExecutionResult, KernelState, variables_from_json
+from ..domain.staleness import Stale
+from ..domain.way_back import Undone, WayBack
 from ..errors import AgentError
 from . import interrupts
 from .guest import PERMITTED
@@ -81,37 +87,40 @@ class ManagedKernel:
     def secrets(self) -> dict[str, str]:
         return {}  # Only a model writes to this kernel, and it was given none.
 
-    def begin_turn(self) -> None:
-        self._call("begin_turn")
+    def begin_turn(self, continues: bool = False) -> None:
+        self._call("begin_turn", continues)
 
-    def undo(self) -> Undone:
-        return Undone.from_json(self._call("undo"))
+    def rewind(self, request: Rewind) -> Any:
+        reply = self._call("rewind", request)
+        self._names = self._call("variable_names")
+        return reply and _decoded(WayBack, reply)
 
     def begin_stage(self, resumes: bool) -> None:
-        self._call("begin_stage", resumes=resumes)
+        self._call("begin_stage", resumes)
 
-    def take_back_stage(self) -> Undone:
-        return Undone.from_json(self._call("take_back_stage"))
+    def take_back_stage_files(self, undone: Undone) -> Undone:
+        return _decoded(Undone, self._call("take_back_stage_files", undone))
+
+    def stale(self, notebook: tuple[NotebookCell, ...] | None) -> list[Stale]:
+        return []  # Only steps run here.
 
     def peek(self, name: str) -> str:
-        return str(self._call("peek", name=name))
+        return str(self._call("peek", name))
 
     def observe(self, prompt: str, budget: int) -> KernelState:
-        state = self._call("observe", prompt=prompt, budget=budget)
+        state = self._call("observe", prompt, budget)
         self._names = list(state["variables"])
         return KernelState(variables_from_json(state["variables"]), state["previews"], profiles=state["profiles"])
 
-    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult | str:
-        """A text is a risk at which the step has paused, until `proceed`."""
+    def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         self._timeout = timeout
-        self._send("run", timeout and timeout + GRACE_SECONDS, code=code, timeout=timeout)
-        return self._result()
-
-    def proceed(self, is_permitted: bool) -> ExecutionResult | str:
-        self._client.input(PERMITTED if is_permitted else "")
-        return self._result()
+        self._send("run", timeout and timeout + GRACE_SECONDS, request.code, timeout, request.cell, request.is_replay)
+        while isinstance(result := self._result(), str):
+            self._client.input(PERMITTED if (yield from permit(result)) else "")
+        return result
 
     def _result(self) -> ExecutionResult | str:
+        """A text is a risk at which the step has paused."""
         try:
             reply = self._receive()
         except _KernelLostError as loss:
@@ -129,26 +138,25 @@ class ManagedKernel:
             return replace(result, stopped_by="timeout", error=error)
         return replace(result, stopped_by=self._stopped_by or result.stopped_by)
 
-    def _call(self, method: str, **arguments: Any) -> Any:
+    def _call(self, method: str, *arguments: Any) -> Any:
         try:
             if self._request and self._is_running:  # The last turn was abandoned with its step paused at a gate.
                 self._time_left = 0
                 self._receive()
-            self._send(method, START_SECONDS, **arguments)
+            self._send(method, START_SECONDS, *arguments)
             return self._receive()
         except _KernelLostError:
             self.close()
             self.start()
-            self._send(method, START_SECONDS, **arguments)
+            self._send(method, START_SECONDS, *arguments)
             return self._receive()
 
-    def _send(self, method: str, patience: float | None, **arguments: Any) -> None:
+    def _send(self, method: str, patience: float | None, *arguments: Any) -> None:
         if self._manager is None:
             self.start()
         content = {"code": _SERVE, "silent": True, "allow_stdin": False, "stop_on_error": False}
-        message = self._client.session.msg(
-            "execute_request", content, metadata={"call": {"method": method, **arguments}}
-        )
+        call = base64.b64encode(pickle.dumps((method, arguments))).decode()
+        message = self._client.session.msg("execute_request", content, metadata={"call": call})
         self._client.shell_channel.send(message)
         self._is_running = method == "run"
         self._request, self._time_left, self._stopped_by = message["header"]["msg_id"], patience, None
@@ -185,6 +193,12 @@ class ManagedKernel:
         if content["status"] != "ok":
             raise _KernelLostError(f"broke down ({content.get('ename')}: {content.get('evalue')})")
         return json.loads(next(payload["json"] for payload in content["payload"] if payload["source"] == "dsagent"))
+
+
+def _decoded(kind: type[T], fields: Any) -> T:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind).validate_python(fields)
 
 
 def _stop(manager: Any, client: Any, private: str, owner: int) -> None:

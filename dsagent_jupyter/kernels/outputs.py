@@ -5,6 +5,7 @@ import html
 import io
 import re
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from ..domain.text import as_shown, clip, encodable, left_out
@@ -128,11 +129,20 @@ def scaled_image(encoded: str) -> str | None:
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
+def printed_text(outputs: Sequence[dict[str, Any]]) -> str:
+    """For people, who see the plots themselves."""
+    return encodable("\n".join(filter(None, (_as_text(output) for output in outputs if not _is_plot(output)))))
+
+
+def _is_plot(output: dict[str, Any]) -> bool:
+    return any(kind.startswith("image/") or "plotly" in kind or "vega" in kind for kind in output.get("data", {}))
+
+
 def _as_text(output: dict[str, Any]) -> str:
     if output["output_type"] == "stream":
         return as_shown(output["text"]).strip("\n")
     data = output.get("data", {})
-    if any(kind.startswith("image/") or "plotly" in kind or "vega" in kind for kind in data):
+    if _is_plot(output):
         return "[plot shown]"
     plain = str(data.get("text/markdown") or data.get("text/plain", ""))
     if "text/html" in data and re.fullmatch(r"<[\w.]+ (object|at)[^>]*>|", plain):

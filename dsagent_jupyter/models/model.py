@@ -13,7 +13,7 @@ from ..agent.memory import notes
 from ..agent.requests import AskModel, ContextOverflow
 from ..domain.events import Event, EventType
 from ..domain.messages import Message, Reply, last_request
-from ..domain.tools import BUILT_IN, RUN_CELL
+from ..domain.tools import RUN_CELL
 from ..errors import AgentError
 from . import chat, local, plain_chat, prices, responses, small_model, text_protocol
 from .faults import ImagesRefused, PassingFault, ToolsRefused
@@ -77,7 +77,7 @@ class Model:
         if must_see and not self._has_vision:
             raise AgentError(f"{self.endpoint.name} does not take images; leave them out, or use another model.")
         pauses = iter(RETRY_PAUSES)
-        if not self._has_tools and not self._said_no_tools and any(t not in BUILT_IN for t in request.tools):
+        if not self._has_tools and not self._said_no_tools and not all(t.is_built_in for t in request.tools):
             self._said_no_tools = True
             emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it cannot use your tools."))
         if not self._has_vision and request.messages[-1].is_request and request.messages[-1].images:
@@ -121,7 +121,7 @@ class Model:
 
         if self._has_tools:
             return await send(request, {}, emit)
-        if RUN_CELL not in request.tools:
+        if not any(tool.name == RUN_CELL for tool in request.tools):
             return await plain_chat.ask(send, request, emit, self.is_small)
         if self.is_small:
             return await small_model.ask(send, replace(request, messages=notes.beside_requests(request.messages)), emit)

@@ -74,14 +74,14 @@ def parse_code(text: str) -> str | None:
 
 def step(code: str, request: AskModel) -> Message:
     """Text has no way to tick steps, so one block stands for the plan. The tick is dropped if the block fails."""
-    calls = [ToolCall(new_call_id(), RUN_CELL.name, json.dumps({"code": code}))]
+    calls = [ToolCall(new_call_id(), RUN_CELL, json.dumps({"code": code}))]
     if request.plan and request.plan.pending and not request.plan_first:
         calls.append(plan_call(request.plan.completed()))
     return Message("assistant", calls=tuple(calls))
 
 
 def plan_call(plan: Plan) -> ToolCall:
-    return ToolCall(new_call_id(), UPDATE_PLAN.name, json.dumps({"steps": [asdict(step) for step in plan.steps]}))
+    return ToolCall(new_call_id(), UPDATE_PLAN, json.dumps({"steps": [asdict(step) for step in plan.steps]}))
 
 
 def as_text(messages: tuple[Message, ...]) -> tuple[Message, ...]:
@@ -89,21 +89,21 @@ def as_text(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     written: dict[str, ToolCall] = {}
     for message in messages:
         if message.role == "assistant":
-            runs = [call for call in message.calls if call.name == RUN_CELL.name]
+            runs = [call for call in message.calls if call.name == RUN_CELL]
             written = {call.id: call for call in runs or message.calls}
             text = "\n".join(_written(call) for call in written.values())
             plain.append(Message("assistant", text or message.text or "…"))
         elif message.role == "user":
             plain.append(message)
         elif call := written.get(message.call_id):
-            label = "Output:\n" if call.name == RUN_CELL.name else ""
+            label = "Output:\n" if call.name == RUN_CELL else ""
             plain.append(Message("user", note=label + message.content, images=message.images))
     return tuple(plain)
 
 
 def _written(call: ToolCall) -> str:
     try:
-        if call.name == RUN_CELL.name:
+        if call.name == RUN_CELL:
             return fenced(code_of(call))
         return "Plan:\n" + "\n".join(f"{number}. {step.title}" for number, step in enumerate(plan_of(call).steps, 1))
     except ValueError:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..domain.plain import plain
-from ..domain.transcript import Entry
+from ..domain.transcript.entries import AnswerEntry, CellEntry, Entry, RequestEntry, StageEntry, StepEntry
 from ..errors import AgentError
 from ..private_files import write_atomically
 
@@ -135,7 +135,7 @@ class NotebookFile:
             "# Work in the folder where these steps ran. _dh[0] is the notebook's own.\n"
             f"import os\n\nos.chdir(os.path.join(_dh[0], {Path(relative).as_posix()!r}))"
         )
-        return [_cell(Entry("cell", code, id="working-folder"), str)]
+        return [_cell(CellEntry(code, id="working-folder"), str)]
 
 
 def source_of(cell: Cell) -> str:
@@ -147,10 +147,8 @@ def _digest(cells: list[Cell]) -> str:
 
 
 def _cell(entry: Entry, redact: Callable[[str], str]) -> Cell:
-    if entry.kind in ("request", "stage", "answer"):
+    if isinstance(entry, RequestEntry | StageEntry | AnswerEntry):
         return {"id": entry.id, "cell_type": "markdown", "metadata": {}, "source": redact(entry.markdown)}
-    results = {
-        "execution_count": entry.details.get("count"),
-        "outputs": plain(entry.details.get("outputs", []), redact),
-    }
+    count, outputs = (entry.count, entry.outputs) if isinstance(entry, StepEntry) else (None, ())
+    results = {"execution_count": count, "outputs": plain(outputs, redact)}
     return {"id": entry.id, "cell_type": "code", "metadata": {}, "source": entry.text, **results}

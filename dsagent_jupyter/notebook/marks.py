@@ -1,11 +1,18 @@
-"""The mark that turns a `%%agent` cell into a record of what was asked."""
+"""The mark that turns a `%%agent` cell into a record of what was asked, and of how that ended."""
 
 import hashlib
 import re
+from typing import Literal, NamedTuple, cast
 
 from ..agent.task import Task
 
-_MARK = re.compile(r"\s*#done:([0-9a-f]{8})\b")
+MarkState = Literal["done", "unfinished", "undone"]
+_MARK = re.compile(r"\s*#(done|unfinished|undone):([0-9a-f]{8})\b")
+
+
+class Mark(NamedTuple):
+    state: MarkState
+    fingerprint: str
 
 
 def fingerprint(task: Task) -> str:
@@ -14,7 +21,7 @@ def fingerprint(task: Task) -> str:
     return hashlib.sha256(asked.encode()).hexdigest()[:8]
 
 
-def split_mark(line: str) -> tuple[str, str | None]:
-    """The magic line without its mark, and the mark's fingerprint."""
+def split_mark(line: str) -> tuple[str, Mark | None]:
+    """The magic line without its mark, and the mark."""
     found = _MARK.search(line)
-    return _MARK.sub("", line), found[1] if found else None
+    return _MARK.sub("", line), Mark(cast(MarkState, found[1]), found[2]) if found else None

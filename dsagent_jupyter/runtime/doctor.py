@@ -13,8 +13,9 @@ from tempfile import TemporaryFile
 from jupyter_core.paths import jupyter_path
 
 from ..agent.requests import AskModel, ContextOverflow
-from ..domain.events import Event
+from ..domain.events import EventType
 from ..domain.messages import Message
+from ..domain.transcript import Transcript, Update, View
 from ..errors import AgentError
 from ..private_files import private_folder
 from . import credentials, settings
@@ -22,6 +23,7 @@ from .gateway import endpoint_of
 from .session import Session
 
 _NETWORK_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_WHILE_WAITING = (EventType.PROGRESS, EventType.NOTICE)
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,14 @@ class Finding:
         return f"{'ok     ' if self.ok else 'PROBLEM'} {self.subject}: {self.text}"
 
 
-def examine(session: Session, on_event: Callable[[Event], None], with_server: bool = False) -> Iterator[Finding]:
+def examine(session: Session, view: View, with_server: bool = False) -> Iterator[Finding]:
     checks: dict[str, Callable[[], str]] = {
         "Packages": _packages,
         "Stored data": _home,
         "Network": _network,
         **({"Lab extension": _lab_extension} if with_server else {}),
         "MCP": lambda: _mcp(session),
-        "Model": lambda: _model(session, on_event),
+        "Model": lambda: _model(session, view),
     }
     for subject, check in checks.items():
         try:
@@ -95,7 +97,7 @@ def _network() -> str:
     return f"using {', '.join(in_use)}" if in_use else "no proxy or company certificate is set"
 
 
-def _model(session: Session, on_event: Callable[[Event], None]) -> str:
+def _model(session: Session, view: View) -> str:
     chosen = session.settings()
     endpoint = endpoint_of(chosen)
     if endpoint.guessed and not credentials.is_confirmed(endpoint.provider.name):
@@ -104,7 +106,7 @@ def _model(session: Session, on_event: Callable[[Event], None]) -> str:
     started = time.monotonic()
     try:
         for event in session.ask_model(session.gateway.model(chosen), request):
-            on_event(event)
+            view(Transcript().apply(event) if event.type in _WHILE_WAITING else Update())
     except ContextOverflow:
         raise AgentError(f"{endpoint.name} has no room for even a short request; give it a larger window.") from None
     return f"{endpoint.name} answered a test request in {time.monotonic() - started:.1f} s"

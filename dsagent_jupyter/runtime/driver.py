@@ -7,60 +7,77 @@ from typing import Any, Protocol, runtime_checkable
 from ..agent.requests import (
     AskHuman,
     AskModel,
+    BeginDetour,
     BeginStage,
     CallTools,
     EditCell,
+    EndDetour,
     FileTime,
+    FindStale,
+    FindWayBack,
+    GoBack,
+    GoForward,
     Inspect,
     ListCells,
+    ListScreen,
     ListTools,
     Observe,
+    Permit,
     ReadCells,
+    ReadFile,
+    ReadStep,
+    ReadVariable,
     Request,
+    Rewind,
     RunCode,
+    Running,
     Steps,
     T,
-    TakeBackStage,
+    TakeBackStageFiles,
     relay,
 )
 from ..domain.approvals import Decision, Gate
 from ..domain.cells import CellChange, NotebookCell
 from ..domain.events import Event
-from ..domain.execution import ExecutionResult, KernelState, Undone
+from ..domain.execution import KernelState
 from ..domain.messages import Reply
 from ..domain.outcome import Ending, TurnEnded, interrupted
+from ..domain.staleness import Stale
+from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..kernels import interrupts
+from ..kernels.state.recorder import Recorder
 from .outside_tools.toolbox import Toolbox
 
 
 class Kernel(Protocol):
     def observe(self, prompt: str, budget: int) -> KernelState: ...
 
-    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult | str:
-        """At a risk, a kernel in this process calls `permit`. One in another returns the risk and waits."""
-
-    def proceed(self, is_permitted: bool) -> ExecutionResult | str: ...
+    def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running: ...
 
     def variable_names(self) -> Collection[str]: ...
 
     def secrets(self) -> dict[str, str]:
         """Variables that are named like secrets."""
 
-    def begin_turn(self) -> None: ...
+    def begin_turn(self, continues: bool = False) -> None: ...
 
-    def undo(self) -> Undone: ...
+    def rewind(self, request: Rewind) -> Any: ...
 
     def begin_stage(self, resumes: bool) -> None: ...
 
-    def take_back_stage(self) -> Undone: ...
+    def take_back_stage_files(self, undone: Undone) -> Undone: ...
+
+    def stale(self, notebook: tuple[NotebookCell, ...] | None) -> list[Stale]: ...
 
     def peek(self, name: str) -> str: ...
 
 
 @runtime_checkable
 class LocalKernel(Protocol):
-    """A kernel in this process, whose functions can be tools."""
+    """A kernel in this process, whose functions can be tools, and in which the user runs cells too."""
+
+    recorder: Recorder
 
     def variables(self) -> dict[str, Any]: ...
 
@@ -75,11 +92,14 @@ class Notebook(Protocol):
 class OpenNotebook(Notebook, Protocol):
     """A notebook on screen. Steps run through it, so that each becomes a cell."""
 
-    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult: ...
+    def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running: ...
+
+    def screen(self) -> tuple[NotebookCell, ...] | None: ...
 
     def edit(self, change: CellChange) -> bool | None: ...
 
 
+_PUTS_THINGS_BACK = (GoForward, EndDetour, EditCell)
 Human = Callable[[Gate], Decision | None]
 
 
@@ -92,8 +112,6 @@ class Driver:
     human: Human | None
     timeout: float | None
     notebook: Notebook | None
-    on_event_in_step: Callable[[Event], None]
-    """Takes the events of a gate that opens inside a running step, where nothing can be yielded."""
 
     def drive(self, steps: Steps[T]) -> Generator[Event, None, T]:
         return relay(steps, self._handle)
@@ -110,21 +128,29 @@ class Driver:
             raise TurnEnded(Ending.FAULT, str(error)) from None
 
     def _fulfil(self, request: Request) -> Generator[Event, None, Any]:
-        if interrupts.state.stop_requested:
+        if interrupts.state.stop_requested and not isinstance(request, _PUTS_THINGS_BACK):
             raise KeyboardInterrupt
         match request:
             case AskModel():
                 return (yield from self.ask_model(request))
             case RunCode():
-                return (yield from self._run(request))
+                notebook = None if request.is_replay else self.notebook
+                runner = notebook if isinstance(notebook, OpenNotebook) else self.kernel
+                return (yield from runner.run(request, self.timeout, lambda risk: self.drive(request.permit(risk))))
             case Observe(prompt, budget):
                 return self.kernel.observe(prompt, budget)
-            case Inspect() | FileTime():
+            case ReadStep() | ReadVariable() | ReadFile() | FileTime():
                 return self.inspect(request)
             case BeginStage(resumes):
                 return self.kernel.begin_stage(resumes)
-            case TakeBackStage():
-                return self.kernel.take_back_stage()
+            case TakeBackStageFiles(undone):
+                return self.kernel.take_back_stage_files(undone)
+            case FindWayBack() | GoBack() | GoForward() | BeginDetour() | EndDetour():
+                return self.kernel.rewind(request)
+            case FindStale(cells):
+                return self.kernel.stale(cells)
+            case ListScreen() if isinstance(self.notebook, OpenNotebook):
+                return self.notebook.screen()
             case AskHuman(gate):
                 return self.human(gate) if self.human else None
             case ListTools():
@@ -141,18 +167,3 @@ class Driver:
                 return self.notebook.read(ids)
             case EditCell(change) if isinstance(self.notebook, OpenNotebook):
                 return self.notebook.edit(change)
-
-    def _run(self, request: RunCode) -> Generator[Event, None, ExecutionResult]:
-        def permit(risk: str) -> bool:
-            events = self.drive(request.permit(risk))
-            try:
-                while True:
-                    self.on_event_in_step(next(events))
-            except StopIteration as end:
-                return bool(end.value)
-
-        runner = self.notebook if self.notebook and isinstance(self.notebook, OpenNotebook) else self.kernel
-        result = runner.run(request.code, self.timeout, permit)
-        while isinstance(result, str):
-            result = self.kernel.proceed((yield from self.drive(request.permit(result))))
-        return result

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ..analysis import slices
 from ..domain.cells import NotebookCell
+from ..domain.transcript.entries import EndEntry
+from ..domain.transcript.standing import standing
 from ..errors import AgentError
 from ..notebook.file import NotebookFile, source_of
 from .session import Session
@@ -22,14 +23,14 @@ class FileLink:
         """Returns the problem, if there is one. A later save catches up."""
         session, entries = self.session, self.session.transcript.entries
         start, given = self._settled if self.file.is_as_left else (0, 0)
-        standing = slices.reproducible(entries[start:] if start else session.whole_entries())
+        cells = standing(entries[start:] if start else session.whole_entries())
         try:
-            for cell in self.file.save(standing, session.redaction(), given):
+            for cell in self.file.save(cells, session.redaction(), given):
                 session.conversation.expect_cell(cell["id"], source_of(cell))
         except AgentError as error:
             return str(error)
-        if entries and entries[-1].kind == "end":
-            self._settled = (len(entries), given + len(standing))
+        if entries and isinstance(entries[-1], EndEntry):
+            self._settled = (len(entries), given + len(cells))
         return ""
 
     def cells(self) -> tuple[NotebookCell, ...] | None:

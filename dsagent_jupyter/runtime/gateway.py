@@ -11,7 +11,7 @@ from ..domain.events import Event
 from ..domain.messages import Reply
 from ..domain.outcome import limit_reached
 from ..domain.plain import plain
-from ..domain.tools import BUILT_IN, ToolSpec
+from ..domain.tools import ToolSpec
 from ..models.providers import Endpoint, endpoint_at, find_endpoint
 from ..trust.secrets import Redactor, redact
 from . import background, credentials, settings
@@ -78,7 +78,7 @@ class Gateway:
             request,
             system=clean(request.system),
             messages=self._redactor.messages(request.messages, secrets),
-            tools=tuple(tool if tool in BUILT_IN else _cleaned(tool, clean) for tool in request.tools),
+            tools=tuple(tool if tool.is_built_in else _cleaned(tool, clean) for tool in request.tools),
         )
         return await self._on_clients_loop(model.ask(request, emit if self._client else background.relayed(emit)))
 

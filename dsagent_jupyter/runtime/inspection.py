@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ..agent.requests import FileTime, Inspect
-from ..analysis import slices
+from ..agent.requests import FileTime, Inspect, ReadStep, ReadVariable
 from ..data.files.suffixes import DATA_SUFFIXES
 from ..domain.text import encodable, fenced
-from ..domain.tools import READ_OUTPUT, READ_VARIABLE, ToolResult
+from ..domain.tools import ToolResult
 from ..domain.transcript import Transcript
+from ..domain.transcript.standing import numbered_steps
 from ..errors import AgentError
 from ..kernels.outputs import MAX_IMAGES, scaled_image
 from .driver import Kernel
@@ -31,24 +31,22 @@ class Inspection:
     def __call__(self, request: Inspect | FileTime) -> ToolResult | float | None:
         if isinstance(request, FileTime):
             return self._time(request.path)
-        if request.tool is READ_OUTPUT:
-            return self._output(request.target)
-        if request.tool is READ_VARIABLE:
-            text = self.kernel.peek(request.target)
+        if isinstance(request, ReadStep):
+            return self._output(request.number)
+        if isinstance(request, ReadVariable):
+            text = self.kernel.peek(request.name)
             return ToolResult(text or "There is no such variable.", failed=not text)
         try:
-            return self._file(request.target)
+            return self._file(request.path)
         except (OSError, ValueError, AgentError) as error:
             return ToolResult(f"That cannot be read: {getattr(error, 'strerror', error)}", failed=True)
 
-    def _output(self, number: str) -> ToolResult:
-        step = slices.numbered_steps(self.transcript.entries).get(int(number)) if number.isdecimal() else None
+    def _output(self, number: int) -> ToolResult:
+        step = numbered_steps(self.transcript.entries).get(number)
         if step is None:
             return ToolResult("There is no such cell.", failed=True)
-        shown = [output.get("data", {}) for output in step.details.get("outputs", ())]
-        plots = [plot for data in shown if (plot := data.get("image/png") or data.get("image/jpeg"))]
-        images = tuple(filter(None, map(scaled_image, plots[:MAX_IMAGES])))
-        return ToolResult(f"{fenced(step.text)}\n{step.details['output']}", images=images)
+        images = tuple(image for _, plot in step.plots[:MAX_IMAGES] if (image := scaled_image(plot)))
+        return ToolResult(f"{fenced(step.text)}\n{step.output}", images=images)
 
     def _time(self, name: str) -> float | None:
         with suppress(OSError, ValueError):

@@ -11,7 +11,7 @@ from ..agent.conversation import Conversation
 from ..agent.memory import keywords, notes
 from ..agent.task import Task
 from ..domain.text import one_line
-from ..domain.transcript import Entry
+from ..domain.transcript.entries import AnswerEntry, BoardEntry, Entry, StepEntry
 from ..errors import AgentError
 from ..models.providers import Endpoint
 from ..store.database import StoreError
@@ -29,7 +29,8 @@ class ProjectMemory:
     def __init__(self, home: Path, redaction: Callable[[], Callable[[str], str]]) -> None:
         self._journal = Journal(home)
         self._redaction = redaction
-        self._last_noted: list[int] = []
+        self._noted: dict[str, int] = {}
+        """The journal's entry for each request."""
         self._asked_under = ""
         """A step may change the folder, and its turn still belongs where it was asked."""
 
@@ -83,21 +84,20 @@ class ProjectMemory:
 
     def note(self, turn: list[Entry], endpoints: list[Endpoint]) -> None:
         """Keep a turn that computed an answer: the request, the answer and its last step."""
-        steps = [entry.text for entry in turn if entry.kind == "step" and entry.status == "ok"]
-        answers = [entry.text for entry in turn if entry.kind == "answer"]
-        self._last_noted = []
+        steps = [entry.text for entry in turn if isinstance(entry, StepEntry) and entry.status == "ok"]
+        answers = [entry.text for entry in turn if isinstance(entry, AnswerEntry)]
         if steps and answers and turn[-1].status == "answered":
             redact = self._redaction()
-            asked = next((entry.details["request"] for entry in turn if entry.kind == "board"), turn[0].text)
+            asked = next((entry.board.request for entry in turn if isinstance(entry, BoardEntry)), turn[0].text)
             request, answer, code = (redact(text) for text in (asked, answers[-1], steps[-1]))
             code = one_line("; ".join(code.splitlines()), 150)
             text = f"{_heading(request)} {one_line(answer, 200)} (last step: {code})"
             with suppress(StoreError):
-                self._last_noted = [self._journal.add(self._asked_under, _work_seen_by(endpoints), text).id]
+                self._noted[turn[0].id] = self._journal.add(self._asked_under, _work_seen_by(endpoints), text).id
 
-    def take_back_note(self) -> None:
+    def take_back_notes(self, requests: Iterable[str]) -> None:
         with suppress(StoreError):
-            self._journal.delete(self._last_noted)
+            self._journal.delete([self._noted.pop(request) for request in requests if request in self._noted])
 
     def _past_work(self, task: Task, conversation: Conversation, endpoints: list[Endpoint]) -> tuple[str, ...]:
         wanted = len(keywords.keywords(task.prompt))

@@ -3,21 +3,23 @@
 import difflib
 import os
 import re
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable
 from pathlib import Path
 
-from IPython.core.inputtransformer2 import TransformerManager
-
+from ..agent import rerun
+from ..agent.gates import pass_gate
+from ..agent.requests import ReadCells, Steps
 from ..analysis import slices
-from ..domain.execution import ExecutionResult
-from ..domain.text import clip, counted, one_line
-from ..domain.transcript import SHOWN_OUTPUT, Entry
-from ..kernels.live import Permit
+from ..analysis.reader import effects_of
+from ..domain.approvals import Action, Gate, GateKind
+from ..domain.cells import NotebookCell
+from ..domain.text import clip, counted, listed, one_line
+from ..domain.transcript import SHOWN_OUTPUT
+from ..domain.transcript.entries import CellEntry, StepEntry
 from ..kernels.managed import ManagedKernel
 from ..models.providers import OWN_KEY, PROVIDERS
-from . import credentials
-from .driver import Kernel
+from .driver import LocalKernel
+from .reproduction import Reproduction
 from .session import Session
 
 _CAUSES = {
@@ -35,63 +37,70 @@ def managed_kernel(folder: Path) -> ManagedKernel:
     return ManagedKernel(folder, {**environment, "MPLBACKEND": "module://matplotlib_inline.backend_inline"})
 
 
-def reproducible(session: Session) -> list[Entry]:
-    return slices.reproducible(session.whole_entries(), TransformerManager().transform_cell)
-
-
 def missing_variables(session: Session) -> list[str]:
     present = session.kernel.variable_names()
     return [name for name in session.conversation.variables if name not in present]
 
 
-def rebuild(session: Session, timeout: float | None, permit: Permit) -> list[str]:
-    """Returns what went wrong."""
-    session.kernel.begin_turn()
-    ran = _run_all(session.kernel, reproducible(session), timeout, permit)
-    return [f"{_name(entry)} did not run: {_last_line(result.error)}" for entry, result in ran if not result.success]
+def rebuild(session: Session, code: Reproduction, allow_risky: bool) -> Steps[tuple[list[str], list[str]]]:
+    """What went wrong, and the variables that were left as they are although steps that never ran here change them."""
+    kernel, present = session.kernel, set(session.kernel.variable_names())
+    history = kernel.recorder.history if isinstance(kernel, LocalKernel) else None
+    unrun = [step for step in code.steps if history and not history.standing_run(step)]
+    in_the_way = sorted(present & {name for step in unrun for name in code.flows[step].writes - _imports(code, step)})
+    names = {name for step in code.steps for name in code.flows[step].writes}.union(
+        missing_variables(session)
+    ) - present
+    kept, replaced = set[str](), list[str]()
+    if in_the_way:
+        question = f"This kernel has its own {listed(in_the_way)}, which the conversation's steps would replace."
+        if (yield from pass_gate(Gate(GateKind.OVERWRITE, question))).action is Action.APPROVE:
+            last = max(number for number, cell in enumerate(code.cells) if cell.id in code.steps)
+            kept = {cell.id for cell in slices.needed_cells(code.cells[: last + 1], code.flows, names=in_the_way)}
+            replaced, in_the_way = in_the_way, []
+    cells = slices.needed_cells(code.cells, code.flows, kept, names)
+    failures = yield from rerun.remake({*names, *replaced}, cells, allow_risky, all_or_none=False)
+    return [f"{_whose(cell, code)} {rerun.did_not_run(cell, result)}" for cell, result in failures], in_the_way
 
 
-def verify(session: Session, timeout: float | None, permit: Permit) -> list[str]:
-    """One line for each difference, then a verdict."""
-    entries, redact = reproducible(session), credentials.redaction()
+def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool = False) -> Steps[list[str]]:
+    """To be driven on a fresh kernel. One line for each difference, then a verdict."""
     lines: list[str] = []
-    code_so_far, matching = "", 0
-    with closing(managed_kernel(Path.cwd())) as kernel:
-        for entry, result in _run_all(kernel, entries, timeout, permit):
-            code_so_far += entry.text + "\n"
-            if not result.success:
-                hidden = "; it relies on hidden state that no recorded cell creates" * ("NameError" in result.error)
-                lines.append(f"{_name(entry)} did not run: {_last_line(result.error)}{hidden}")
-            elif entry.status == "ok":
-                then, now = (
-                    _ADDRESS.sub("0x", redact(t)) for t in (entry.details["output"], clip(result.output, SHOWN_OUTPUT))
-                )
-                matching += then == now
-                if then != now:
-                    lines.append(f"{_name(entry)} differs, probably because {_cause(code_so_far)}:\n{_diff(then, now)}")
-    steps = sum(entry.status == "ok" for entry in entries)
-    return [*lines, f"In a fresh kernel, {matching} of {counted(steps, 'step')} gave the same output."]
+    code_so_far, compared, matching = "", 0, 0
+    for entry in code.needed():
+        if not isinstance(entry, CellEntry | StepEntry):
+            continue
+        cell = NotebookCell(entry.id, "code", entry.text)
+        result = yield from rerun.run_again(cell, allow_risky)
+        code_so_far += entry.text + "\n"
+        then = (yield from _output_of(entry)) if isinstance(entry, StepEntry) and entry.status == "ok" else None
+        compared += then is not None
+        if not result.success:
+            hidden = "; it relies on hidden state that no recorded cell creates" * ("NameError" in result.error)
+            lines.append(f"{_whose(cell, code)} {rerun.did_not_run(cell, result)}{hidden}")
+        elif then is not None:
+            then, now = (_ADDRESS.sub("0x", redact(text)) for text in (then, clip(result.output, SHOWN_OUTPUT)))
+            matching += then.split() == now.split()
+            if then.split() != now.split():
+                why = f"probably because {_cause(code_so_far)}"
+                lines.append(f"The step `{one_line(entry.text, 50)}` differs, {why}:\n{_diff(then, now)}")
+    return [*lines, f"In a fresh kernel, {matching} of {counted(compared, 'step')} gave the same output."]
 
 
-def _run_all(
-    kernel: Kernel, entries: list[Entry], timeout: float | None, permit: Permit
-) -> Iterator[tuple[Entry, ExecutionResult]]:
-    for entry in entries:
-        if entry.kind in ("cell", "step"):
-            result = kernel.run(entry.text, timeout, permit)
-            while isinstance(result, str):
-                result = kernel.proceed(permit(result))
-            yield entry, result
-            if result.stopped_by == "user":
-                return
+def _output_of(step: StepEntry) -> Steps[str | None]:
+    """Of a step that the user has edited, only the notebook has one."""
+    if step.count is not None or step.outputs or step.output or not step.is_edited:
+        return step.output
+    cells: tuple[NotebookCell, ...] | None = yield ReadCells((step.id,))
+    return clip(cells[0].output, SHOWN_OUTPUT) if cells else None
 
 
-def _name(entry: Entry) -> str:
-    return f"{'The step' if entry.kind == 'step' else 'Your cell'} `{one_line(entry.text, 50)}`"
+def _imports(code: Reproduction, step: str) -> set[str]:
+    return set(effects_of(code.steps[step].text).imports)
 
 
-def _last_line(error: str) -> str:
-    return one_line(error.rpartition("\n")[2], 200).rstrip(".")
+def _whose(cell: NotebookCell, code: Reproduction) -> str:
+    return "The step" if cell.id in code.steps else "Your cell"
 
 
 def _cause(code: str) -> str:

@@ -1,29 +1,34 @@
 """One conversation, with the kernel that it works in. Every interface runs its turns through this."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from ..agent import lifecycle, prompts
+from ..agent import going_back, lifecycle, prompts
 from ..agent.context import Window
 from ..agent.conversation import Conversation
 from ..agent.loop import Turn
-from ..agent.requests import AskModel, Steps
+from ..agent.replacement import Replacement
+from ..agent.requests import AskModel, Steps, T
 from ..agent.role import ModelKind
 from ..agent.task import Task
-from ..analysis import slices
 from ..domain.board import Board
 from ..domain.events import Event, EventType
-from ..domain.execution import Undone
 from ..domain.messages import Reply, Usage
+from ..domain.outcome import Ending, TurnEnded
 from ..domain.text import encodable
-from ..domain.transcript import Entry, Transcript
+from ..domain.transcript import Transcript, View
+from ..domain.transcript.entries import EndEntry, Entry, NoteEntry, RequestEntry
+from ..domain.transcript.standing import as_cells
+from ..domain.transcript.turns import PastTurn
+from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..models.providers import Endpoint
-from ..store.conversations import ConversationStore, Place, Record
+from ..store.conversations import ConversationStore, Record
 from ..store.database import StoreError
+from ..store.place import Place
 from ..trust.earlier_outputs import earlier_outputs
 from . import background, credentials, model_choice, settings
 from .data_files import DataFiles
@@ -83,7 +88,7 @@ class Session:
 
     @property
     def usage(self) -> Usage:
-        return sum((Usage(**e.details["usage"]) for e in self.transcript.entries if "usage" in e.details), Usage())
+        return sum((e.usage for e in self.transcript.entries if isinstance(e, EndEntry) and e.usage), Usage())
 
     @property
     def _more_secrets(self) -> dict[str, str]:
@@ -113,16 +118,20 @@ class Session:
         return self.settings(**flags)
 
     def start_over(self) -> None:
-        self._ground += slices.as_cells(self.transcript.entries)
+        self._ground += as_cells(self.transcript.entries)
         self.record, self._introduced = Record(self.record.place), None
         self.save()
 
     def resume(self, conversation_id: str | None) -> None:
-        others = (summary.id for summary in self.store.recent(self.record.place) if summary.id != self.record.id)
+        """Without an id, this notebook's latest other conversation."""
+        place = self.record.place
+        others = (each.id for each in self.store.recent(place, only_its_own=True) if each.id != self.record.id)
         record = self.store.load(conversation_id or next(others, ""))
         if record is None:
-            missing = f"conversation `{conversation_id}`" if conversation_id else "earlier conversation in this folder"
-            raise AgentError(f"There is no {missing}; `%agent sessions` lists them.")
+            missing = (
+                f"conversation `{conversation_id}`" if conversation_id else "earlier conversation of this notebook"
+            )
+            raise AgentError(f"There is no {missing}; `%agent sessions` lists this folder's.")
         if record.place.notebook not in ("", self.record.place.notebook):
             record.branch()  # Its own notebook keeps it.
             record.conversation.cells = None
@@ -130,19 +139,40 @@ class Session:
         self.record, self._introduced = record, None
         self.save()
 
-    def undo(self, status: str = "undone") -> Undone:
-        """Take back the last turn's variables. The caller knows that this kernel ran it last."""
-        undone = self.kernel.undo()
-        if self.transcript.last_turn[0].details.get("continues"):
-            undone = replace(undone, remains=(*undone.remains, "what this request did before it was continued"))
+    def undo(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
+        """Take back these turns' variables and their changes to the user's cells."""
+        steps = [step for turn in turns for step in turn.steps]
+        undone = yield from going_back.go_back(steps, allow_risky=False, keeps_later_cells=True)
+        _, remains = yield from going_back.revert([change for turn in turns for change in turn.changes])
+        undone = replace(undone, remains=(*undone.remains, *remains))
+        self._open_for_revision(turns)
+        for turn in turns:
+            self.transcript.set_status(turn.request, "undone")
         if self.memory:
-            self.memory.take_back_note()
-        self.transcript.revise(self.transcript.last_turn[0], status=status)
-        self.transcript.entries.append(Entry("note", str(undone)))
+            self.memory.take_back_notes(turn.request.id for turn in turns)
+        self.transcript.entries.append(NoteEntry(str(undone)))
         self.conversation.unfinished = ""
         self.conversation.tell(prompts.UNDONE.format(details=undone if self.conversation.shares_values else ""))
         self.save()
         return undone
+
+    def perform(
+        self,
+        steps: Steps[T],
+        chosen: Settings,
+        human: Human | None,
+        notebook: Notebook | None = None,
+        kernel: Kernel | None = None,
+    ) -> T:
+        """Work that needs no model and is no turn. If it is stopped, refused or cannot be done, that is raised."""
+        events = self._driver({}, chosen, human, notebook, kernel).drive(steps)
+        try:
+            while True:
+                next(events)
+        except StopIteration as end:
+            return cast(T, end.value)
+        except TurnEnded as end:
+            raise AgentError("Stopped." if end.ending is Ending.INTERRUPTED else str(end)) from None
 
     def prepare(self, chosen: Settings, task: Task | None = None) -> "dict[ModelKind, Model]":
         """The models for the task's roles. Raises AgentError if it could not start with these settings."""
@@ -159,15 +189,20 @@ class Session:
         chosen: Settings,
         human: Human | None,
         notebook: Notebook | None = None,
-        on_event_in_step: Callable[[Event], None] = lambda _: None,
+        views: Sequence[View] = (),
         confirms: bool = True,
-        **details: Any,
+        asked_in: RequestEntry | None = None,
+        replacement: Replacement | None = None,
     ) -> Generator[Event, None, None]:
         """Problems with the settings are raised at once; later ones arrive as events.
 
-        With `confirms`, a provider that the user did not name needs their word. `details` are kept in the transcript.
+        With `confirms`, a provider that the user did not name needs their word. `asked_in` says where it was asked.
         """
         models = self.prepare(chosen, task)
+        if replacement:
+            self._open_for_revision(replacement.turns)
+            replacement.announce(self.conversation, self.transcript)
+            task = replace(task, note=prompts.ASKED_AGAIN)
         board = self._open_workflow(task, chosen)
         task = replace(
             task,
@@ -182,25 +217,23 @@ class Session:
         )
         endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
         task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
-        opening = self._opening(endpoints, chosen.share, confirms and human is not None)
-        driver = Driver(
-            lambda request: self.ask_model(models[request.model], request, self._save_and_tell),
-            Inspection(self.kernel, self.transcript, self.files.folder),
-            self.kernel,
-            self.toolbox,
-            human,
-            chosen.timeout,
-            notebook,
-            on_event_in_step,
-        )
-        details["continues"] = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
+        opening = self._opening(endpoints, chosen.share, confirms and human is not None, replacement, task.allow_risky)
+        continues = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
         flagged = [name for name in ("model", "hitl") if chosen.sources.get(name) == ""]
         self.conversation.flags = {name: [getattr(chosen, name), self.chosen.get(name, "")] for name in flagged}
         worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
-        details |= {"ask": task.ask_only, "workflow": not isinstance(worker, Turn), "images": list(task.images)}
-        return self._recorded(
-            Entry("request", task.prompt, details=details), driver.drive(lifecycle.run(worker, opening)), endpoints
+        request = replace(
+            asked_in or RequestEntry(),
+            text=task.prompt,
+            ask=task.ask_only,
+            workflow=not isinstance(worker, Turn),
+            continues=continues,
+            images=task.images,
+            out=task.out,
+            about=task.about,
         )
+        steps = lifecycle.run(worker, opening, self._settle(replacement) if replacement else None)
+        return self._recorded(request, self._driver(models, chosen, human, notebook).drive(steps), endpoints, views)
 
     def ask_model(
         self, model: "Model", request: AskModel, meanwhile: Callable[[], list[Event]] | None = None
@@ -221,22 +254,58 @@ class Session:
     def _save_and_tell(self) -> list[Event]:
         return [Event(EventType.NOTICE, problem)] if (problem := self.save()) else []
 
+    def _driver(
+        self,
+        models: "dict[ModelKind, Model]",
+        chosen: Settings,
+        human: Human | None,
+        notebook: Notebook | None,
+        kernel: Kernel | None = None,
+    ) -> Driver:
+        return Driver(
+            lambda request: self.ask_model(models[request.model], request, self._save_and_tell),
+            Inspection(self.kernel, self.transcript, self.files.folder),
+            kernel or self.kernel,
+            self.toolbox,
+            human,
+            chosen.timeout,
+            notebook,
+        )
+
+    def _open_for_revision(self, turns: Sequence[PastTurn]) -> None:
+        with suppress(StoreError):
+            self.store.open_for_revision(self.record, {turn.request.id for turn in turns})
+
+    def _settle(self, replacement: Replacement) -> Steps[None]:
+        yield from replacement.settle(self.conversation, self.transcript)
+        if replacement.is_final and self.memory:
+            self.memory.take_back_notes(turn.request.id for turn in replacement.turns)
+
     def _recorded(
-        self, request: Entry, events: Generator[Event, None, None], endpoints: list[Endpoint]
+        self,
+        request: RequestEntry,
+        events: Generator[Event, None, None],
+        endpoints: list[Endpoint],
+        views: Sequence[View],
     ) -> Generator[Event, None, None]:
-        self.kernel.begin_turn()
+        def fold(event: Event) -> None:
+            update = self.transcript.apply(event)
+            for view in views if update.entries or update.activity else ():
+                view(update)
+
+        self.kernel.begin_turn(request.continues)
         self.transcript.entries += [request, *self._ground]
         self._ground, is_saved = [], False
         try:
             for event in events:
-                self.transcript.apply(event)
+                fold(event)
                 if event.outcome and self.memory:
                     self.memory.note(self.transcript.last_turn, endpoints)
                 is_first_call = event.type is EventType.LLM_CALL_STARTED and not is_saved
                 if event.type in _SAVE_AT or event.gate or is_first_call:
                     is_saved = True
                     for notice in self._save_and_tell():
-                        self.transcript.apply(notice)
+                        fold(notice)
                         yield notice
                 yield event
         finally:
@@ -262,10 +331,14 @@ class Session:
 
         return Workflow(conversation, self.transcript, task, windows)
 
-    def _opening(self, endpoints: list[Endpoint], share: str, attended: bool) -> Steps[None]:
+    def _opening(
+        self, endpoints: list[Endpoint], share: str, attended: bool, replacement: Replacement | None, allow_risky: bool
+    ) -> Steps[None]:
         for endpoint in endpoints if attended else ():
             yield from model_choice.confirm(endpoint, share)
         if (endpoints, share) != self._introduced:
             self._introduced = (endpoints, share)
             for endpoint in endpoints:
                 yield Event(EventType.NOTICE, model_choice.introduction(endpoint, share, is_alone=len(endpoints) == 1))
+        if replacement:
+            yield from replacement.go_back(allow_risky)

@@ -1,12 +1,11 @@
 """Saves and finds conversations. Each save writes only what has changed."""
 
 import json
-import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import asdict, dataclass, field
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -17,28 +16,21 @@ from ..domain.board import Board
 from ..domain.cells import SeenCell
 from ..domain.execution import variables_from_json
 from ..domain.messages import Message, ToolCall
+from ..domain.outcome import Ending
 from ..domain.plain import plain
 from ..domain.plan import Plan
 from ..domain.text import one_line
-from ..domain.transcript import RECENT_ENTRIES, Entry, Transcript, changed_positions
+from ..domain.transcript import RECENT_ENTRIES, Transcript, changed_positions
+from ..domain.transcript.entries import EndEntry, Entry, RequestEntry
 from .database import transaction
+from .entry_rows import as_row, from_row, with_bulk_of, without_bulk
+from .place import Place
 
 _STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values", "workflow", "flags")
-_BULK = ("outputs", "images")
 
 
 def _new_id() -> str:
     return uuid.uuid4().hex[:10]
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a conversation happens. Without the lab extension only the folder is known."""
-
-    notebook: str = ""
-    path: str = ""
-    jupyter_session: str = ""
-    folder: str = field(default_factory=os.getcwd)
 
 
 @dataclass(frozen=True)
@@ -104,8 +96,8 @@ class ConversationStore:
                 saved = record.saved.get(name, [])
                 for position in changed_positions(saved, items, record.lightened if name == "entries" else 0):
                     item = items[position]
-                    key = item.details.get("key") if isinstance(item, Entry) else None
-                    body = json.dumps(plain(item, redact))
+                    key = item.key if isinstance(item, RequestEntry) else None
+                    body = json.dumps(as_row(item, redact) if isinstance(item, Entry) else plain(item, redact))
                     database.execute(
                         "REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, name, position, key, body)
                     )
@@ -122,6 +114,14 @@ class ConversationStore:
             return record.transcript.entries
         with transaction(self.home) as database:
             return _with_bulk(database, record)
+
+    def open_for_revision(self, record: Record, ids: Collection[str]) -> None:
+        """Old entries are not saved again while they lack their bulk."""
+        entries = record.transcript.entries
+        if any(entry.id in ids for entry in entries[: record.lightened]):
+            entries[:] = self.whole_entries(record)
+            record.saved.get("entries", [])[: record.lightened] = entries[: record.lightened]
+            record.lightened = 0
 
     def load(self, conversation_id: str) -> Record | None:
         with transaction(self.home) as database:
@@ -144,14 +144,18 @@ class ConversationStore:
         record.place = place
         return record
 
-    def recent(self, place: Place, limit: int = 30) -> list[Summary]:
-        """This notebook's and this folder's conversations, newest first."""
+    def recent(self, place: Place, limit: int = 30, only_its_own: bool = False) -> list[Summary]:
+        """This notebook's and this folder's conversations, newest first.
+
+        With `only_its_own`, none that is known to belong to another notebook.
+        """
         with transaction(self.home) as database:
             rows = database.execute(
-                """SELECT id, title, path, updated FROM conversations
-                WHERE title != '' AND (folder = ? OR (notebook = ? AND notebook != ''))
-                ORDER BY updated DESC LIMIT ?""",
-                (place.folder, place.notebook, limit),
+                """SELECT id, title, path, updated FROM conversations WHERE title != '' AND (
+                    (notebook = :notebook AND notebook != '')
+                    OR (folder = :folder AND (NOT :own OR (notebook = '' AND :notebook = '' AND path IN ('', :path))))
+                ) ORDER BY updated DESC LIMIT :limit""",
+                {**asdict(place), "own": only_its_own, "limit": limit},
             )
             return [Summary(*row) for row in rows]
 
@@ -165,9 +169,9 @@ class ConversationStore:
             ]
 
     def turn_with_key(self, key: str) -> list[Entry]:
-        """The entries of the latest turn that was asked under this key, after those that it went on from.
+        """The entries of the latest request under this key, in all its parts. Empty unless it reached an answer.
 
-        Empty if it went on from a turn with another key, since half of a request cannot be run again.
+        That answer may have come under another key, when "continue" was asked in another cell.
         """
         with transaction(self.home) as database:
             starts = database.execute(
@@ -175,34 +179,60 @@ class ConversationStore:
                 WHERE key = ? ORDER BY updated DESC, position DESC""",
                 (key,),
             ).fetchall()
-            turns: list[Entry] = []
+            parts: list[Entry] = []
             for conversation, position in starts:
-                request, *rest = _turn(_bodies(database, conversation, "entries", position))
-                turns[:0] = [request, *rest]
-                if not request.details.get("continues"):
-                    return turns
-            return []
+                turns = _turns(_bodies(database, conversation, "entries", position))
+                request, rest = next(turns)
+                if request.status == "replaced" or (parts and conversation != starts[0][0]):
+                    continue
+                if not (parts or request.status or _is_answered(rest) or _is_answered_later(turns)):
+                    return []
+                parts[:0] = [request, *rest]
+                if not request.continues:
+                    break
+            return parts
 
 
-def _turn(bodies: Iterator[dict[str, Any]]) -> list[Entry]:
-    return [Entry(**body) for body in (next(bodies), *takewhile(lambda body: body["kind"] != "request", bodies))]
+def _turns(bodies: Iterator[dict[str, Any]]) -> Iterator[tuple[RequestEntry, list[Entry]]]:
+    request, rest = None, list[Entry]()
+    for entry in map(from_row, bodies):
+        if isinstance(entry, RequestEntry):
+            if request:
+                yield request, rest
+            request, rest = entry, []
+        else:
+            rest.append(entry)
+    if request:
+        yield request, rest
+
+
+def _is_answered(turn: list[Entry]) -> bool:
+    return any(isinstance(entry, EndEntry) and entry.status == Ending.ANSWERED for entry in turn)
+
+
+def _is_answered_later(turns: Iterator[tuple[RequestEntry, list[Entry]]]) -> bool:
+    standing = (turn for turn in turns if turn[0].status != "replaced")
+    return any(_is_answered(rest) for _, rest in takewhile(lambda turn: turn[0].continues, standing))
 
 
 def _lighten(record: Record) -> None:
     """So that a long conversation does not fill the kernel's memory. Entries that may yet be revised are spared."""
     entries = record.transcript.entries
-    if entries and entries[-1].kind == "end" and not (record.conversation.workflow and record.conversation.unfinished):
+    if (
+        entries
+        and isinstance(entries[-1], EndEntry)
+        and not (record.conversation.workflow and record.conversation.unfinished)
+    ):
         end = min(len(entries) - RECENT_ENTRIES, record.transcript.turn_start)
         for position in range(record.lightened, end):
-            light = {name: value for name, value in entries[position].details.items() if name not in _BULK}
-            entries[position] = replace(entries[position], details=light)
+            entries[position] = without_bulk(entries[position])
         record.lightened, record.bulk_id = max(record.lightened, end), record.id
 
 
 def _with_bulk(database: sqlite3.Connection, record: Record) -> list[Entry]:
     stored = islice(_bodies(database, record.bulk_id, "entries"), record.lightened)
-    details = {body["id"]: body["details"] for body in stored}
-    return [replace(e, details=details[e.id] | e.details) if e.id in details else e for e in record.transcript.entries]
+    whole = {body["id"]: from_row(body) for body in stored}
+    return [with_bulk_of(whole[entry.id], entry) if entry.id in whole else entry for entry in record.transcript.entries]
 
 
 def _bodies(database: sqlite3.Connection, conversation: str, name: str, start: int = 0) -> Any:
@@ -218,7 +248,7 @@ def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
         Message(**{**body, "images": tuple(body["images"]), "calls": tuple(ToolCall(**c) for c in body["calls"])})
         for body in _bodies(database, row["id"], "messages")
     ]
-    entries = [Entry(**body) for body in _bodies(database, row["id"], "entries")]
+    entries = [from_row(body) for body in _bodies(database, row["id"], "entries")]
     state = dict(zip(_STATE, _bodies(database, row["id"], "state"), strict=False))  # Format 1 has the first six.
     readers: dict[str, Callable[[Any], Any]] = {
         "variables": variables_from_json,
@@ -229,7 +259,7 @@ def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
     state |= {name: read(state[name]) for name, read in readers.items() if state.get(name)}
     conversation = Conversation(list(messages), **state)
     transcript = Transcript(list(entries))
-    if transcript.close_broken_turn("The kernel stopped during this turn; ask to continue."):
+    if transcript.close_broken_turn("The kernel stopped during this turn, and its variables were lost."):
         conversation.close_open_calls(prompts.KERNEL_DIED)
     place = Place(row["notebook"], row["path"], row["jupyter_session"], row["folder"])
     return Record(

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ..agent import prompts
-from ..agent.role import ANALYST
+from ..agent.tools import reserved_names
 from ..domain.text import encodable
-from ..domain.tools import ToolResult, ToolSpec
-from ..errors import AgentError, BadArgument
+from ..domain.tools import Power, ToolResult, ToolSpec
+from ..errors import AgentError, BadArgument, WrongArguments
 
 if TYPE_CHECKING:
-    from .signatures import Signature
+    from ..agent.tools.signatures import Signature
 
 F = TypeVar("F", bound=Callable[..., Any])
 Risk = Callable[[Path, dict[str, Any]], str]
@@ -64,13 +64,15 @@ def function_tool(
         return function_tool()(name)
 
     def decorate(function: Any) -> Any:
-        from .signatures import Signature
+        from ..agent.tools.signatures import Signature
 
         tool_name = _checked_name(name or getattr(function, "__name__", ""))
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise BadArgument(f"The tool `{tool_name}` yields; have it return a list.")
         signature = Signature(function, tool_name, strict, param_descriptions or {})
-        spec = ToolSpec(tool_name, description or signature.summary, signature.schema, read_only)
+        spec = ToolSpec(
+            tool_name, description or signature.summary, signature.schema, Power.READS if read_only else Power.RUNS_CODE
+        )
         earlier = _mark_of(function)
         if earlier or type(function) is not types.FunctionType:
             function = _wrapped(function)
@@ -121,7 +123,7 @@ def _mark_of(value: Any) -> _Mark | None:
 
 
 def _checked_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) or any(name == own.name for own in ANALYST.tools):
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) or name in reserved_names():
         raise BadArgument(
             f"A tool cannot be called `{name}`; give it another name with `function_tool(name=...)`, "
             "of up to 64 Latin letters, digits, _ and -."
@@ -165,13 +167,11 @@ def _without_stop_iteration(call: Callable[[], Any]) -> Any:
 
 
 def _result(value: Any) -> ToolResult:
-    from .signatures import as_text
+    from ..agent.tools.signatures import as_text
 
     return ToolResult(encodable(as_text(value)) or prompts.NO_OUTPUT)
 
 
 def _failure(error: BaseException) -> ToolResult:
-    from .signatures import WrongArguments
-
     text = str(error) if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
     return ToolResult(encodable(text), failed=True, is_data=not isinstance(error, WrongArguments))

@@ -14,9 +14,9 @@ import mcp
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from ..agent.role import ANALYST
+from ..agent.tools import reserved_names
 from ..domain.text import one_line
-from ..domain.tools import ToolResult, ToolSpec
+from ..domain.tools import Power, ToolResult, ToolSpec
 from .mcp_config import Server
 
 LARGEST_RESULT = 1_000_000
@@ -109,7 +109,7 @@ class Connections:
             if error is not None
         ]
         offered = [(connection, tool) for connection in self._connections for tool in connection.tools]
-        uses = Counter([*taken, *(tool.name for tool in ANALYST.tools), *(tool.name for _, tool in offered)])
+        uses = Counter([*taken, *reserved_names(), *(tool.name for _, tool in offered)])
         specs: list[ToolSpec] = []
         self._routes = {}
         for connection, tool in offered:
@@ -117,8 +117,8 @@ class Connections:
             name = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:60]
             name += str(len(specs)) * (name in self._routes)
             self._routes[name] = (connection, tool.name)
-            is_read_only = bool(tool.annotations and tool.annotations.read_only_hint)
-            specs.append(ToolSpec(name, (tool.description or "")[:1000], tool.input_schema, is_read_only))
+            power = Power.READS if tool.annotations and tool.annotations.read_only_hint else Power.RUNS_CODE
+            specs.append(ToolSpec(name, (tool.description or "")[:1000], tool.input_schema, power))
         return tuple(specs), problems
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:

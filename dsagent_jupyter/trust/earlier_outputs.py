@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from ..domain.transcript import Transcript
+from ..domain.transcript.entries import RequestEntry, StepEntry, ToolEntry
 from .receipts import Evidence
 
 EVIDENCE_STEPS = 60
@@ -14,9 +15,11 @@ def earlier_outputs(transcript: Transcript) -> tuple[Evidence, ...]:
     found: list[Evidence] = []
     turn: list[Evidence] = []
     for entry in reversed(transcript.entries):
-        if entry.status == "ok":
-            turn.append(_evidence(entry.details["output"], *((entry.text, entry.id) if entry.kind == "step" else ())))
-        elif entry.kind == "request":
+        if isinstance(entry, StepEntry) and entry.status == "ok":
+            turn.append(_evidence(entry.output, entry.text, entry.id))
+        elif isinstance(entry, ToolEntry) and entry.status == "ok":
+            turn.append(_evidence(entry.output))
+        elif isinstance(entry, RequestEntry):
             found, turn = found if entry.status else found + turn, []
             if len(found) >= EVIDENCE_STEPS:
                 break

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..domain.answers import Receipt
+from ..domain.receipt import Receipt
 from .figures import Figure, figures_in, numbers_in
 
 _PRINTED = re.compile(r"(?:(?<![\w.])-[$€£]?)?(?<![\w.])(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?")

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from ..analysis.syntax import assignments, names_in
 from ..domain.cells import NotebookCell
 from ..domain.execution import CellRun, KernelState, Variable
 
@@ -15,7 +16,6 @@ WITHHELD = "(Withheld: you are told only names, types and shapes. The user sees 
 _RESHAPES = re.compile(
     r"(?i)pivot|unstack|onehot|vectorizer|binarizer|transform\(|feature_names|columns\s*=\s*[a-z]|crosstab|dummies|transpose|(?-i:\.T\b)"
 )
-_ASSIGNMENT = re.compile(r"^(\w+) *=(.*(?:\n[ \t)].*)*)", re.MULTILINE)
 _LITERALS = ("STRING", "NUMBER", "COMMENT", "FSTRING_MIDDLE", "TSTRING_MIDDLE")
 
 
@@ -35,14 +35,19 @@ class Sharing:
         made = _reshaped([cell.code for cell in state.user_cells], doubtful)
         variables = self._schemas(state.variables, state.variables.keys() - made)
         cells = tuple(CellRun(self.code(cell.code), self.error(cell.error)) for cell in state.user_cells)
-        return KernelState(variables, {}, cells)
+        return KernelState(variables, {}, cells, changed=state.changed)
 
     def variables(self, variables: dict[str, Variable], step: str) -> dict[str, Variable]:
         """After a step, a new column label counts as a name only if the step spells it out or read it from a file."""
         if self.values:
             return variables
         self.labels |= {repr(word) for word in re.findall(r"\w+", step) + re.findall(r"""["']([^"'\n]*)["']""", step)}
-        read = {name for name, call in _ASSIGNMENT.findall(step) if re.search(r"\b(read|scan)_\w+\(", call)}
+        read = {
+            target.id
+            for assignment in assignments(step)
+            for target in assignment.targets
+            if isinstance(target, ast.Name) and re.search(r"\b(read|scan)_\w+\(", ast.unparse(assignment.value))
+        }
         return self._schemas(variables, set() if _RESHAPES.search(step) else read)
 
     def _schemas(self, variables: dict[str, Variable], trusted: Collection[str]) -> dict[str, Variable]:
@@ -94,18 +99,11 @@ class Sharing:
 def _reshaped(cells: list[str], known: set[str]) -> set[str]:
     """The variables whose labels may be values: those that were reshaped, and all that is made from them."""
     names = set(known)
-    for code in cells:
-        try:
-            assignments = [
-                node for node in ast.walk(ast.parse(re.sub(r"(?m)^[%!].*", "", code))) if isinstance(node, ast.Assign)
-            ]
-        except (SyntaxError, ValueError):
-            continue
-        for node in sorted(assignments, key=lambda node: (node.lineno, node.col_offset)):
-            sources = {part.id for part in ast.walk(node.value) if isinstance(part, ast.Name)}
-            relabels = any(getattr(target, "attr", "") == "columns" for target in node.targets) and sources
-            if relabels or sources & names or _RESHAPES.search(ast.unparse(node.value)):
-                names |= {part.id for target in node.targets for part in ast.walk(target) if isinstance(part, ast.Name)}
+    for assignment in (assignment for code in cells for assignment in assignments(code)):
+        sources = set(assignment.sources)
+        relabels = any(getattr(target, "attr", "") == "columns" for target in assignment.targets) and sources
+        if relabels or sources & names or _RESHAPES.search(ast.unparse(assignment.value)):
+            names |= {node.id for target in assignment.targets for node in names_in(target)}
     return names
 
 

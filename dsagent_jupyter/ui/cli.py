@@ -54,8 +54,8 @@ def _run(options: argparse.Namespace) -> int:
         notebook=options.output,
         allow_risky=options.allow_risky,
         verbose=False,
-        event_callback=Progress(sys.stderr, shows_ending=False),
     )
+    agent.views.append(Progress(sys.stderr, shows_ending=False))
     try:
         with agent:
             for event in agent.run_stream(options.task):

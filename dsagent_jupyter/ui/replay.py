@@ -1,43 +1,42 @@
-"""Runs a recorded turn again, inline and with no model, where there is no extension to have made cells of it."""
+"""Shows a recorded turn again while its steps re-run, where there is no extension to have made cells of it."""
 
 from collections.abc import Callable
 
-from ..domain.board import Board
-from ..domain.events import Event, EventType
-from ..domain.markdown import marked
-from ..domain.plan import Plan
-from ..domain.text import clip
-from ..domain.transcript import SHOWN_OUTPUT, Entry
-from ..errors import AgentError
-from ..kernels.live import LiveKernel
-from ..runtime import credentials
-from .widgets.inline import InlineView
+from ..agent.going_back import go_back
+from ..agent.requests import Steps
+from ..agent.rerun import run_again
+from ..domain.cells import NotebookCell
+from ..domain.outcome import Ending, TurnEnded
+from ..domain.transcript import Update, View, with_result
+from ..domain.transcript.entries import AnswerEntry, BoardEntry, Entry, NoteEntry, PlanEntry, StageEntry, StepEntry
 
 AGAIN = "add `--again` to ask the model anew"
 
 
-def replay(
-    turn: list[Entry], kernel: LiveKernel, view: InlineView, timeout: float | None, permit: Callable[[str], bool]
-) -> None:
-    redact = credentials.redaction()
+def replay(turn: list[Entry], host: str, view: View, allow_risky: bool, redact: Callable[[str], str]) -> Steps[None]:
+    """It starts from where the cell started before, so that no change is made twice."""
+
+    def show(entry: Entry) -> None:
+        view(Update((entry,)))
+
+    yield from go_back([entry.id for entry in turn], allow_risky, host, may_discard=True)
     is_stale = False
     for entry in turn:
-        if entry.kind == "plan":
-            view.handle(Event(EventType.PLAN_UPDATED, plan=Plan.from_json(entry.details["steps"])))
-        elif entry.kind == "board":
-            view.handle(Event(EventType.WORKFLOW_UPDATED, board=Board.from_json(entry.details)))
-        elif entry.kind == "stage" and not entry.status:
-            view.handle(Event(EventType.STAGE_STARTED, entry.text))
-        elif entry.kind == "step" and entry.status == "ok":
-            view.handle(Event(EventType.CODE_EXECUTING, code=entry.text))
-            result = kernel.run(entry.text, timeout, permit)
-            if not result.success:
-                view.handle(Event(EventType.CODE_FAILED, error=result.error))
-                raise AgentError(f"A recorded step no longer runs; run the cells that it needs, or {AGAIN}.")
-            is_stale |= redact(clip(result.output, SHOWN_OUTPUT)) != entry.details["output"]
-        elif entry.kind == "answer" and not entry.status:
-            if is_stale:
-                stale = f"The outputs have changed, so this earlier answer may be out of date; {AGAIN}."
-                view.handle(Event(EventType.NOTICE, stale))
-            view.handle(Event(EventType.LLM_CALL_FINISHED, marked(entry.text, entry.details["figures"])))
-    view.handle(Event(EventType.NOTICE, f"Replayed with no model; {AGAIN}."))
+        match entry:
+            case PlanEntry() | BoardEntry() | StageEntry():
+                show(entry)
+            case StepEntry(status="ok") | StepEntry(status="stopped", finished=str()):
+                if not (code := entry.text if entry.status == "ok" else entry.finished):
+                    continue
+                show(step := StepEntry(code, id=entry.id))
+                result = yield from run_again(NotebookCell(entry.id, "code", code), allow_risky, is_replay=False)
+                show(step := with_result(step, result))
+                if not result.success:
+                    problem = f"A recorded step no longer runs; run the cells that it needs, or {AGAIN}."
+                    raise TurnEnded(Ending.FAULT, problem)
+                is_stale |= entry.status == "ok" and redact(step.output) != entry.output
+            case AnswerEntry(status=""):
+                if is_stale:
+                    show(NoteEntry(f"The outputs have changed, so this earlier answer may be out of date; {AGAIN}."))
+                show(entry)
+    show(NoteEntry(f"Replayed with no model; {AGAIN}."))

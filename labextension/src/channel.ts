@@ -4,20 +4,33 @@ import { type Kernel, KernelMessage } from '@jupyterlab/services';
 import { type JSONObject, UUID } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 
-import { type Answer, COMM_ID, type FromKernel, PROTOCOL, REQUEST_TYPE, SERVE_PANEL } from './protocol';
+import {
+  type Answer,
+  COMM_ID,
+  type FromKernel,
+  PROTOCOL,
+  REQUEST_TYPE,
+  SERVE_PANEL,
+  type Signature
+} from './protocol';
 
 const CALL_PATIENCE_MS = 15_000;
 
+export type Received = FromKernel & { protocol: number; to?: string; reply_to?: string };
+
 /** All traffic with one notebook's kernel. It uses the kernel protocol alone, so remote kernels work. */
 export class Channel {
-  readonly received = new Signal<this, FromKernel>(this);
+  readonly received = new Signal<this, Received>(this);
   private calls = new Map<string, (answer: Answer) => void>();
+  /** For each cell, those that were sent to run in the same moment. */
+  private batches = new Map<unknown, unknown[]>();
+  private batch: unknown[] | null = null;
   private signing = new WeakSet<Kernel.IKernelConnection>();
 
   /** `identify` says which notebook we are, and for a cell what it would replace. */
   constructor(
     private session: ISessionContext,
-    private identify: (cellId?: unknown) => JSONObject
+    private identify: (cellId?: unknown) => Signature
   ) {
     session.iopubMessage.connect((_, message) => this.onMessage(message));
     session.kernelChanged.connect(() => this.signRequests());
@@ -58,6 +71,19 @@ export class Channel {
     return future as never;
   }
 
+  isInBatch(cellId: string): boolean {
+    return (this.batches.get(cellId)?.length ?? 0) > 1;
+  }
+
+  private noteRun(cellId: unknown): void {
+    if (!this.batch) {
+      this.batch = [];
+      setTimeout(() => (this.batch = null));
+    }
+    this.batch.push(cellId);
+    this.batches.set(cellId, this.batch);
+  }
+
   private connected(): Kernel.IKernelConnection {
     if (!this.kernel) {
       throw new Error('This notebook has no kernel.');
@@ -74,6 +100,9 @@ export class Channel {
     this.signing.add(kernel);
     const requestExecute = kernel.requestExecute.bind(kernel);
     kernel.requestExecute = (content, disposeOnDone, metadata) => {
+      if (metadata?.cellId) {
+        this.noteRun(metadata.cellId);
+      }
       const isOurs = /^\s*%%?agent\b/m.test(content.code) && metadata?.cellId;
       const signed = isOurs ? { ...metadata, dsagent_caller: this.identify(metadata.cellId) } : metadata;
       return requestExecute(content, disposeOnDone, signed);
@@ -84,7 +113,7 @@ export class Channel {
     if (!KernelMessage.isCommMsgMsg(message) || message.content.comm_id !== COMM_ID) {
       return;
     }
-    const data = message.content.data as unknown as FromKernel;
+    const data = message.content.data as unknown as Received;
     if (data.protocol !== PROTOCOL || (data.to && data.to !== this.kernel?.clientId)) {
       return;
     }

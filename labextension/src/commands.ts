@@ -38,7 +38,7 @@ export function addCommands(app: JupyterFrontEnd, tracker: INotebookTracker, pan
       icon: name === 'explain' ? explainIcon : undefined,
       isEnabled: () => Boolean(using(when)),
       execute: () => {
-        if (['explain', 'fix', 'new-conversation'].includes(name) && !panel.isVisible) {
+        if (!['stop', 'run-stale'].includes(name) && !panel.isVisible) {
           app.shell.activateById(panel.id);
         }
         return using(act);
@@ -76,6 +76,12 @@ export function addCommands(app: JupyterFrontEnd, tracker: INotebookTracker, pan
     'Undo the Last Turn',
     model => model.live?.can_undo,
     model => model.execute({ op: 'undo' })
+  );
+  add(
+    'run-stale',
+    'Run Stale Cells',
+    model => Object.keys(model.stale.reasons).length,
+    model => model.runStale()
   );
   add(
     'new-conversation',

@@ -6,19 +6,25 @@ import { type PanelLayout, Widget } from '@lumino/widgets';
 
 import { isAsWritten, tagOf } from './metadata';
 import { hasError, isStale } from './reading';
+import type { StaleCells } from './staleness';
 
-export type Offer = 'Fix' | 'Regenerate';
+const OFFERS = {
+  Fix: 'Ask the agent to fix this cell',
+  Regenerate: 'Ask anew. Cells that you edited are kept.',
+  'Run stale cells': 'Run the stale cells, the cells that they need, and those that follow from them'
+};
+export type Offer = keyof typeof OFFERS;
 type OnClick = (offer: Offer, cell: Cell) => void;
 
 const STALE = '⚠ Stale: an output that this answer cites has changed.';
 const STALE_CHECK_MS = 400;
 
-export function decorate(view: NotebookPanel, onClick: OnClick): void {
+export function decorate(view: NotebookPanel, stale: StaleCells, onClick: OnClick): void {
   const notebook = view.context.model;
   const refreshers = new WeakMap<Cell, () => void>();
   const watchNewCells = () => {
     for (const cell of view.content.widgets.filter(cell => !refreshers.has(cell))) {
-      refreshers.set(cell, watch(notebook, cell, onClick));
+      refreshers.set(cell, watch(notebook, stale, cell, onClick));
     }
   };
   let timer = 0;
@@ -27,6 +33,7 @@ export function decorate(view: NotebookPanel, onClick: OnClick): void {
     view.content.widgets
       .filter(cell => cell.node.dataset.dsagent === 'answer')
       .forEach(cell => refreshers.get(cell)?.());
+  stale.changed.connect(() => view.content.widgets.forEach(cell => refreshers.get(cell)?.()), view);
   notebook.cells.changed.connect(watchNewCells, view);
   notebook.contentChanged.connect(() => {
     clearTimeout(timer);
@@ -51,7 +58,7 @@ export function onReceiptClick(node: HTMLElement, goTo: (id: string) => unknown)
   node.addEventListener('click', listener, { capture: true });
 }
 
-function watch(notebook: INotebookModel, cell: Cell, onClick: OnClick): () => void {
+function watch(notebook: INotebookModel, stale: StaleCells, cell: Cell, onClick: OnClick): () => void {
   let shown = '';
   let widget: Widget | null = null;
   const refresh = () => {
@@ -62,12 +69,13 @@ function watch(notebook: INotebookModel, cell: Cell, onClick: OnClick): () => vo
     const needsFix = hasError(cell.model) && tag?.role !== 'failed';
     cell.node.dataset.dsagent = tag?.role ?? '';
     cell.toggleClass('dsagent-has-error', needsFix);
-    const offer = tag?.role === 'request' ? 'Regenerate' : needsFix ? 'Fix' : null;
-    const notes = isStale(notebook, cell.model)
-      ? [STALE]
-      : tag?.changes && isAsWritten(cell.model)
-        ? tag.changes
-        : [];
+    const isRunning = isCodeCellModel(cell.model) && cell.model.executionState === 'running';
+    const reason = isRunning ? undefined : stale.reasons[cell.model.id];
+    cell.toggleClass('dsagent-stale', Boolean(reason));
+    const offer =
+      tag?.role === 'request' ? 'Regenerate' : needsFix ? 'Fix' : reason ? 'Run stale cells' : null;
+    const changes = (isAsWritten(cell.model) && tag?.changes) || [];
+    const notes = reason ? [`Stale: ${reason}.`] : isStale(notebook, cell.model) ? [STALE] : changes;
     const wanted = [offer, ...notes].join('');
     if (wanted !== shown && !cell.isPlaceholder()) {
       widget?.dispose();
@@ -81,6 +89,7 @@ function watch(notebook: INotebookModel, cell: Cell, onClick: OnClick): () => vo
   cell.model.metadataChanged.connect(refresh, cell);
   if (isCodeCellModel(cell.model)) {
     cell.model.outputs.changed.connect(refresh, cell);
+    cell.model.stateChanged.connect(refresh, cell);
   }
   // A cell out of view has no layout yet.
   void cell.ready.then(refresh);
@@ -93,14 +102,15 @@ function footer(notes: string[], offer: Offer | null, onClick: () => void): Widg
   for (const note of notes) {
     const line = widget.node.appendChild(document.createElement('div'));
     line.className = note.includes('⚠') ? 'dsagent-note dsagent-warning' : 'dsagent-note';
-    line.textContent = note;
+    note.split('`').forEach((text, index) => {
+      line.appendChild(document.createElement(index % 2 ? 'code' : 'span')).textContent = text;
+    });
   }
   if (offer) {
     const button = widget.node.appendChild(document.createElement('button'));
     button.className = 'dsagent-quiet-button';
     button.textContent = offer;
-    button.title =
-      offer === 'Fix' ? 'Ask the agent to fix this cell' : 'Ask anew. Cells that you edited are kept.';
+    button.title = OFFERS[offer];
     button.onclick = onClick;
     // Or the notebook takes Enter to mean "edit this cell".
     button.dataset.lmSuppressShortcuts = 'true';

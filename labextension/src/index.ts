@@ -34,8 +34,13 @@ const plugin: JupyterFrontEndPlugin<void> = {
       const model = modelOf(view);
       model.sync.addView(view);
       onReceiptClick(view.node, id => model.sync.goTo(id));
-      decorate(view, (offer, cell) => {
-        if (offer === 'Fix' && !panel.isVisible) {
+      decorate(view, model.stale, (offer, cell) => {
+        if (offer === 'Run stale cells') {
+          void model.runStale();
+          return;
+        }
+        // These have no output area of their own, for a question or a problem.
+        if ((offer === 'Fix' || cell.model.type !== 'code') && !panel.isVisible) {
           app.shell.activateById(panel.id);
         }
         void (offer === 'Fix' ? model.askAbout(cell.model, 'fix') : model.regenerate(cell.model.id));

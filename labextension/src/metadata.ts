@@ -3,7 +3,7 @@
 import type { ICellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
-import type { Citation } from './protocol';
+import type { WrittenCell } from './protocol';
 
 const KEY = 'dsagent';
 const FORMAT = 1;
@@ -16,7 +16,9 @@ export interface CellTag {
   /** A step: how it changed frames. */
   changes?: string[];
   /** An answer: where its figures come from. */
-  cites?: Citation[];
+  cites?: WrittenCell['cites'];
+  /** A step that the user changed at its gate. */
+  edited?: boolean;
 }
 
 interface StoredTag extends CellTag {
@@ -27,17 +29,32 @@ interface StoredTag extends CellTag {
 }
 
 export function tagOf(cell: ICellModel): StoredTag | null {
+  const tag = storedTag(cell);
+  return tag?.id === cell.id ? tag : null;
+}
+
+/** Also one that was pasted along with the cell. */
+export function storedTag(cell: ICellModel): StoredTag | null {
   const tag = cell.getMetadata(KEY) as StoredTag | undefined;
-  return tag?.format === FORMAT && tag.id === cell.id ? tag : null;
+  return tag?.format === FORMAT ? tag : null;
+}
+
+export function restoreTag(cell: ICellModel, tag: unknown): void {
+  cell.setMetadata(KEY, tag);
 }
 
 export function setTag(cell: ICellModel, tag: CellTag): void {
-  cell.setMetadata(KEY, { format: FORMAT, id: cell.id, digest: digest(cell), ...tag });
+  cell.setMetadata(KEY, { ...tag, format: FORMAT, id: cell.id, digest: digest(cell) });
 }
 
-/** Only such a cell may ever be rewritten or removed without asking. */
+/** Only such a cell may ever be rewritten without asking. */
 export function isAsWritten(cell: ICellModel): boolean {
   return tagOf(cell)?.digest === digest(cell);
+}
+
+/** Only such a cell may ever be removed without asking. */
+export function isOursAlone(cell: ICellModel): boolean {
+  return isAsWritten(cell) && !tagOf(cell)?.edited;
 }
 
 export function notebookId(notebook: INotebookModel): string | undefined {

@@ -3,10 +3,19 @@ import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import { type JSONObject, UUID } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 
-import { Channel } from './channel';
-import { isAsWritten, notebookId, setNotebookId, tagOf } from './metadata';
-import { type Entry, type FromKernel, type PanelUpdate, PROTOCOL, type Setup } from './protocol';
-import { cellWithId, describeWithOutput, replaceable } from './reading';
+import { Channel, type Received } from './channel';
+import { isAsWritten, isOursAlone, notebookId, setNotebookId, tagOf } from './metadata';
+import {
+  type Entry,
+  type PanelUpdate,
+  PROTOCOL,
+  type Setup,
+  type ShownChange,
+  type ShownRequest,
+  type Signature
+} from './protocol';
+import { cellsOfTurn, cellWithId, describeWithOutput, isCopy } from './reading';
+import { StaleCells } from './staleness';
 import { NotebookSync } from './sync';
 import { edit } from './writing';
 
@@ -27,6 +36,7 @@ export class AgentModel {
   readonly changed = new Signal<this, void>(this);
   readonly channel: Channel;
   readonly sync: NotebookSync;
+  readonly stale: StaleCells;
   link: Link = 'unloaded';
   entries: Entry[] = [];
   live: Pick<PanelUpdate, 'activity' | 'streamed' | 'gate' | 'can_undo'> | null = null;
@@ -42,6 +52,7 @@ export class AgentModel {
     const session = context.sessionContext;
     this.channel = new Channel(session, cellId => this.identify(cellId));
     this.sync = new NotebookSync(context.model, this.channel);
+    this.stale = new StaleCells(context.model, session, this.channel);
     this.channel.received.connect((_, message) => this.onMessage(message));
     session.kernelChanged.connect(() => this.onNewKernel());
     session.statusChanged.connect((_, status) => {
@@ -80,8 +91,9 @@ export class AgentModel {
     this.update({ link: 'loading', problem: '' });
     await this.context.ready;
     this.channel.call('attach').catch(() => undefined); // A busy kernel answers this, if it has us loaded.
-    if (!(await this.execute({ op: 'load' })) && this.link === 'loading') {
-      this.update({ link: this.problem.startsWith('An earlier cell') ? 'unloaded' : 'broken' });
+    const status = await this.execute({ op: 'load' });
+    if (status !== 'ok' && this.link === 'loading') {
+      this.update({ link: status === 'aborted' ? 'unloaded' : 'broken' });
     }
   }
 
@@ -120,14 +132,29 @@ export class AgentModel {
     }
   }
 
+  /** From the panel. A request that failed early, or was asked in another notebook, has no cell here. */
+  async regenerateRequest({ id, cell }: ShownRequest): Promise<void> {
+    await (cell && cellWithId(this.context.model, cell)
+      ? this.regenerate(cell)
+      : this.ask({ regenerate: id }));
+  }
+
+  async runStale(): Promise<void> {
+    const [view, ids] = [this.sync.view, await this.stale.toRun()];
+    if (view) {
+      const cells = view.content.widgets.filter(cell => ids.includes(cell.model.id));
+      await NotebookActions.runCells(view.content, cells, view.sessionContext);
+    }
+  }
+
   stop(): void {
     if (this.live?.activity) {
       void this.channel.kernel?.interrupt();
     }
   }
 
-  undoChange({ cell, before = '', after = '' }: Entry): void {
-    const isUndone = edit(this.context.model, cell ?? '', after, before);
+  undoChange({ cell, before, after }: ShownChange): void {
+    const isUndone = edit(this.context.model, cell, after, before);
     this.update({ problem: isUndone ? '' : 'That cell has changed since, so it was left as it is.' });
   }
 
@@ -142,8 +169,9 @@ export class AgentModel {
     );
   }
 
-  /** False if the kernel did not take it; `problem` then says why. */
-  async execute(fields: JSONObject): Promise<boolean> {
+  /** If the kernel did not take it, `problem` says why. */
+  async execute(fields: JSONObject): Promise<'ok' | 'error' | 'aborted'> {
+    this.update({ problem: '' });
     const reply = await this.channel.execute(fields).catch(() => null);
     if (reply?.status === 'error' && reply.evalue.includes("No module named 'dsagent_jupyter")) {
       this.update({ link: 'missing' });
@@ -154,7 +182,7 @@ export class AgentModel {
     } else if (reply && reply.status !== 'ok') {
       this.update({ problem: 'An earlier cell failed, so this was not sent. Send it again.' });
     }
-    return reply?.status === 'ok';
+    return reply?.status === 'ok' ? 'ok' : !reply || reply.status === 'error' ? 'error' : 'aborted';
   }
 
   private async ask(fields: JSONObject): Promise<boolean> {
@@ -163,18 +191,21 @@ export class AgentModel {
     }
     const before = this.entries.length;
     this.update({ isWaiting: true, problem: '' });
-    const isTaken = await this.execute({ op: 'ask', ...fields });
+    const isTaken = (await this.execute({ op: 'ask', ...fields })) === 'ok';
     this.update({ isWaiting: false });
     return isTaken || this.entries.length > before;
   }
 
-  private identify(cellId?: unknown): JSONObject {
+  private identify(cellId?: unknown): Signature {
+    const turn = cellsOfTurn(this.context.model, cellId);
     return {
       protocol: PROTOCOL,
       notebook: notebookId(this.context.model) ?? this.newId,
       path: this.context.path,
       session: this.context.sessionContext.session?.id ?? '',
-      replaces: replaceable(this.context.model, cellId),
+      replaces: turn.filter(isOursAlone).map(cell => cell.id),
+      turn_cells: turn.map(cell => cell.id),
+      is_copy: isCopy(this.context.model, cellId),
       again: cellId === this.regenerating
     };
   }
@@ -185,7 +216,8 @@ export class AgentModel {
       sessionStorage.removeItem(key);
     }
     this.live = null;
-    this.sync.settle();
+    this.sync.settle(hasRestarted);
+    this.stale.forget();
     this.update({ link: 'unloaded', isWaiting: false });
     if (sessionStorage.getItem(key)) {
       // This tab was reloaded. A turn may have gone on without it, even if the panel is closed.
@@ -193,11 +225,13 @@ export class AgentModel {
     }
   }
 
-  private onMessage(message: FromKernel): void {
+  private onMessage(message: Received): void {
     if (message.op === 'panel') {
       if (message.session === this.context.sessionContext.session?.id) {
         this.onPanelUpdate(message);
       }
+    } else if (message.op === 'loaded') {
+      sessionStorage.setItem(KNOWN_KERNEL + this.channel.kernel?.id, 'yes');
     } else if (message.op !== 'answer') {
       if (message.op === 'cells' || message.op === 'begin') {
         setNotebookId(this.context.model, this.newId);

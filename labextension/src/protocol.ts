@@ -1,161 +1,320 @@
-/** What the kernel and the extension say to each other. The kernel's side is in dsagent_jupyter/ui. */
-
-import type { IOutput } from '@jupyterlab/nbformat';
+// Written by scripts/protocol.py from dsagent_jupyter/ui/panel/protocol.py. Do not edit.
 
 export const PROTOCOL = 2;
-export const COMM_ID = 'dsagent';
-export const REQUEST_TYPE = 'dsagent_request';
-export const SERVE_PANEL = '__import__("dsagent_jupyter.ui.magics", fromlist=["_"]).serve_panel()';
 
-export interface PlanStep {
-  title: string;
-  status: 'pending' | 'done' | 'skipped';
-}
+export const COMM_ID = "dsagent";
 
-export interface Verdict {
-  approved: boolean;
-  reason: string;
-}
+export const REQUEST_TYPE = "dsagent_request";
 
-export interface Stage {
-  title: string;
-  description: string;
-  status: 'pending' | 'running' | 'approved' | 'unapproved' | 'skipped';
-  verdicts: Verdict[];
-}
+export const SERVE_PANEL = "__import__(\"dsagent_jupyter.ui.magics\", fromlist=[\"_\"]).serve_panel()";
 
-/** It is met if it has a `cell` or a `file` as evidence. */
-export interface Criterion {
+export type Action = "approve" | "edit" | "skip" | "feedback" | "reject";
+
+export type GateKind = "provider" | "plan" | "code" | "error" | "answer" | "change" | "risk" | "rewind" | "overwrite";
+
+export type Criterion = {
   text: string;
   reason: string;
   cell: string;
   quote: string;
   file: string;
-}
+};
 
-export interface Entry {
+export type Stage = {
+  title: string;
+  description: string;
+  status: "pending" | "running" | "approved" | "unapproved" | "skipped";
+  verdicts: Array<Verdict>;
+  finding: string;
+};
+
+export type Verdict = {
+  approved: boolean;
+  reason: string;
+};
+
+export type PlanStep = {
+  title: string;
+  status: "pending" | "done" | "skipped";
+};
+
+export type MarkState = "done" | "unfinished" | "undone";
+
+export type Shown = {
   position: number;
   id: string;
-  kind:
-    'request' | 'words' | 'note' | 'plan' | 'step' | 'tool' | 'change' | 'answer' | 'end' | 'board' | 'stage';
   text: string;
   status: string;
-  cell?: string | null;
-  images?: string[];
-  steps?: PlanStep[];
-  stages?: Stage[];
-  criteria?: Criterion[];
-  plan_verdicts?: Verdict[];
-  is_report?: boolean;
-  output?: string;
-  error?: string;
-  aftermath?: string;
-  changes?: string[];
-  count?: number | null;
-  before?: string;
-  after?: string;
-  usage?: string;
-}
+};
 
-export type Action = 'approve' | 'edit' | 'skip' | 'feedback' | 'reject';
-
-export interface Gate {
+export type ShownRequest = {
+  position: number;
   id: string;
-  kind: 'provider' | 'plan' | 'code' | 'error' | 'answer' | 'change' | 'risk';
+  text: string;
+  status: string;
+  kind: "request";
+  cell: string | null;
+  ask: boolean;
+  images: Array<string>;
+};
+
+export type ShownWords = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "words" | "answer";
+  is_report: boolean;
+};
+
+export type ShownLine = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "note" | "stage";
+};
+
+export type ShownPlan = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "plan";
+  steps: Array<PlanStep>;
+};
+
+export type ShownBoard = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "board";
+  stages: Array<Stage>;
+  criteria: Array<Criterion>;
+  plan_verdicts: Array<Verdict>;
+};
+
+export type ShownStep = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "step";
+  output: string;
+  error: string;
+  aftermath: string;
+  changes: Array<string>;
+  count: number | null;
+  images: Array<string>;
+};
+
+export type ShownTool = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "tool";
+  name: string;
+  output: string;
+};
+
+export type ShownChange = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "change";
+  cell: string;
+  before: string;
+  after: string;
+};
+
+export type ShownEnd = {
+  position: number;
+  id: string;
+  text: string;
+  status: string;
+  kind: "end";
+  usage: string;
+};
+
+export type Entry = ShownRequest | ShownWords | ShownLine | ShownPlan | ShownBoard | ShownStep | ShownTool | ShownChange | ShownEnd;
+
+export type Gate = {
+  id: string;
+  kind: GateKind;
   question: string;
   subject: string;
   first_code: string;
-  actions: Action[];
+  actions: Array<Action>;
   problem: string;
-}
+};
 
-export interface Setup {
+export type Setup = {
   model: string;
-  models: string[];
+  models: Array<string>;
   hitl: string;
   problem: string;
   usage: string;
-}
+};
 
-export interface PanelUpdate {
-  op: 'panel';
+export type Activity = {
+  text: string;
+  share: number | null;
+};
+
+export type PanelUpdate = {
+  op: "panel";
   session: string;
-  reset?: boolean;
-  entries: Entry[];
-  activity: { text: string; share?: number | null } | null;
+  reset: boolean;
+  entries: Array<ShownRequest | ShownWords | ShownLine | ShownPlan | ShownBoard | ShownStep | ShownTool | ShownChange | ShownEnd>;
+  activity: Activity | null;
   streamed: string;
   gate: Gate | null;
   can_undo: boolean;
-  setup?: Setup;
-}
+  setup: Setup | null;
+};
 
-export interface RequestCell {
+export type ScreenCell = {
   id: string;
-  kind: 'code' | 'markdown';
+  kind: "code" | "markdown" | "raw";
   source: string;
-  after: string | null;
-  mark: string | null;
-  prompt: string | null;
-  workflow: boolean;
-}
+  is_request: boolean;
+  tag?: unknown;
+  count?: number | null;
+  outputs?: Array<unknown>;
+};
 
-/** A cell, and a number as that cell printed it. */
-export type Citation = [string, string];
+/** If the notebook lacks it, it goes below `after`, or at the end. `prompt` is what Regenerate asks. */
+export type RequestCell = {
+  id: string;
+  kind: "code" | "markdown";
+  source: string;
+  after?: string | null;
+  mark?: string;
+  prompt?: string;
+  workflow?: boolean;
+};
 
-export interface WrittenCell {
+/** It goes below the last of `after` that is still there. Unless it is `fresh`, one that is gone stays gone. A step is `streamed` if its output went straight to the tab that was there, and `edited` if the user changed it at its gate. Each of `cites` is a cell, and a number as that cell printed it. */
+export type WrittenCell = {
   id: string;
   request: string;
-  /** The turn's earlier cells; it goes below the last of them that is still there. */
-  after: string[];
-  role: 'stage' | 'step' | 'answer' | 'failed';
+  after: Array<string>;
+  role: "stage" | "step" | "answer" | "failed";
   source: string;
   running: boolean;
-  /** False once it has been sent before: if it is gone by then, the user deleted it. */
   fresh?: boolean;
-  /** Its output went straight to the cell of the tab that was there. */
   streamed?: boolean;
+  edited?: boolean;
   count?: number | null;
-  outputs?: IOutput[];
-  changes?: string[];
-  cites?: Citation[];
-}
+  outputs?: Array<unknown>;
+  changes?: Array<string>;
+  cites?: Array<[string, string]>;
+};
 
-export type NotebookOp =
-  | { op: 'ping' }
-  | { op: 'cells' }
-  | { op: 'read'; ids: string[] }
-  | { op: 'edit'; id: string; before: string; after: string }
-  | { op: 'begin'; request: RequestCell; replaces: string[] }
-  | { op: 'put'; cell: WrittenCell | { id: string; removed: true } }
-  | { op: 'reveal'; id: string };
+export type RemovedCell = {
+  id: string;
+  removed: true;
+};
 
-export interface Answer {
-  op: 'answer';
+export type Look = {
+  op: "ping" | "cells";
+};
+
+export type Read = {
+  op: "read";
+  ids: Array<string>;
+};
+
+/** `batch` asks whether the cell was sent to run together with others, as by Run All. */
+export type AboutCell = {
+  op: "reveal" | "batch";
+  id: string;
+};
+
+/** After a `quiet` one, the cell does not count as edited since it ran. */
+export type Edit = {
+  op: "edit";
+  id: string;
+  before: string;
+  after: string;
+  quiet: boolean;
+};
+
+export type Begin = {
+  op: "begin";
+  request: RequestCell;
+  replaces: Array<string>;
+};
+
+export type Put = {
+  op: "put";
+  cell: WrittenCell | RemovedCell;
+};
+
+export type Mark = {
+  op: "mark";
+  id: string;
+  state: "done" | "unfinished" | "undone";
+};
+
+/** The notebook as it last was on screen, for a page that was reloaded before it had saved. */
+export type Restore = {
+  op: "restore";
+  cells: Array<ScreenCell>;
+};
+
+export type NotebookOp = Look | Read | AboutCell | Edit | Begin | Put | Mark | Restore;
+
+export type Answer = {
+  op: "answer";
   call: string;
   answer: unknown;
   problem: string;
-}
+};
 
-export type FromKernel = { protocol: number; to?: string; reply_to?: string } & (
-  PanelUpdate | Answer | NotebookOp
-);
+/** The kernel has our package, and can say which cells are stale. */
+export type Loaded = {
+  op: "loaded";
+};
 
-export interface Variable {
+export type FromKernel = PanelUpdate | Answer | Loaded | Look | Read | AboutCell | Edit | Begin | Put | Mark | Restore;
+
+/** Which notebook a message is from. For a request's cell: all of its `turn_cells`, of which it `replaces` those that the user has not edited. */
+export type Signature = {
+  protocol: number;
+  notebook: string;
+  path: string;
+  session: string;
+  replaces: Array<string>;
+  turn_cells: Array<string>;
+  again: boolean;
+  is_copy: boolean;
+};
+
+export type Staleness = {
+  reasons: Record<string, string>;
+  to_run: Array<string>;
+};
+
+export type Variable = {
   name: string;
   summary: string;
-}
+};
 
-export interface Memory {
+export type Memory = {
   id: number;
   day: string;
   text: string;
   is_fact: boolean;
-}
+};
 
-export interface Conversation {
+export type Conversation = {
   id: string;
   title: string;
   path: string;
   updated: number;
   current: boolean;
-}
+};

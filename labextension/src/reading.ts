@@ -4,7 +4,8 @@ import { type ICellModel, isCodeCellModel } from '@jupyterlab/cells';
 import type { IError, IOutput } from '@jupyterlab/nbformat';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
-import { isAsWritten, tagOf } from './metadata';
+import { storedTag, tagOf } from './metadata';
+import type { ScreenCell } from './protocol';
 
 const OUTPUT_LIMIT = 20_000;
 
@@ -16,9 +17,20 @@ export function cellWithId(notebook: INotebookModel, id: string | null | undefin
   return [...notebook.cells].find(cell => cell.id === id);
 }
 
-export function describe(cell: ICellModel) {
+function describe(cell: ICellModel) {
   const source = cell.sharedModel.getSource();
-  return { id: cell.id, kind: cell.type, source, is_request: tagOf(cell)?.role === 'request' };
+  return {
+    id: cell.id,
+    kind: cell.type as ScreenCell['kind'],
+    source,
+    is_request: tagOf(cell)?.role === 'request'
+  };
+}
+
+/** With what it takes to write the cell again after a reload. */
+export function describeInFull(cell: ICellModel): ScreenCell {
+  const count = isCodeCellModel(cell) ? cell.executionCount : null;
+  return { ...describe(cell), tag: tagOf(cell), count };
 }
 
 export function describeWithOutput(cell: ICellModel) {
@@ -38,11 +50,25 @@ export function hasError(cell: ICellModel): boolean {
   );
 }
 
-/** The cells that this request produced and the user has left as they were. */
-export function replaceable(notebook: INotebookModel, request: unknown): string[] {
-  return [...notebook.cells]
-    .filter(cell => request && tagOf(cell)?.request === request && isAsWritten(cell))
-    .map(cell => cell.id);
+export function cellsOfTurn(notebook: INotebookModel, request: unknown): ICellModel[] {
+  return [...notebook.cells].filter(cell => request && tagOf(cell)?.request === request);
+}
+
+/** Whether a marked request was pasted without the cells that answered it. */
+export function isCopy(notebook: INotebookModel, id: unknown): boolean {
+  const cells = [...notebook.cells];
+  const index = cells.findIndex(cell => cell.id === id);
+  if (index < 0 || tagOf(cells[index])) {
+    return false;
+  }
+  const [pasted, next] = [storedTag(cells[index]), cells.at(index + 1)];
+  if (pasted) {
+    return !(next && !tagOf(next) && storedTag(next)?.request === pasted.id);
+  }
+  const mark = /#\w+:[0-9a-f]{8}/.exec(cells[index].sharedModel.getSource())?.[0];
+  return cells.some(
+    cell => mark && tagOf(cell)?.role === 'request' && cell.sharedModel.getSource().includes(mark)
+  );
 }
 
 /** Whether a cell that this answer cites is gone, or has run again and no longer prints the cited number. */

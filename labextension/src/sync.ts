@@ -5,7 +5,7 @@ import type { JSONObject } from '@lumino/coreutils';
 import type { Channel } from './channel';
 import { Follower } from './follower';
 import type { NotebookOp, WrittenCell } from './protocol';
-import { cellWithId, describe, describeWithOutput } from './reading';
+import { cellWithId, describeInFull, describeWithOutput } from './reading';
 import * as writing from './writing';
 
 /** Does in one notebook what its kernel asks, whichever notebook is in front. */
@@ -53,11 +53,14 @@ export class NotebookSync {
   }
 
   /** After the kernel has died, no step is running any more. */
-  settle(): void {
+  settle(hasDied: boolean): void {
     for (const id of this.running) {
       const cell = cellWithId(this.notebook, id);
       if (cell && isCodeCellModel(cell)) {
         cell.executionState = 'idle';
+      }
+      if (hasDied) {
+        writing.commentOut(this.notebook, id);
       }
     }
     this.running.clear();
@@ -81,13 +84,21 @@ export class NotebookSync {
     const notebook = this.notebook;
     switch (message.op) {
       case 'cells':
-        return { cells: [...notebook.cells].map(describe) };
+        return { cells: [...notebook.cells].map(describeInFull) } as JSONObject;
       case 'read':
         return {
           cells: [...notebook.cells].filter(cell => message.ids.includes(cell.id)).map(describeWithOutput)
         };
       case 'edit':
-        return { applied: writing.edit(notebook, message.id, message.before, message.after) };
+        return { applied: writing.edit(notebook, message.id, message.before, message.after, message.quiet) };
+      case 'batch':
+        return { is_in_batch: this.channel.isInBatch(message.id) };
+      case 'mark':
+        writing.mark(notebook, message.id, message.state);
+        break;
+      case 'restore':
+        writing.restore(notebook, message.cells);
+        break;
       case 'begin':
         writing.begin(notebook, message.request, message.replaces);
         break;

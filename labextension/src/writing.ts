@@ -1,18 +1,20 @@
 /** Writes a turn's cells. Each write can be repeated, and none touches a cell that the user has edited. */
 
 import { type ICellModel, type ICodeCellModel, isCodeCellModel } from '@jupyterlab/cells';
+import type { IOutput } from '@jupyterlab/nbformat';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
-import { type CellTag, isAsWritten, setTag } from './metadata';
-import type { RequestCell, WrittenCell } from './protocol';
+import { type CellTag, isAsWritten, isOursAlone, restoreTag, setTag, tagOf } from './metadata';
+import type { Mark, RequestCell, ScreenCell, WrittenCell } from './protocol';
 import { cellWithId, indexOf } from './reading';
 
 export function begin(notebook: INotebookModel, request: RequestCell, replaces: string[]): void {
   replaces.forEach(id => remove(notebook, id));
   const existing = cellWithId(notebook, request.id);
-  const cell = existing ?? insert(notebook, request.id, request.kind, request.source, [request.after]);
+  const cell =
+    existing ?? insert(notebook, request.id, request.kind, request.source, [request.after ?? null]);
   if (request.mark) {
-    mark(cell, request.mark);
+    writeMark(cell, `#unfinished:${request.mark}`);
   }
   setTag(cell, {
     role: 'request',
@@ -26,7 +28,8 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
   Object.assign(
     tag,
     written.changes?.length && { changes: written.changes },
-    written.cites?.length && { cites: written.cites }
+    written.cites?.length && { cites: written.cites },
+    written.edited && { edited: true }
   );
   let cell = cellWithId(notebook, written.id);
   if (!cell && written.fresh === false) {
@@ -44,7 +47,7 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
   }
   if (isCodeCellModel(cell)) {
     if (written.outputs && !showsOutput) {
-      cell.outputs.fromJSON(written.outputs);
+      cell.outputs.fromJSON(written.outputs as IOutput[]);
     }
     setCount(cell, written.count ?? null);
     cell.executionState = written.running ? 'running' : 'idle';
@@ -53,19 +56,79 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
 
 export function remove(notebook: INotebookModel, id: string): void {
   const index = indexOf(notebook, id);
-  if (index >= 0 && isAsWritten(notebook.cells.get(index))) {
+  if (index >= 0 && isOursAlone(notebook.cells.get(index))) {
     notebook.sharedModel.deleteCell(index);
   }
 }
 
 /** False if the cell no longer reads as `before`: then the user's text wins. */
-export function edit(notebook: INotebookModel, id: string, before: string, after: string): boolean {
+export function edit(
+  notebook: INotebookModel,
+  id: string,
+  before: string,
+  after: string,
+  isQuiet = false
+): boolean {
   const cell = cellWithId(notebook, id);
   if (cell?.sharedModel.getSource() !== before) {
     return false;
   }
   cell.sharedModel.setSource(after);
+  if (isQuiet) {
+    keepClean(cell);
+  }
   return true;
+}
+
+/** Says on a `%%agent` cell how its request has ended. */
+export function mark(notebook: INotebookModel, id: string, state: Mark['state']): void {
+  const cell = cellWithId(notebook, id);
+  const fingerprint = /^\s*%%agent\b.*#\w+:([0-9a-f]{8})/.exec(cell?.sharedModel.getSource() ?? '')?.[1];
+  if (cell && fingerprint) {
+    writeMark(cell, `#${state}:${fingerprint}`);
+  }
+}
+
+/** Left as code, a step that ended the kernel would end the next Run All too. */
+export function commentOut(notebook: INotebookModel, id: string): void {
+  const cell = cellWithId(notebook, id);
+  const tag = cell && tagOf(cell);
+  if (cell && tag && isAsWritten(cell)) {
+    const lines = ['The kernel stopped during this step.', ...cell.sharedModel.getSource().split('\n')];
+    cell.sharedModel.setSource(lines.map(line => `# ${line}`.trimEnd()).join('\n'));
+    setTag(cell, { ...tag, role: 'failed' });
+  }
+}
+
+/** Brings back what a reload has lost. If the user has edited the notebook since, only the missing cells. */
+export function restore(notebook: INotebookModel, cells: ScreenCell[]): void {
+  const isUntouched = !notebook.dirty && cells.length > 0;
+  const wanted = new Set(cells.map(cell => cell.id));
+  [...notebook.cells]
+    .filter(cell => isUntouched && !wanted.has(cell.id))
+    .forEach(({ id }) => remove(notebook, id));
+  cells.forEach(({ id, kind, source, tag, count, outputs }, index) => {
+    const existing = cellWithId(notebook, id);
+    if (existing && !(isUntouched && existing.sharedModel.getSource() !== source)) {
+      return;
+    }
+    const cell =
+      existing ?? insertAt(notebook, indexOf(notebook, cells[index - 1]?.id) + 1, id, kind, source);
+    cell.sharedModel.setSource(source);
+    if (tag) {
+      restoreTag(cell, tag);
+    }
+    if (isCodeCellModel(cell) && !existing) {
+      cell.outputs.fromJSON((outputs ?? []) as IOutput[]);
+      setCount(cell, count ?? null);
+    }
+  });
+}
+
+function keepClean(cell: ICellModel): void {
+  if (isCodeCellModel(cell)) {
+    setCount(cell, cell.executionCount);
+  }
 }
 
 /** By way of null, or JupyterLab flags the cell as edited since it ran. */
@@ -85,20 +148,27 @@ function insert(
 ): ICellModel {
   const above = after.map(other => indexOf(notebook, other)).findLast(index => index >= 0);
   const lastFilled = () => [...notebook.cells].findLastIndex(cell => cell.sharedModel.getSource().trim());
-  const index = (above ?? lastFilled()) + 1;
+  return insertAt(notebook, (above ?? lastFilled()) + 1, id, kind, source);
+}
+
+function insertAt(
+  notebook: INotebookModel,
+  index: number,
+  id: string,
+  kind: ScreenCell['kind'],
+  source: string
+): ICellModel {
   const metadata = kind === 'code' ? { trusted: true } : {};
   notebook.sharedModel.insertCell(index, { id, cell_type: kind, source, metadata });
   return notebook.cells.get(index);
 }
 
-function mark(cell: ICellModel, fingerprint: string): void {
+function writeMark(cell: ICellModel, text: string): void {
   const found = /^(\s*)(%%agent\b.*)/.exec(cell.sharedModel.getSource());
   if (found) {
-    const line = found[2].replace(/\s+(--again|#done:\w+)(?=\s|$)/g, '').trimEnd();
+    const line = found[2].replace(/\s+(--again|#(done|unfinished|undone):\w+)(?=\s|$)/g, '').trimEnd();
     // Only that line, so that a cursor further down stays where it is.
-    cell.sharedModel.updateSource(found[1].length, found[0].length, `${line} #done:${fingerprint}`);
-    if (isCodeCellModel(cell)) {
-      setCount(cell, cell.executionCount);
-    }
+    cell.sharedModel.updateSource(found[1].length, found[0].length, `${line} ${text}`);
+    keepClean(cell);
   }
 }

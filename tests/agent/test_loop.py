@@ -48,7 +48,8 @@ def test_a_cut_off_reply_is_never_run_and_is_asked_for_again(agent, model):
     ("mistake", "told"),
     [
         (call("run_cell", '{"code": "print('), "not a JSON object"),
-        (call("run_cell", {"source": "1"}), "`code` must be"),
+        (call("run_cell", {"source": "1"}), "`code`: Field required"),
+        (call("run_cell", {"code": " "}), "must be a string of Python code"),
         (call("run_python", {"code": "1"}), "no tool `run_python`"),
         (call("update_plan", {"steps": "soon"}), "`steps` must be"),
         (call("update_plan", {"steps": [{"title": "a", "status": "doing"}]}), "pending, done or skipped"),

@@ -1,12 +1,12 @@
 import pytest
 
-from dsagent_jupyter.runtime import rerun
+from dsagent_jupyter.runtime.reproduction import reproduction
 
 from ..support.scripted import run, say
 
 
 def replayed(agent):
-    code = [entry.text for entry in rerun.reproducible(agent.session) if entry.kind in ("cell", "step")]
+    code = [entry.text for entry in reproduction(agent.session).needed() if entry.kind in ("cell", "step")]
     agent.shell.reset()
     assert all(agent.user_runs(cell).success for cell in code)
     return agent["result"], code

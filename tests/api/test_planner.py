@@ -193,9 +193,9 @@ def test_ctrl_c_ends_the_turn_in_order_keeps_the_variables_and_reaches_the_progr
     with PlannerAgent(verbose=False) as agent:
         send = agent._engine.kernel._send
 
-        def send_and_interrupt(method, patience, **arguments):
-            send(method, patience, **arguments)
-            if "sleep" in arguments.get("code", ""):
+        def send_and_interrupt(method, patience, *arguments):
+            send(method, patience, *arguments)
+            if method == "run" and "sleep" in arguments[0]:
                 threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
 
         agent._engine.kernel._send = send_and_interrupt

@@ -1,4 +1,3 @@
-import ast
 import gc
 import time
 import types
@@ -10,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dsagent_jupyter.analysis.reader import effects_of
+from dsagent_jupyter.errors import AgentError
 from dsagent_jupyter.kernels.state import checkpoint, slow_work
 
 from ..support.scripted import run, say
@@ -111,9 +112,7 @@ def test_what_cannot_go_back_is_named_to_the_model(agent, model, monkeypatch, co
 def test_a_checkpoint_copies_no_frame(agent):
     agent.shell.push({"df": pd.DataFrame({"a": np.zeros(1000)})})
     saved = (
-        checkpoint.Checkpoint(agent.shell.user_ns, agent.kernel.variables(), "df", ast.parse("df"))
-        .snapshots[-1][1]
-        .saved
+        checkpoint.Checkpoint(agent.shell.user_ns, agent.kernel.variables(), effects_of("df")).snapshots[-1][1].saved
     )
     assert np.shares_memory(saved["a"].to_numpy(), agent["df"]["a"].to_numpy())
 
@@ -122,11 +121,12 @@ def test_undo_takes_back_the_turn_but_not_what_the_user_did_since(agent, model):
     agent.user_runs("import pandas as pd\ndf = alias = pd.DataFrame({'a': [1]}); gone = 1; mine = [1]; rebound = 1")
     model.script(run("df['a'] *= 2; new = 1; del gone"), run("df['b'] = 1; mine.append(2); rebound = 2"), say("Done."))
     agent.ask()
-    agent.user_runs("mine.append(3); rebound = 3; later = 4")
-    undone = agent.session.undo()
+    agent.user_runs("mine.append(3); later = 4")
+    agent.user_runs("rebound = 3")
+    undone = agent.undo()
     assert agent["alias"].to_dict("list") == {"a": [1]} and agent["gone"] == 1 and "new" not in agent
-    assert (agent["mine"], agent["rebound"], agent["later"]) == ([1, 2, 3], 3, 4)
-    assert undone.restored == ("df", "gone", "new") and "`mine` is as you changed it" in str(undone)
+    assert (agent["mine"], agent["rebound"], agent["later"]) == ([1, 3], 3, 4)
+    assert undone.restored == ("alias", "df", "gone", "mine", "new") and not undone.remains
     model.script(say("Noted."))
     agent.ask()
     assert "undid the last request" in model.requests[-1].text
@@ -208,8 +208,9 @@ def test_undo_keeps_what_the_user_did_to_a_frame_that_the_agent_made(agent, mode
     model.script(run("df = df[df.a > 1]; made = df.copy(); spare = df.copy(); lines = iter('ab')"), say("Done."))
     agent.ask()
     agent.user_runs("df['mine'] = 7; made.loc[1, 'a'] = 0; spare.head(); next(lines)")
-    assert agent.session.undo().restored == ("spare",)
-    assert "mine" in agent["df"] and agent["made"]["a"].tolist() == [0] and "lines" in agent
+    with pytest.raises(AgentError, match=r"Nothing was changed.*`lines`, `made`"):
+        agent.undo()
+    assert len(agent["df"]) == 1 and agent["made"]["a"].tolist() == [0] and "lines" in agent and "spare" in agent
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import pytest
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.store import database
-from dsagent_jupyter.store.conversations import ConversationStore, Place
+from dsagent_jupyter.store.conversations import ConversationStore
+from dsagent_jupyter.store.place import Place
 
 from ..support.scripted import plan, run, say
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from dsagent_jupyter import ConversationalAgent
 from dsagent_jupyter.agent import context
-from dsagent_jupyter.domain.transcript import Entry
+from dsagent_jupyter.domain.transcript.entries import StepEntry
 from dsagent_jupyter.notebook.file import NotebookFile
-from dsagent_jupyter.runtime import rerun
+from dsagent_jupyter.runtime.reproduction import reproduction
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.store import conversations
 
@@ -31,7 +31,7 @@ def count_to(last, model, ask):
 
 
 def printed(entries):
-    return "".join(output["text"] for entry in entries for output in entry.details.get("outputs", ())).split()
+    return "".join(output["text"] for entry in entries for output in getattr(entry, "outputs", ())).split()
 
 
 def test_old_outputs_leave_memory_and_come_back_for_an_export_even_from_a_copy(agent, model):
@@ -42,7 +42,7 @@ def test_old_outputs_leave_memory_and_come_back_for_an_export_even_from_a_copy(a
     other.save()
     count_to(1, model, agent.ask)
     assert agent.session.record.id != other.record.id
-    assert printed(rerun.reproducible(agent.session)) == list("1234561")
+    assert printed(reproduction(agent.session).needed()) == list("1234561")
     assert printed(agent.session.store.load(agent.session.record.id).transcript.entries) == list("1234561")
 
 
@@ -61,7 +61,7 @@ def test_adding_cells_gives_the_same_file_as_writing_it_at_once(tmp_path_factory
     folder = tmp_path_factory.mktemp("notebooks")
     growing, whole, entries = NotebookFile(folder / "a.ipynb", folder), NotebookFile(folder / "b.ipynb", folder), []
     for batch in batches:
-        entries += [Entry("step", text, "ok") for text in batch]
+        entries += [StepEntry(text, "ok") for text in batch]
         growing.save(entries, str)
     whole.save(entries, str)
     assert growing.path.read_bytes() == whole.path.read_bytes()

@@ -9,8 +9,7 @@ from dsagent_jupyter.domain.board import Board, Criterion, Stage
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.outcome import Ending
 from dsagent_jupyter.kernels.guard import stage_files
-from dsagent_jupyter.kernels.live import LiveKernel
-from dsagent_jupyter.runtime import rerun
+from dsagent_jupyter.runtime.reproduction import reproduction
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.strategies.workflow import run as workflow
 
@@ -71,10 +70,10 @@ def test_a_rejected_stage_leaves_no_trace_and_earlier_stages_stay(agent, model):
     assert Path("kept.txt").exists() and not Path("wrong.csv").exists()
     assert "Divide by a hundred." in model.requests[11].last
     assert "No output shows these figures: 0.3" in model.requests[-1].last
-    exported = [entry.text for entry in rerun.reproducible(agent.session)]
+    exported = [entry.text for entry in reproduction(agent.session).needed()]
     assert exported.count("Stage 2: Scale") == 1 and not any("1000" in text or "0.3" in text for text in exported)
     agent.user_runs("other = 1")
-    agent.session.undo()
+    agent.undo()
     assert agent["df"].to_dict("list") == {"p": [300.0]} and "kept" not in agent
 
 
@@ -105,17 +104,15 @@ def test_a_rollback_restores_files_and_names_what_it_cannot(agent, model):
     assert turn.answer.endswith("review turned down:** wrote bad.db")
 
 
-@pytest.mark.parametrize("meanwhile", ["restart", "the user's change"])
-def test_a_stage_that_cannot_be_rolled_back_is_not_redone_on_top(agent, model, meanwhile):
+def test_a_stage_that_the_user_has_built_on_is_rolled_back_only_with_their_word(agent, model):
     agent.user_runs("p = [300.0]")
     model.script(*PLAN, run("p[0] /= 1000"), say("Done."), failure(401, "no"), turn_down("No."))
     agent.ask(workflow=True)
-    if meanwhile == "restart":
-        agent.session.kernel = LiveKernel(agent.shell)
-    else:
-        agent.user_runs("p.append(1)")
+    agent.user_runs("p.append(1)")
     turn = agent.ask("continue")
-    assert "could not be rolled back" in turn.problem and not turn.ran and "Left behind" in turn.answer
+    assert "Nothing was changed" in turn.problem and "`p`" in turn.problem and not turn.ran and agent["p"] == [0.3, 1]
+    model.script(turn_down("No."), *WORK, checked((2, "total 7")), REPORT)
+    assert agent.ask("continue", decisions=[APPROVE]).success and agent["p"] == [300.0]
 
 
 def test_judges_hear_the_user_and_a_reviewer_s_figure_is_no_receipt(agent, model):
@@ -251,7 +248,7 @@ def test_reviewers_see_outputs_plots_variables_and_files_and_change_nothing(agen
     )
     assert agent.ask(workflow=True).success and agent["xs"] == [5, 6]
     first, last = model.requests[4], model.requests[12]
-    assert [tool["function"]["name"] for tool in first.body["tools"]] == ["read_output", "read_variable", "read_file"]
+    assert [tool["function"]["name"] for tool in first.body["tools"]] == ["read_file", "read_output", "read_variable"]
     assert "data:image/png" in first.last and last.text.count("data:image/png") == 3
     expected = [
         "[plot shown]",
@@ -318,7 +315,7 @@ def test_after_an_interrupt_it_goes_on_from_its_stage_and_can_still_roll_that_ba
     model.script(run("runs.append('rest')"), say("Done."), turn_down("No."), *WORK, checked((5, "total 7")), REPORT)
     assert agent.ask("continue").success and agent["runs"] == ["load"]
     assert "runs.append('half')" in model.requests[11].last and "runs = ['load']" not in model.requests[11].last
-    assert not any("half" in entry.text for entry in rerun.reproducible(agent.session))
+    assert not any("half" in entry.text for entry in reproduction(agent.session).needed())
 
 
 def test_another_request_drops_an_unfinished_workflow(agent, model):

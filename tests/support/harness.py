@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from dsagent_jupyter.agent.task import Task
 from dsagent_jupyter.domain.approvals import Action, Decision
 from dsagent_jupyter.domain.events import EventType
+from dsagent_jupyter.domain.transcript.turns import undoable
 from dsagent_jupyter.kernels import interrupts
 from dsagent_jupyter.kernels.live import LiveKernel
 from dsagent_jupyter.runtime.session import Session
@@ -52,11 +53,19 @@ class Harness:
     def __contains__(self, name):
         return name in self.shell.user_ns
 
-    def user_runs(self, code):
-        return self.shell.run_cell(code, store_history=True)
+    def user_runs(self, code, cell_id=None):
+        return self.shell.run_cell(code, store_history=True, cell_id=cell_id)
 
     def step(self, code):
-        return self.kernel.run(code, None, lambda risk: False)
+        return self.kernel.execute(code, None, lambda risk: False)
+
+    def undo(self, decisions=None):
+        waiting, session = list(decisions or ()), self.session
+        human = None if decisions is None else lambda gate: waiting.pop(0)
+        with interrupts.deferred():
+            undone = session.perform(session.undo(undoable(session.transcript.entries)), session.settings(), human)
+        assert not waiting, "a decision was never asked for"
+        return undone
 
     def ask(
         self, prompt="Go.", decisions=None, ask_only=False, out=None, allow_risky=False, workflow=False, **settings

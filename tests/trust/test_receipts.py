@@ -84,5 +84,5 @@ def test_unbacked_figures_go_back_once_and_then_are_marked(agent, model):
 def test_failed_and_undone_steps_back_nothing(agent, model):
     model.script(run("6 * 7"), say("42"), run("print(6 * 7); oops"), say("42"), say("42"))
     agent.ask()
-    agent.session.undo()
+    agent.undo()
     assert agent.ask("Again.").unverified == ("42",)

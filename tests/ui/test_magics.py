@@ -85,7 +85,7 @@ def test_fix_repairs_the_last_failed_cell_even_from_before_loading(each_kernel, 
 def test_tab_completion(each_kernel):
     each_kernel.run("sales = 1")
     for typed, completed in {
-        "%agent st": ["%agent status"],
+        "%agent st": ["%agent stale", "%agent status"],
         "%agent set max_r": ["%agent set max_rounds"],
         "%agent set hitl f": ["%agent set hitl full"],
         "%%agent --h": ["%%agent --help", "%%agent --hitl"],
@@ -173,10 +173,10 @@ def test_sessions_resume_and_undo(start_kernel, model):
     listed = kernel.run("%agent sessions").text
     assert "The first question." in listed and not kernel.run("%agent resume nope").ok
     assert "lacks its variables kept" in kernel.run(f"%agent resume {listed.split()[0]}").text
-    assert "nothing to undo" in kernel.run("%agent undo").text
     kernel.run("%%agent\nThe second.")
     assert "One." in model.requests[-1].text and "No longer defined: kept" in model.requests[-1].text
     assert "`other` went back" in kernel.run("%agent undo").text and not kernel.run("other").ok
+    assert "nothing to undo" in kernel.run("%agent undo").text
 
 
 def test_a_panel_of_another_version_is_told_what_to_do(kernel):

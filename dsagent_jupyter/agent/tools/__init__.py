@@ -1,1 +1,58 @@
-"""The tools of the loop."""
+"""The one kind of tool. A built-in one is a file in `built_in/`; the user's functions and MCP tools are `outside`."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ...domain.tools import Power, ToolResult, ToolSpec
+
+if TYPE_CHECKING:
+    from ..requests import Steps
+    from ..role import Job
+    from ..task import Task
+    from .context import ToolContext
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    handler: "Callable[[ToolContext, dict[str, Any]], Steps[ToolResult]]"
+    """It may raise WrongArguments at once."""
+    is_offered: "Callable[[Task], bool]" = lambda _: True
+
+
+def built_in_tool(
+    power: Power, jobs: "tuple[Job, ...]", when: "Callable[[Task], bool]" = lambda _: True
+) -> "Callable[[Callable[..., Steps[ToolResult]]], Tool]":
+    """The function takes a ToolContext first. Its name, docstring and other parameters are what the model is told."""
+
+    def make(function: "Callable[..., Steps[ToolResult]]") -> Tool:
+        from .signatures import Signature
+
+        signature = Signature(partial(function, None), function.__name__, False, {}, extra="ignore")
+        return Tool(
+            ToolSpec(function.__name__, " ".join(signature.summary.split()), signature.schema, power, is_built_in=True),
+            lambda context, arguments: signature.bind(partial(function, context), arguments)(),
+            lambda task: task.role.job in jobs and when(task),
+        )
+
+    return make
+
+
+@cache
+def built_in_tools() -> tuple[Tool, ...]:
+    """The most powerful first, in an order that never changes, so that prompt caches hit."""
+    package = import_module(f"{__name__}.built_in")
+    names = [module.name for module in pkgutil.iter_modules(package.__path__)]
+    tools = [getattr(import_module(f"{package.__name__}.{name}"), name) for name in names]
+    return tuple(sorted(tools, key=lambda tool: (tool.spec.power.value, tool.spec.name)))
+
+
+def reserved_names() -> set[str]:
+    """Those that may stand beside tools from outside."""
+    from ..task import Task
+
+    return {tool.spec.name for tool in built_in_tools() if tool.is_offered(Task("", notebook="edit"))}

@@ -1,18 +1,18 @@
-"""Tools with which a reviewer looks at the work. None of them changes anything."""
+"""What the tools have in common with which a reviewer looks at the work."""
 
 from dataclasses import replace
 
 from ...domain.events import Event, EventType
 from ...domain.text import clip
-from ...domain.tools import ToolResult, ToolSpec, ToolUse
+from ...domain.tools import ToolResult, ToolUse
 from ...trust.sharing import WITHHELD
 from ..requests import Inspect, Steps
+from .context import ToolContext
 
 
-def look(tool: ToolSpec, target: str, with_values: bool, limit: int) -> Steps[ToolResult]:
-    use = ToolUse(tool.name, {tool.parameters["required"][0]: target})
-    yield Event(EventType.TOOL_CALLED, tool.name, call=use)
-    result: ToolResult = (yield Inspect(tool, target)) if with_values else ToolResult(WITHHELD)
-    text = clip(result.text, limit)
+def look(context: ToolContext, use: ToolUse, request: Inspect) -> Steps[ToolResult]:
+    yield Event(EventType.TOOL_CALLED, use.name, call=use)
+    result: ToolResult = (yield request) if context.task.shares_values else ToolResult(WITHHELD)
+    text = clip(result.text, context.window.output_characters)
     yield Event(EventType.TOOL_FINISHED, text, error=text if result.failed else None, call=use)
     return replace(result, text=text)

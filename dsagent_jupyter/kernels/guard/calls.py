@@ -10,6 +10,7 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...analysis.effects import Effects
 from ...data.engines import lineage
 from ...data.variables import is_a
 from . import risks, watch
@@ -158,20 +159,18 @@ class Rewriter(ast.NodeTransformer):
                 return
 
 
-def risks_in_functions(functions: Iterable[types.FunctionType], step: ast.AST) -> Iterator[Risk]:
+def risks_in_functions(functions: Iterable[types.FunctionType], step: Effects) -> Iterator[Risk]:
     """The user's own functions are compiled already, so they are judged by the names and texts in them.
 
     The step's own texts count too, as it may pass them in.
     """
-    passed = [node.value for node in ast.walk(step) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    redefined = {node.name for node in ast.walk(step) if isinstance(node, ast.FunctionDef)}
     for function in functions:
         codes = list(_code_objects(function.__code__))
         names = {name for code in codes for name in code.co_names}
         texts = [text for code in codes for text in code.co_consts if isinstance(text, str)]
-        if __name__ in texts or function.__name__ in redefined:
+        if __name__ in texts or function.__name__ in step.functions:
             continue  # A step defined it, so it reports for itself.
-        texts += passed
+        texts += sorted(step.texts)
         kinds = {_KINDS.get(name) for name in names}
         where = f"through `{function.__name__}`"
         if "table" in kinds or ("sql" in kinds and any(map(risks.of_sql, texts))):
@@ -199,11 +198,10 @@ def _code_objects(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _code_objects(constant)
 
 
-def unseen_effects(tree: ast.AST) -> list[str]:
+def unseen_effects(step: Effects, tree: ast.AST) -> list[str]:
     """Harmless changes that neither a checkpoint nor an audit hook notices."""
-    nodes = list(ast.walk(tree))
-    names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    found = [f"`{name}` may have changed a library's options" for name in sorted(names & _OPTION_SETTERS)]
+    nodes = ast.walk(tree) if "array" in step.attributes else ()
+    found = [f"`{name}` may have changed a library's options" for name in sorted(step.attributes & _OPTION_SETTERS)]
     written = [node.value for node in nodes if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)]
     if any(isinstance(target, ast.Attribute) and target.attr == "array" for target in written):
         found.append("a write through `.array` cannot be restored")

@@ -32,8 +32,8 @@ class Refused(BaseException):
 
 class Guard:
     def __init__(self) -> None:
-        self.effects: dict[str, None] = {}
-        """What the current step has done that no rollback takes back."""
+        self.effects: dict[str, str] = {}
+        """What the current step has done that no rollback takes back, each with its file if it has one."""
         self.refused = ""
         self._made: dict[str, int | None] = {}
         """The agent's own files and folders, with the time at which it left each file."""
@@ -68,7 +68,7 @@ class Guard:
                 self.refused = self.refused or str(risk)
                 raise Refused(f"not allowed: {self.refused}")
             self._allowed.add(risk)
-        self.effects[f"it {risk}"] = None
+        self.effects[f"it {risk}"] = ""
 
     def check_write(self, path: Any, verb: str = "overwrites") -> None:
         name = os.fsdecode(path)
@@ -79,14 +79,15 @@ class Guard:
         if risks.is_scratch(full):
             return
         self._save_for_stage(full, verb in ("deletes", "moves"))
+        shown = risks.shown_path(full)
         if os.path.lexists(full) and not self._is_ours(full):
-            self.check(Risk(verb, risks.shown_path(full)))
+            self.check(Risk(verb, shown))
         elif verb in ("deletes", "moves"):
-            if self.effects.pop(f"wrote {risks.shown_path(full)}", True) and os.path.lexists(full):
-                self.effects[f"removed {risks.shown_path(full)}"] = None
+            if not self.effects.pop(f"wrote {shown}", "") and os.path.lexists(full):
+                self.effects[f"removed {shown}"] = shown
         else:
             self._made[full] = None
-            self.effects[f"wrote {risks.shown_path(full)}"] = None
+            self.effects[f"wrote {shown}"] = shown
 
     def take_back_stage(self) -> tuple[list[str], list[str]]:
         """The files that went back, and the new ones that stay."""
@@ -120,7 +121,7 @@ class Guard:
                 self.check(risks.of_upload(f"//{arguments[0].host}"))
         elif event in _SETTINGS:
             if not libraries:
-                self.effects[_SETTINGS[event]] = None
+                self.effects[_SETTINGS[event]] = ""
         elif not isinstance(arguments[0], int):
             self._on_file_event(event, arguments)
 

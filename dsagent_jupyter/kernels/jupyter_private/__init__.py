@@ -3,7 +3,15 @@
 from .capture import StepCapture
 from .cells import own_counts, showing_in, unheard_message
 from .channel import broadcast, listen
-from .shell import ask_on_stdin, current_request, ignore_stray_interrupts, is_history_name
+from .shell import (
+    ask_on_stdin,
+    cell_id,
+    current_request,
+    ignore_stray_interrupts,
+    is_history_name,
+    is_in_counted_cell,
+    without_comm_warnings,
+)
 from .widgets import can_tap_widgets, widget_messages
 
 __all__ = [
@@ -11,12 +19,15 @@ __all__ = [
     "ask_on_stdin",
     "broadcast",
     "can_tap_widgets",
+    "cell_id",
     "current_request",
     "ignore_stray_interrupts",
     "is_history_name",
+    "is_in_counted_cell",
     "listen",
     "own_counts",
     "showing_in",
     "unheard_message",
     "widget_messages",
+    "without_comm_warnings",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .shell import current_request
+from .shell import current_request, is_in_counted_cell
 
 
 def unheard_message(shell: Any) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def showing_in(shell: Any, message: dict[str, Any] | None) -> Iterator[None]:
 def own_counts(shell: Any) -> Iterator[None]:
     """Nested cells count on from the running cell, which keeps its own number."""
     request, running = current_request(shell), shell.displayhook.exec_result
-    is_counted = running is not None and running.info.store_history and not running.info.silent
+    is_counted = is_in_counted_cell(shell)
     # IPython before 9.6 moves the counter only after a cell has run.
     counts_late = is_counted and running.execution_count == shell.execution_count
     shell.execution_count += counts_late

@@ -1,14 +1,14 @@
 """The kernel's variables before a step: every binding, and the contents of all that the step can reach."""
 
-import ast
 import enum
-import re
 import types
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import Any
 
+from ...analysis.effects import Effects
 from ...data.engines import lineage
 from . import snapshots
+from .glance import global_names
 from .snapshots import Frame, Snapshot
 
 COPY_LIMIT = 256 * 2**20
@@ -18,7 +18,6 @@ _ATOMS = {bool, int, float, complex, str, bytes, range, slice, type(None)}
 _CODE = (types.ModuleType, types.BuiltinFunctionType, enum.Enum)
 _VALUE_PACKAGES = {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "zoneinfo", "typing"}
 _VALUE_PACKAGES |= {"pandas", "numpy", "polars", "pyarrow"}
-_REACHES_ANYTHING = {"globals", "locals", "eval", "exec", "Out"}
 _SPARK_CHANGES = {"cache", "persist", "unpersist", "createTempView", "createOrReplaceTempView"}
 _SPARK_CHANGES |= {"createGlobalTempView", "createOrReplaceGlobalTempView"}
 _DUCKDB_CHANGES = {"create", "create_view", "to_table", "to_view", "insert", "insert_into", "update"}
@@ -33,7 +32,7 @@ _QUERY_PLANS: dict[str, set[str]] = {
 
 
 class Checkpoint:
-    def __init__(self, namespace: dict[str, Any], variables: dict[str, Any], code: str, tree: ast.Module) -> None:
+    def __init__(self, namespace: dict[str, Any], variables: dict[str, Any], code: Effects) -> None:
         self.bindings = variables
         self.snapshots: list[tuple[str, Snapshot]] = [("", saved) for saved in snapshots.global_randomness()]
         """Each with the variable that led to it."""
@@ -45,13 +44,12 @@ class Checkpoint:
         self.reached: set[str] = set()
         self.functions: list[types.FunctionType] = []
         """The user's functions that the step can call."""
-        self._methods = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
-        words = set(re.findall(r"[^\W\d]\w*", code))
-        names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-        self._reach(words | ({"globals"} if "%run" in code else set()) if "get_ipython" in names else names)
+        self._methods = set(code.attributes)
+        self._changed: list[tuple[str, Snapshot]] | None = None
+        self._reach(set(variables) if code.is_opaque else code.names)
         # `df.query("a > @limit")` reads a variable from inside a string, but does not call or change it.
         unsaved, functions = dict(self.unsaved), list(self.functions)
-        self._reach(words - _REACHES_ANYTHING)
+        self._reach(code.may_read)
         self.unsaved, self.functions = unsaved, functions
 
     def restore(self, variables: dict[str, Any]) -> list[str]:
@@ -64,20 +62,35 @@ class Checkpoint:
         are_bound = all(name in variables and variables[name] is self.bindings[name] for name in self.reached)
         return are_bound and all(saved.is_current() for _, saved in self.snapshots)
 
-    def put_in_place(self, bound: dict[str, Any], unbound: Collection[str]) -> None:
+    def put_in_place(self, bound: dict[str, Any], unbound: Collection[str], spared: Collection[str] = ()) -> None:
         """The saved contents, and only these bindings."""
         for name in unbound:
             self._namespace.pop(name, None)
         self._namespace.update(bound)
         for name, saved in self.snapshots:
             try:
-                if not saved.is_current():
+                if name not in spared and not saved.is_current():
                     saved.restore()
             except Exception as error:
                 self.unsaved[name] = f"restoring it raised {type(error).__name__}"
 
-    def _reach(self, words: set[str]) -> None:
-        names = self.bindings.keys() if words & _REACHES_ANYTHING - self.bindings.keys() else words
+    def changed(self) -> list[tuple[str, Snapshot]]:
+        """The snapshots that the step has outdated. Ask only once it is over."""
+        if self._changed is None:
+            self._changed = []
+            for name, saved in self.snapshots:
+                try:
+                    self._changed += [] if saved.is_current() else [(name, saved)]
+                except Exception as error:
+                    self.unsaved[name] = f"comparing it raised {type(error).__name__}"
+        return self._changed
+
+    def compared(self) -> dict[str, bool]:
+        """Whether each variable's contents have changed, as far as this can tell."""
+        changed = {name: True for name, _ in self.changed() if name}
+        return dict.fromkeys(self.reached - self.unsaved.keys(), False) | changed
+
+    def _reach(self, names: set[str]) -> None:
         for name in sorted(names & self.bindings.keys() - self.reached):
             if name not in self.reached:
                 self.reached.add(name)
@@ -136,8 +149,9 @@ class Checkpoint:
         if function.__globals__ is not self._namespace:
             return []
         self.functions.append(function)
-        self._methods.update(_global_names(function.__code__))
-        self._reach(set(_global_names(function.__code__)) - {"eval"})
+        names = set(global_names(function.__code__))
+        self._methods |= names
+        self._reach(set(self.bindings) if names & {"globals", "exec", "Out"} else names)
         return [*(cell.cell_contents for cell in function.__closure__ or ()), *(function.__defaults__ or ())]
 
 
@@ -145,13 +159,6 @@ def _changing_methods(kind: type) -> set[str] | None:
     """None unless it is a query plan. A pandas-on-Spark frame is not one: it changes in place."""
     plans = [_QUERY_PLANS[name] for name in lineage(kind) if name in _QUERY_PLANS]
     return plans[0] if plans and not kind.__module__.startswith("pyspark.pandas") else None
-
-
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _global_names(constant)
 
 
 def _holds_containers(frame: Any) -> bool:

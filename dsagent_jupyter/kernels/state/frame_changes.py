@@ -4,15 +4,17 @@ import ast
 from contextlib import suppress
 from typing import Any
 
+from ...analysis.reader import effects_of
+from ...analysis.syntax import assignments
 from ...data import changes
 from .checkpoint import Checkpoint
 
 MOST_LINES = 10
 
 
-def frame_changes(checkpoint: Checkpoint, variables: dict[str, Any], tree: ast.Module) -> list[str]:
+def frame_changes(checkpoint: Checkpoint, variables: dict[str, Any], code: str) -> list[str]:
     snapshots = {id(saved.target): saved for _, saved in checkpoint.snapshots}
-    joins = _joins(tree)
+    joins = _joins(code) if {"merge", "join"} & effects_of(code).attributes else {}
     lines: dict[int, str] = {}
     for name in sorted(variables, key=lambda name: name not in checkpoint.reached):
         now, bound = variables[name], checkpoint.bindings.get(name)
@@ -30,14 +32,12 @@ def frame_changes(checkpoint: Checkpoint, variables: dict[str, Any], tree: ast.M
     return list(lines.values())[:MOST_LINES]
 
 
-def _joins(tree: ast.Module) -> dict[str, list[str]]:
+def _joins(code: str) -> dict[str, list[str]]:
     """For each variable that is assigned a join: the names in it, left to right."""
     joins = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
-            parts = list(ast.walk(node.value))
-            methods = {part.attr for part in parts if isinstance(part, ast.Attribute)}
-            if methods & {"merge", "join"} and not methods & {"groupby", "group_by", "head", "pivot_table"}:
-                names = sorted((part.lineno, part.col_offset, part.id) for part in parts if isinstance(part, ast.Name))
-                joins[target.id] = [name for *_, name in names]
+    for assignment in assignments(code):
+        methods = {part.attr for part in ast.walk(assignment.value) if isinstance(part, ast.Attribute)}
+        is_join = methods & {"merge", "join"} and not methods & {"groupby", "group_by", "head", "pivot_table"}
+        if is_join and isinstance(target := assignment.targets[0], ast.Name):
+            joins[target.id] = assignment.sources
     return joins

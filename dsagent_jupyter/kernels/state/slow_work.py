@@ -14,7 +14,6 @@ from ..outputs import OutputLog
 from .checkpoint import Checkpoint
 
 SLOW_SECONDS = 3.0
-SHELF = "_failed_step"
 
 _running: list["Milestones"] = []
 
@@ -26,6 +25,7 @@ class SlowWork:
     before: Checkpoint
     after: Checkpoint
     printed: str
+    seconds: float
 
     @property
     def variables(self) -> dict[str, Any]:
@@ -46,13 +46,14 @@ class Milestones(ast.NodeTransformer):
         self.work: SlowWork | None = None
         self.finished = 0
         """How many of the statements have run to their end."""
+        self.seconds_saved = 0.0
         self._before = before
         self._checkpoint = checkpoint
         self._log = log
         self._kept = kept
         self._body: list[ast.stmt] = []
         self._dumps: list[str] = []
-        self._since = time.monotonic()
+        self._began = self._since = time.monotonic()
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
         if self._body or any(isinstance(s, ast.ImportFrom) and s.module == "__future__" for s in node.body):
@@ -77,13 +78,14 @@ class Milestones(ast.NodeTransformer):
     def reach(self, index: int) -> None:
         self.finished = index
         if kept := self._kept:
-            self._kept = None
+            self._kept, self.seconds_saved = None, kept.seconds
             kept.after.put_in_place(kept.variables, kept.before.bindings.keys() - kept.after.bindings.keys())
             print(kept.printed, end="\n" if kept.printed else "")
         elif time.monotonic() - self._since < SLOW_SECONDS:
             return
         lines = self._body[index - 1].end_lineno or 0
-        self.work = SlowWork(self._dumps[:index], lines, self._before, self._checkpoint(), self._log.text())
+        seconds = time.monotonic() - self._began + self.seconds_saved
+        self.work = SlowWork(self._dumps[:index], lines, self._before, self._checkpoint(), self._log.text(), seconds)
         self._since = time.monotonic()
 
 

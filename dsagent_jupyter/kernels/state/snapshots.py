@@ -62,7 +62,7 @@ class _Items(Snapshot):
         (self.target.update if isinstance(self.target, set) else self.target.extend)(self.items)
 
 
-class _Mapping(Snapshot):
+class Mapping(Snapshot):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self.mapping = target if isinstance(target, dict) else vars(target)
@@ -228,7 +228,7 @@ def kind_for(value: Any) -> type[Snapshot] | None:
     if kind in (list, set, deque, bytearray):
         return _Items
     if kind in (dict, defaultdict, OrderedDict, Counter, types.SimpleNamespace):
-        return _Mapping
+        return Mapping
     if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
         return _Array
     if (is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series")) and pandas_private.can_refill(value):
@@ -243,4 +243,4 @@ def kind_for(value: Any) -> type[Snapshot] | None:
         {"__slots__", "__getattribute__"} & vars(base).keys() for base in kind.__mro__[:-1]
     )
     bases = {base.__module__.partition(".")[0] for base in kind.__mro__[:-1]}
-    return _Mapping if plain and bases and bases <= set(_OWN_STATE_PACKAGES) else None
+    return Mapping if plain and bases and bases <= set(_OWN_STATE_PACKAGES) else None

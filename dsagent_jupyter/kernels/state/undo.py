@@ -1,11 +1,12 @@
-"""What one turn did to the variables, kept so that it can be taken back."""
+"""What the last request's steps did to the variables, kept so that it can be taken back without running anything."""
 
-import ast
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from ...domain.execution import Undone
+from ...analysis.flow import RANDOM
+from ...analysis.history import Run, Version
 from .checkpoint import Checkpoint
 from .snapshots import Snapshot
 
@@ -14,124 +15,101 @@ _UNBOUND = object()
 
 @dataclass
 class _Change:
-    name: str
+    names: set[str]
+    """All that held the object."""
     before: Snapshot
     after: Snapshot
 
 
-class TurnChanges:
-    def __init__(self) -> None:
-        self._bindings: dict[str, tuple[Any, Any]] = {}
-        self._contents: dict[int, _Change] = {}
-        self._beyond_us: dict[str, None] = {}
-        self._theirs_now: set[str] = set()
-        self._as_left: dict[str, list[Snapshot] | None] = {}
-        """What the turn bound, as it left it; None where that could not be saved."""
+@dataclass(eq=False)
+class _Part:
+    """Steps that ran one after another, and go back together."""
 
-    def add_step(self, checkpoint: Checkpoint, variables: dict[str, Any], effects: list[str]) -> None:
-        touched = set(checkpoint.reached)
-        own = {name for name, (before, _) in self._bindings.items() if before is _UNBOUND}
-        for name in checkpoint.bindings.keys() | variables.keys():
-            before, after = checkpoint.bindings.get(name, _UNBOUND), variables.get(name, _UNBOUND)
-            if before is not after:
-                self._bindings[name] = (self._bindings.get(name, (before,))[0], after)
-                touched.add(name)
-        names = touched & self._bindings.keys() & variables.keys()
-        left = Checkpoint({}, variables, "", ast.Module([ast.Expr(ast.Name(name)) for name in names], []))
-        for name in names:
-            own_snapshots = [saved for owner, saved in left.snapshots if owner and variables[owner] is variables[name]]
-            self._as_left[name] = None if name in left.unsaved else own_snapshots
-        for name, saved in checkpoint.snapshots:
-            try:
-                if not saved.is_current():
-                    earlier = self._contents.get(id(saved.target))
-                    first = earlier.before if earlier else saved
-                    self._contents[id(saved.target)] = _Change(name, first, type(saved)(saved.target))
-            except Exception as error:
-                checkpoint.unsaved[name] = f"comparing it raised {type(error).__name__}"
-        unsaved = {name: why for name, why in checkpoint.unsaved.items() if name not in own}
-        self.add_effects([*(f"`{name}` may have changed ({why})" for name, why in unsaved.items()), *effects])
+    cells: set[str] = field(default_factory=set)
+    runs: set[int] = field(default_factory=set)
+    versions: dict[str, Version] = field(default_factory=dict)
+    """From before, of each name that can go back."""
+    lost: set[str] = field(default_factory=set)
+    bindings: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    contents: dict[int, _Change] = field(default_factory=dict)
 
-    def add_effects(self, effects: list[str]) -> None:
-        self._beyond_us.update(dict.fromkeys(effects))
-
-    def release(self, variables: dict[str, Any], used: Collection[str] = ()) -> None:
-        """Let go of what the user has since deleted or replaced, so that its memory is freed.
-
-        The same for what their code `used`, if we have no way to tell whether that changed it.
-        """
-        for name, (_, after) in list(self._bindings.items()):
-            if variables.get(name, _UNBOUND) is not after or (name in used and self._as_left.get(name, ()) is None):
-                del self._bindings[name]
-                self._as_left.pop(name, None)
-                self._theirs_now.add(name)
-        for key, change in list(self._contents.items()):
-            if change.name and (change.name in self._theirs_now or change.name not in variables):
-                del self._contents[key]
-
-    def as_before(self, variables: dict[str, Any]) -> dict[str, Any]:
-        """The bindings as they would be without these changes."""
-        earlier = variables | {name: before for name, (before, _) in self._bindings.items()}
-        return {name: value for name, value in earlier.items() if value is not _UNBOUND}
-
-    def take_back(self, namespace: dict[str, Any], variables: dict[str, Any]) -> Undone:
-        self.release(variables)
-        changes = list(self._contents.values())
-        touched_since = {change.name for change in changes if not change.after.is_current()}
-        touched_since |= {name for name, saved in self._as_left.items() if not all(s.is_current() for s in saved or ())}
-        for change in changes:
-            if change.name not in touched_since:
-                change.before.restore()
-        for name, (before, _) in self._bindings.items():
-            if name in touched_since:
-                continue
-            if before is _UNBOUND:
-                namespace.pop(name, None)
-            else:
-                namespace[name] = before
-        restored = ({change.name for change in changes} | self._bindings.keys()) - touched_since - {""}
-        kept = sorted((touched_since | self._theirs_now) - {""})
-        remains = (*(f"`{name}` is as you changed it since" for name in kept), *self._beyond_us)
-        return Undone(tuple(restored), remains, is_blocked=bool(kept))
+    def lose(self, name: str) -> None:
+        self.lost.add(name)
+        self.versions.pop(name, None)
+        self.bindings.pop(name, None)
+        self.contents = {key: change for key, change in self.contents.items() if change.names - self.lost}
 
 
 class UndoLog:
-    """The last turn's changes, in parts, so that a workflow can take back its current stage alone."""
-
     def __init__(self) -> None:
-        self._turn = [TurnChanges()]
-        self._stage: list[TurnChanges] = []
-        """More than one part, and one of an earlier turn, if the stage was interrupted and taken up again."""
-        self._lacks_start = False
+        self.parts: list[_Part] = []
+        self._keeps_parts: bool | None = False
+        """None while the last part takes further steps."""
 
-    @property
-    def is_in_stage(self) -> bool:
-        return self._turn[-1] in self._stage
+    def begin_turn(self, continues: bool) -> None:
+        """Nothing is dropped until a step runs, so a turn that only explains costs no undo."""
+        self._keeps_parts = continues
 
-    def for_step(self) -> TurnChanges:
-        if not self.is_in_stage:
-            self._stage = []
-        return self._turn[-1]
+    def begin_stage(self) -> None:
+        self._keeps_parts = self._keeps_parts is not False
 
-    def begin_turn(self) -> None:
-        self._turn = [TurnChanges()]
+    def add_step(
+        self, run: Run, checkpoint: Checkpoint, variables: dict[str, Any], holders: Mapping[str, set[str]]
+    ) -> None:
+        if self._keeps_parts is not None or not self.parts:
+            self.parts, self._keeps_parts = [*(self.parts if self._keeps_parts else ()), _Part()], None
+        part = self.parts[-1]
+        part.cells.add(run.cell)
+        part.runs.add(run.number)
+        unsaved = (checkpoint.unsaved.keys() & run.mutated) - part.bindings.keys()
+        for name in run.wrote.keys() - part.lost:
+            part.versions.setdefault(name, run.previous[name])
+            before, after = checkpoint.bindings.get(name, _UNBOUND), variables.get(name, _UNBOUND)
+            if before is not after:
+                part.bindings[name] = (part.bindings.get(name, (before,))[0], after)
+        for name, saved in checkpoint.changed():
+            earlier = part.contents.get(id(saved.target))
+            names = {name or RANDOM, *holders.get(name, ()), *(earlier.names if earlier else ())}
+            part.contents[id(saved.target)] = _Change(
+                names, earlier.before if earlier else saved, type(saved)(saved.target)
+            )
+        for name in unsaved:
+            part.lose(name)
 
-    def begin_stage(self, resumes: bool) -> None:
-        self._lacks_start = resumes and (self._lacks_start or not self._stage)
-        self._turn.append(TurnChanges())
-        self._stage = [*(self._stage if resumes else ()), self._turn[-1]]
+    def release(self, values: Mapping[str, Any]) -> None:
+        """Let go of what the user has since deleted or replaced, so that its memory is freed."""
+        left = {name: after for part in self.parts for name, (_, after) in part.bindings.items()}
+        gone = {name for name, after in left.items() if values.get(name, _UNBOUND) is not after}
+        changed = {name for part in self.parts for change in part.contents.values() for name in change.names}
+        gone |= {name for name in changed - left.keys() - {RANDOM} if name not in values}
+        for part in self.parts:
+            for name in gone - part.lost:
+                part.lose(name)
 
-    def release(self, variables: dict[str, Any], used: Collection[str]) -> None:
-        for part in reversed(dict.fromkeys([*(p for p in self._stage if p not in self._turn), *self._turn])):
-            part.release(variables, used)
-            variables = part.as_before(variables)
+    def version_before(self, name: str, cells: Collection[str], now: Version) -> Version | None:
+        """What `take_back` would give this name; None if it cannot, as when other code has changed it since."""
+        parts = [part for part in self._of(cells) if name in part.versions or name in part.lost]
+        for part in reversed(parts):
+            if now.run not in part.runs or name in part.lost or not part.cells <= set(cells):
+                return None
+            now = part.versions[name]
+        latest = {key: change for part in parts for key, change in part.contents.items() if name in change.names}
+        with suppress(Exception):
+            return now if parts and all(change.after.is_current() for change in latest.values()) else None
+        return None
 
-    def take_back(self, namespace: dict[str, Any], variables: Callable[[], dict[str, Any]], stage_only: bool) -> Undone:
-        parts, self._stage = self._stage if stage_only else self._turn, []
-        self._turn = [part for part in self._turn if part not in parts] or [TurnChanges()]
-        results = [part.take_back(namespace, variables()) for part in reversed(parts)]
-        if stage_only and self._lacks_start:
-            results.append(Undone((), ("what it did before the kernel was restarted",), is_blocked=True))
-        restored = {name for result in results for name in result.restored if not name.startswith("_")}
-        remains = dict.fromkeys(text for result in results for text in result.remains)
-        return Undone(tuple(sorted(restored)), tuple(remains), any(result.is_blocked for result in results))
+    def take_back(self, names: Collection[str], cells: Collection[str], values: dict[str, Any]) -> None:
+        parts = self._of(cells)
+        for part in reversed(parts):
+            for change in part.contents.values():
+                if not change.names.isdisjoint(names) or (change.names == {RANDOM} and change.after.is_current()):
+                    change.before.restore()
+            for name in part.bindings.keys() & names:
+                values[name] = part.bindings[name][0]
+                if values[name] is _UNBOUND:
+                    del values[name]
+        self.parts = [part for part in self.parts if part not in parts]
+        self.begin_stage()
+
+    def _of(self, cells: Collection[str]) -> list[_Part]:
+        return [part for part in self.parts if not part.cells.isdisjoint(cells)]

@@ -75,6 +75,6 @@ def silent(emit: Emit) -> Emit:
 def _is_run(call: ToolCall) -> bool:
     """Another model may have left a malformed call in the history."""
     try:
-        return call.name == RUN_CELL.name and bool(code_of(call))
+        return call.name == RUN_CELL and bool(code_of(call))
     except ValueError:
         return False

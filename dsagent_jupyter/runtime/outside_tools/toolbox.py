@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...agent.requests import CallTools
+from ...agent.tools import Tool
+from ...agent.tools.outside import outside_tool
 from ...domain.events import Event, EventType
-from ...domain.tools import ToolResult, ToolSpec, ToolUse
+from ...domain.tools import ToolResult, ToolUse
 from ...errors import AgentError
 from ...kernels import interrupts
 from ...tools.functions import FunctionTool, tools_among
@@ -49,13 +51,13 @@ class Toolbox:
 
             self._connections = Connections(servers)
 
-    async def open(self) -> tuple[tuple[ToolSpec, ...], list[str]]:
+    async def open(self) -> tuple[tuple[Tool, ...], list[str]]:
         """Every tool, and a sentence for each server that did not start."""
-        own = tuple(self._spec(tool) for tool in self.functions.values())
+        own = tuple(self._as_tool(tool) for tool in self.functions.values())
         if not self._connections:
             return own, []
         served, problems = await background.run(self._connections.open(self.functions))
-        return own + served, problems
+        return (*own, *map(outside_tool, served)), problems
 
     async def call_together(self, request: CallTools, timeout: float | None = None) -> list[ToolResult]:
         """Async functions run on the caller's event loop, and each of the others on a thread."""
@@ -76,7 +78,7 @@ class Toolbox:
 
         return await asyncio.gather(*map(call, request.uses))
 
-    def tools(self, variables: Mapping[str, Any] | None = None) -> Generator[Event, None, tuple[ToolSpec, ...]]:
+    def tools(self, variables: Mapping[str, Any] | None = None) -> Generator[Event, None, tuple[Tool, ...]]:
         """For a turn in a kernel. The functions are those among its variables as they are now."""
         self.functions = tools_among(variables or {})
         if not (self.functions or self._connections):
@@ -103,8 +105,8 @@ class Toolbox:
             list(background.wait_for(lambda _: self.disconnect()))
             self._connections = None
 
-    def _spec(self, tool: FunctionTool) -> ToolSpec:
-        return replace(tool.spec, risk=partial(tool.risk, self.host.folder) if tool.risk and self.host else None)
+    def _as_tool(self, tool: FunctionTool) -> Tool:
+        return outside_tool(tool.spec, partial(tool.risk, self.host.folder) if tool.risk and self.host else None)
 
     def _call_here(self, use: ToolUse, timeout: float | None) -> ToolResult:
         try:

@@ -11,11 +11,11 @@ import pydantic
 import yaml
 from pydantic import BaseModel, ConfigDict, Field
 
+from ...agent.tools.signatures import problems
 from ...api.chat.agent import Agent
 from ...errors import AgentError
 from ...runtime.outside_tools.builtin_tools import BY_NAME
 from ...tools.functions import function_tool
-from ...tools.signatures import problems
 
 DEFAULT_PORT = 8010
 _TYPES: dict[str, Any] = {

@@ -7,16 +7,16 @@ from pydantic import BaseModel
 
 from ...agent.conversation import Conversation
 from ...agent.loop import Turn
-from ...agent.requests import Inspect, Steps
+from ...agent.requests import ReadStep, Steps
 from ...agent.role import Role
-from ...analysis import slices
 from ...domain.answers import Answer
-from ...domain.authors import Author
-from ...domain.board import Board, Criterion
+from ...domain.board import Author, Board, Criterion
 from ...domain.messages import Message
 from ...domain.text import as_data
-from ...domain.tools import READ_OUTPUT, ToolResult
-from ...domain.transcript import Entry, Transcript
+from ...domain.tools import ToolResult
+from ...domain.transcript import Transcript
+from ...domain.transcript.entries import StepEntry
+from ...domain.transcript.standing import numbered_steps
 from ...trust.earlier_outputs import earlier_outputs
 from . import evidence, material, replies, roles
 from .role_turns import RoleTurns
@@ -31,8 +31,8 @@ class Advisers:
     transcript: Transcript
 
     @property
-    def cells(self) -> dict[int, Entry]:
-        return slices.numbered_steps(self.transcript.entries)
+    def cells(self) -> dict[int, StepEntry]:
+        return numbered_steps(self.transcript.entries)
 
     @property
     def feedback(self) -> list[str]:
@@ -48,7 +48,7 @@ class Advisers:
         asked = roles.REVIEW_PLAN.format(plan=board.plan_text)
         return self._reply(Author.PLAN_REVIEWER, self._in_context(roles.PLAN_REVIEWER, replies.Review, asked))
 
-    def review_stage(self, board: Board, cells: dict[int, Entry]) -> Steps[replies.Review]:
+    def review_stage(self, board: Board, cells: dict[int, StepEntry]) -> Steps[replies.Review]:
         asked = roles.REVIEW_STAGE.format(finding=as_data(board.stage.finding), stage=board.stage)
         plots = yield from self._plots(cells)
         turn = self._about_work(board, roles.REVIEWER, replies.Review, asked, cells, plots)
@@ -105,7 +105,7 @@ class Advisers:
         role: Role,
         reply: type[BaseModel] | None,
         asked: str,
-        cells: dict[int, Entry] | None = None,
+        cells: dict[int, StepEntry] | None = None,
         plots: tuple[str, ...] = (),
         **fields: Any,
     ) -> Turn:
@@ -117,10 +117,10 @@ class Advisers:
         asked = "\n\n".join(filter(None, [board.background, *self.feedback, material.progress(board), work, asked]))
         return self.turns.question(role, fresh, asked, output=reply and replies.output_type(reply), **fields)
 
-    def _plots(self, cells: dict[int, Entry]) -> Steps[tuple[str, ...]]:
+    def _plots(self, cells: dict[int, StepEntry]) -> Steps[tuple[str, ...]]:
         plots: list[str] = []
         for number, step in cells.items():
-            if self.turns.task.shares_values and "[plot shown]" in step.details["output"]:
-                shown: ToolResult = yield Inspect(READ_OUTPUT, str(number))
+            if self.turns.task.shares_values and step.plots:
+                shown: ToolResult = yield ReadStep(number)
                 plots += shown.images
         return tuple(plots[-MOST_PLOTS:])

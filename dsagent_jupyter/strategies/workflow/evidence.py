@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 
 from ...agent.requests import FileTime, Steps
-from ...domain.answers import Postscript, Receipt
+from ...domain.answers import Postscript
 from ...domain.board import Board, Criterion
+from ...domain.receipt import Receipt
 from ...domain.text import one_line
-from ...domain.transcript import Entry
+from ...domain.transcript.entries import StepEntry
 from ...trust.receipts import Evidence
 from .material import output_of
 from .replies import Finding
@@ -17,7 +18,7 @@ _LINK = "output"
 
 
 def judged(
-    board: Board, findings: list[Finding], cells: dict[int, Entry], with_values: bool
+    board: Board, findings: list[Finding], cells: dict[int, StepEntry], with_values: bool
 ) -> Steps[tuple[tuple[Criterion, ...], list[str]]]:
     """The criteria as far as the evidence bears them out, and what is wrong with the rest of it."""
     by_number = {finding.criterion: finding for finding in findings}
@@ -32,7 +33,7 @@ def judged(
     return tuple(criteria), faults
 
 
-def _claimed(criterion: Criterion, finding: Finding | None, cells: dict[int, Entry]) -> Criterion:
+def _claimed(criterion: Criterion, finding: Finding | None, cells: dict[int, StepEntry]) -> Criterion:
     """One that the checker passes over keeps its evidence, which is tested again like any other."""
     if finding is None:
         return criterion
@@ -44,7 +45,7 @@ def _claimed(criterion: Criterion, finding: Finding | None, cells: dict[int, Ent
 
 
 def _tested(
-    criterion: Criterion, cells: dict[int, Entry], with_values: bool, since: float
+    criterion: Criterion, cells: dict[int, StepEntry], with_values: bool, since: float
 ) -> Steps[tuple[Criterion, str]]:
     """The criterion with only the evidence that holds, and what is wrong if none does."""
     fault = "it points to no cell that stands and to no file"
@@ -62,7 +63,7 @@ def _tested(
     return Criterion(criterion.text, f"The evidence does not hold: {fault}."), fault
 
 
-def _fault_in_quote(quote: str, step: Entry, with_values: bool) -> str:
+def _fault_in_quote(quote: str, step: StepEntry, with_values: bool) -> str:
     output = " ".join(output_of(step).split())
     if not output:
         return "that cell shows nothing"

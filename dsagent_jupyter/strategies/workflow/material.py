@@ -7,7 +7,7 @@ from ...agent.conversation import Conversation
 from ...domain.board import Board
 from ...domain.text import as_data, clip, fenced
 from ...domain.tools import code_of
-from ...domain.transcript import Entry
+from ...domain.transcript.entries import StepEntry
 from ...trust.sharing import Sharing
 from . import roles
 
@@ -20,7 +20,7 @@ def progress(board: Board) -> str:
     return "\n".join(["Stages:", *stages, "Success criteria:", *criteria])
 
 
-def work(cells: dict[int, Entry], conversation: Conversation, budget: int) -> str:
+def work(cells: dict[int, StepEntry], conversation: Conversation, budget: int) -> str:
     """The latest cells that fit, and the variables. A role can read the rest with its tools."""
     labels = {label for variable in conversation.variables.values() for label, _ in variable.columns}
     sharing, by_model = Sharing(conversation.shares_values, labels), _written_by_model(conversation)
@@ -40,8 +40,8 @@ def work(cells: dict[int, Entry], conversation: Conversation, budget: int) -> st
     return text if sharing.values else f"{text}\n{roles.NO_VALUES}"
 
 
-def output_of(step: Entry) -> str:
-    return "\n".join([step.details["output"], *step.details["changes"]]).strip()
+def output_of(step: StepEntry) -> str:
+    return "\n".join([step.output, *step.changes]).strip()
 
 
 def _written_by_model(conversation: Conversation) -> set[str]:

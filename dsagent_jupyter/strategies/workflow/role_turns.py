@@ -13,7 +13,7 @@ from ...agent.requests import Request, Steps, relay
 from ...agent.role import ModelKind, Role
 from ...agent.task import Task
 from ...domain.answers import Answer
-from ...domain.authors import Author
+from ...domain.board import Author
 from ...domain.events import Event, EventType
 from ...domain.messages import Usage
 from ...domain.outcome import Ending, TurnEnded

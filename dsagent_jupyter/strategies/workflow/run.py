@@ -9,20 +9,21 @@ from ...agent import context
 from ...agent.context import Window
 from ...agent.conversation import Conversation
 from ...agent.gates import pass_gate
-from ...agent.requests import BeginStage, Steps, TakeBackStage
+from ...agent.going_back import go_back
+from ...agent.requests import BeginStage, Steps, TakeBackStageFiles
 from ...agent.role import ModelKind
 from ...agent.task import Task
-from ...analysis import slices
 from ...domain.answers import Answer
 from ...domain.approvals import Action, Gate, GateKind
-from ...domain.authors import Author
-from ...domain.board import Board, Phase, Stage, Verdict
+from ...domain.board import Author, Board, Phase, Stage, Verdict
 from ...domain.events import Event, EventType
-from ...domain.execution import Undone
 from ...domain.messages import FEEDBACK, Usage
 from ...domain.outcome import Ending, TurnEnded, limit_reached
 from ...domain.text import as_data
 from ...domain.transcript import Transcript
+from ...domain.transcript.entries import StepEntry
+from ...domain.transcript.standing import numbered_steps
+from ...domain.way_back import Undone
 from ...trust.earlier_outputs import earlier_outputs
 from . import evidence, material, replies, roles
 from .advisers import Advisers
@@ -47,7 +48,7 @@ class Workflow:
         self._turns = RoleTurns(task, windows)
         self._advisers = Advisers(self._turns, conversation, transcript)
         self._resumes = conversation.workflow is not None
-        first_cell = max(slices.numbered_steps(transcript.entries), default=0) + 1
+        first_cell = max(numbered_steps(transcript.entries), default=0) + 1
         self.board = conversation.workflow or Board(task.prompt, task.out, first_cell)
         self._plans_turned_down: list[str] = []
         self._code_turned_down: list[list[str]] = []
@@ -186,7 +187,8 @@ class Workflow:
             yield from self._show(board.with_stage(status="approved"), "check")
             return
         self._code_turned_down.append(code)
-        undone: Undone = yield TakeBackStage()
+        steps = [entry.id for entry in attempt if isinstance(entry, StepEntry)]
+        undone: Undone = yield TakeBackStageFiles((yield from go_back(steps, self.task.allow_risky)))
         self.conversation.tell(roles.ROLLED_BACK.format(details=undone if self.task.shares_values else "").strip())
         yield Event(
             EventType.STAGE_ROLLED_BACK, f"Review turned down {board.heading}. {undone}", author=Author.ORCHESTRATOR
@@ -196,8 +198,6 @@ class Workflow:
             yield from self._show(board.with_stage(status="unapproved"), "check")
         else:
             yield from self._show(board, "start")
-        if undone.is_blocked:
-            raise TurnEnded(Ending.INCOMPLETE, roles.NOT_ROLLED_BACK)
 
     def _check(self) -> Steps[None]:
         board = self.board

@@ -9,6 +9,8 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 
 from ...kernels import jupyter_private
 from ...kernels.live import LiveKernel
+from ..panel.bridge import Bridge, Caller
+from ..panel.stale_marks import staleness
 
 if TYPE_CHECKING:
     from ..notebook_agent import NotebookAgent
@@ -35,6 +37,7 @@ Commands:
     %agent doctor            check the installation and the model
     %agent fix               repair your last cell, if it failed
     %agent undo              take back the last turn's variables and cells
+    %agent stale             list the cells whose output no longer follows from the notebook
     %agent peek NAME|PATH    describe a variable or a data file
     %agent verify            re-run the conversation in a fresh kernel and compare
     %agent export PATH       write it as a notebook that runs by itself
@@ -45,7 +48,7 @@ Commands:
     %agent new               start a new conversation
     %agent sessions          list this folder's conversations
     %agent resume [ID]       go on with one
-    %agent rebuild           bring back its variables by running its code again"""
+    %agent rebuild           bring back its missing variables by running its code again"""
 
 
 @magics_class
@@ -55,12 +58,16 @@ class AgentMagics(Magics):
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
         self._kernel = LiveKernel(shell)
+        self._kernel.recorder.is_ignored = self._is_void
+        self._bridge = Bridge(shell)
         self._agent: NotebookAgent | None = None
         self._lock = threading.Lock()
-        jupyter_private.listen(shell, self._on_control, lambda: self._agent.busy_with if self._agent else None)
+        jupyter_private.listen(shell, self._on_control, self._busy_with)
         shell.input_transformers_post.append(self._skip_if_void)
         shell.Completer.custom_matchers.append(self._complete)
         shell.input_transformers_post.append(_help_if_bare)
+        if hasattr(shell, "kernel"):
+            self._bridge.tell({"op": "loaded"})
 
     def close(self) -> None:
         self._kernel.close()
@@ -76,7 +83,7 @@ class AgentMagics(Magics):
         from ..notebook_agent import NotebookAgent
 
         with self._lock:
-            self._agent = self._agent or NotebookAgent(self.shell, self._kernel)
+            self._agent = self._agent or NotebookAgent(self.shell, self._kernel, self._bridge)
         return self._agent
 
     @no_var_expand
@@ -110,16 +117,27 @@ class AgentMagics(Magics):
     agent.__doc__ = HELP
 
     def _on_control(self, message: dict[str, Any]) -> None:
-        from ..panel.serving import serve_control
+        self._bridge.receive(message, self._serve_control)
 
-        agent = self.notebook_agent
-        agent.bridge.receive(message, lambda request: serve_control(agent, request))
+    def _serve_control(self, message: dict[str, Any]) -> None:
+        caller = Caller.of(message, fields := message["content"])
+        if caller and fields["op"] == "stale":
+            found = staleness(self._kernel.recorder, fields["cells"], fields["wants_order"])
+            self._bridge.tell({"op": "answer", "call": fields["call"], "answer": found, "problem": ""}, caller.client)
+        elif caller:
+            from ..panel.serving import serve_control
+
+            serve_control(self.notebook_agent, caller)
+
+    def _busy_with(self) -> dict[str, Any] | None:
+        return (self._agent.busy_with if self._agent else None) or self._kernel.running_request
+
+    def _is_void(self) -> bool:
+        agent = self._agent
+        return bool(agent and agent.busy_with is None and agent.is_void(jupyter_private.current_request(self.shell)))
 
     def _skip_if_void(self, lines: list[str]) -> list[str]:
-        agent = self._agent
-        if agent and agent.busy_with is None and agent.is_void(jupyter_private.current_request(self.shell)):
-            return ["pass\n"]
-        return lines
+        return ["pass\n"] if self._is_void() else lines
 
     @context_matcher(identifier="dsagent_jupyter", priority=100)  # type: ignore[untyped-decorator]
     def _complete(self, context: Any) -> Any:

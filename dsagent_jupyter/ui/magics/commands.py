@@ -12,21 +12,24 @@ from pathlib import Path
 from ...agent import prompts
 from ...agent.task import Task
 from ...data.files import describe_file
-from ...domain.events import Event, EventType
 from ...domain.text import counted, one_line
+from ...domain.transcript.entries import RequestEntry
+from ...domain.transcript.turns import latest_first
 from ...errors import AgentError
+from ...kernels import jupyter_private
 from ...models.providers import OWN_KEY, PROVIDERS
-from ...notebook.file import NotebookFile
 from ...runtime import credentials, doctor, rerun, settings
 from ...runtime.gateway import endpoint_of
 from ...runtime.model_choice import introduction
 from ...trust.secrets import redact
 from ..notebook_agent import NotebookAgent
-from ..panel.notebook_link import RequestCell
+from ..panel.bridge import caller_of_cell
+from ..panel.protocol import RequestCell
 from ..widgets import frontend
 from ..widgets.inline import InlineView
 from .arguments import split, unquoted
 from .memory_commands import forget, memory, remember
+from .rerun_commands import export, rebuild, rebuild_variables, stale, undo, verify
 
 LOGINS = {name: provider.key_variables[0] for name, provider in PROVIDERS.items() if provider.key_variables}
 LOGINS["base_url"] = OWN_KEY
@@ -39,7 +42,7 @@ def status(agent: NotebookAgent) -> None:
         print(introduction(endpoint_of(chosen), chosen.share))
     except AgentError as problem:
         print(problem)
-    requests = sum(entry.kind == "request" for entry in session.transcript.entries)
+    requests = sum(isinstance(entry, RequestEntry) for entry in session.transcript.entries)
     print(f"This conversation: {counted(requests, 'request')} · {session.usage}\n")
     for name in settings.PARSERS:
         source = f"  ({chosen.sources[name]})" if name in chosen.sources else ""
@@ -72,34 +75,28 @@ def login(agent: NotebookAgent, provider: str = "") -> None:
 def doctor_(agent: NotebookAgent) -> None:
     where = frontend.detect(agent.shell)
     with closing(InlineView(where)) as view:
-
-        def show_progress(event: Event) -> None:
-            if event.type is EventType.PROGRESS:
-                view.handle(event)
-
-        for finding in doctor.examine(agent.session, show_progress):
+        for finding in doctor.examine(agent.session, view):
             print(finding, flush=True)
     gates = "buttons" if where.widgets else "typed answers" if where.attended else "nobody to ask, so gates end a turn"
     print(doctor.Finding("Approvals", gates))
 
 
 def fix(agent: NotebookAgent) -> None:
-    failure = agent.kernel.user_cells.last_failure
+    cell, caller = jupyter_private.cell_id(agent.shell), caller_of_cell(agent.shell)
+    again = bool(caller and caller.fields.get("again"))
+    turns = latest_first(agent.session.transcript.entries) if again else ()
+    failure = next((t.request.about for t in turns if t.request.cell == cell), agent.kernel.recorder.last_failure)
     if failure is None:
         print("Your last cell did not fail, so there is nothing to fix.")
         return
-    agent.ask(Task(prompts.FIX, about=failure), RequestCell(frontend.cell_id(agent.shell), "code", "%agent fix"))
-    agent.kernel.user_cells.last_failure = None
+    agent.ask(Task(prompts.FIX, about=failure), RequestCell(id=cell, kind="code", source="%agent fix"), again)
+    agent.kernel.recorder.last_failure = None
 
 
 def new(agent: NotebookAgent) -> None:
     agent.session.start_over()
-    agent.forget_last_turn()
+    agent.refresh_panels()
     print("This is a new conversation. Your variables are untouched.")
-
-
-def undo(agent: NotebookAgent) -> None:
-    print(agent.undo())
 
 
 def sessions(agent: NotebookAgent) -> None:
@@ -114,38 +111,16 @@ def sessions(agent: NotebookAgent) -> None:
 
 def resume(agent: NotebookAgent, id: str = "") -> None:
     agent.session.resume(id or None)
-    agent.forget_last_turn()
+    agent.refresh_panels()
     entries = agent.session.transcript.entries
     print(f"Resumed: {one_line(entries[0].text, 80) if entries else 'an empty conversation'}")
     if missing := rerun.missing_variables(agent.session):
         print(f"This kernel lacks its variables {one_line(', '.join(missing), 300)}.")
         question = "Rebuild them by running its code again, with no model? [y/N] "
         if frontend.detect(agent.shell).attended and input(question).strip().lower() in ("y", "yes"):
-            rebuild(agent)
+            rebuild_variables(agent)
         else:
             print("`%agent rebuild` runs its code again. Until then, the model is told that they are gone.")
-
-
-def rebuild(agent: NotebookAgent) -> None:
-    with agent.working():
-        problems = rerun.rebuild(agent.session, agent.session.settings().timeout, agent.permit())
-    agent.forget_last_turn()
-    missing = rerun.missing_variables(agent.session)
-    print(*problems, f"Still missing: {', '.join(missing)}." if missing else "The variables are back.", sep="\n")
-
-
-def verify(agent: NotebookAgent) -> None:
-    with agent.working():
-        print(*rerun.verify(agent.session, agent.session.settings().timeout, agent.permit()), sep="\n")
-
-
-def export(agent: NotebookAgent, path: str) -> None:
-    entries = rerun.reproducible(agent.session)
-    if not entries:
-        raise AgentError("This conversation is empty, so there is nothing to export; ask something first.")
-    file = NotebookFile(Path(path).expanduser().absolute(), Path.cwd())
-    file.claim()
-    print(f"Wrote {counted(len(file.save(entries, agent.session.redaction())), 'cell')} to {path}.")
 
 
 def peek(agent: NotebookAgent, name_or_path: str) -> None:
@@ -178,6 +153,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
         doctor_,
         fix,
         undo,
+        stale,
         new,
         sessions,
         resume,

@@ -7,6 +7,7 @@ from ...errors import AgentError
 from ...runtime.memory import FACT, ProjectMemory
 from ...store.journal import JournalEntry
 from ..notebook_agent import NotebookAgent
+from .once import acts_once
 
 
 def remember(agent: NotebookAgent, text: str = "") -> None:
@@ -25,6 +26,7 @@ def memory(agent: NotebookAgent, words: str = "") -> None:
     print("`%agent forget NUMBER` removes one, and `%agent forget` all.")
 
 
+@acts_once
 def forget(agent: NotebookAgent, what: str = "") -> None:
     """It prints the facts that go, so that a slip can be put right."""
     project = _memory(agent)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...kernels import jupyter_private
-from ...store.conversations import Place
+from ...store.place import Place
+from .protocol import PROTOCOL, FromKernel, NotebookOp
 
-PROTOCOL = 2
 PATIENCE_SECONDS = 10.0
 Message = dict[str, Any]
 
@@ -48,15 +48,16 @@ class Bridge:
         self.shell = shell
         self._waiting: dict[str, queue.SimpleQueue[Message]] = {}
 
-    def tell(self, op: str, **fields: Any) -> None:
-        jupyter_private.broadcast(self.shell, {"protocol": PROTOCOL, "op": op, **fields})
+    def tell(self, message: FromKernel, to: str = "", reply_to: str = "") -> None:
+        """To one tab, or to all."""
+        jupyter_private.broadcast(self.shell, {"protocol": PROTOCOL, "to": to, "reply_to": reply_to, **message})
 
-    def ask(self, op: str, patience: float = PATIENCE_SECONDS, **fields: Any) -> Message | None:
+    def ask(self, message: NotebookOp, to: str, patience: float = PATIENCE_SECONDS) -> Message | None:
         """The browser's reply, or None if none comes."""
         number = uuid.uuid4().hex
         replies = self._waiting[number] = queue.SimpleQueue()
         try:
-            self.tell(op, reply_to=number, **fields)
+            self.tell(message, to, number)
             return replies.get(timeout=patience)
         except queue.Empty:
             return None

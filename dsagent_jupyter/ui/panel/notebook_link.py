@@ -1,191 +1,245 @@
-"""One turn's line to the notebook on screen: it writes the turn's cells there, and reads the user's."""
+"""A line to the notebook on screen: it writes a turn's cells there, and reads the user's."""
 
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, cast
 
+from ...agent.requests import Permit, RunCode, Running
 from ...domain.cells import CellChange, NotebookCell
-from ...domain.events import Event, EventType
-from ...domain.execution import ExecutionResult
+from ...domain.outcome import Ending
 from ...domain.text import as_shown, commented
-from ...domain.transcript import Entry
+from ...domain.transcript import Update
+from ...domain.transcript.entries import AnswerEntry, EndEntry, Entry, StageEntry, StepEntry
+from ...domain.transcript.turns import PastTurn, with_earlier_parts
 from ...kernels import jupyter_private
 from ...kernels.live import LiveKernel
+from ...notebook.marks import MarkState
 from ...runtime.session import Session
 from .bridge import Bridge, Caller, Message, sent_at
+from .protocol import NotebookOp, RemovedCell, RequestCell, ScreenCell, WrittenCell
 
 PING_SECONDS = 3.0
-
-
-@dataclass(frozen=True)
-class RequestCell:
-    id: str
-    kind: str
-    source: str
-    after: str | None = None
-    """Where to put it if the notebook lacks it; None for the end."""
-    mark: str | None = None
-    prompt: str | None = None
-    """What Regenerate asks, as long as the cell is not edited."""
-    workflow: bool = False
 
 
 class NotebookLink:
     """One tab owns the turn, so two tabs never double its cells. Every write can be sent again after a reload."""
 
     def __init__(
-        self, bridge: Bridge, kernel: LiveKernel, session: Session, caller: Caller, request: RequestCell | None
+        self,
+        bridge: Bridge,
+        kernel: LiveKernel,
+        session: Session,
+        caller: Caller,
+        request: RequestCell | None = None,
+        replaces: Sequence[str] = (),
     ) -> None:
-        """Without `request` the notebook is only read."""
+        """Without `request` no turn is written. The cells that it `replaces` leave when it writes its first."""
         self.bridge = bridge
         self.kernel = kernel
         self.session = session
         self.caller = caller
         self.request = request
+        self.replaces = list(replaces)
         self.began_at: str | None = None
         """When the notebook took its first cell, by the browser's clock."""
-        self.written: dict[str, dict[str, Any]] = {}
+        self._written: dict[str, WrittenCell | RemovedCell] = {}
+        self._marks: dict[str, MarkState] = {}
+        self._last_seen: list[ScreenCell] = []
         self._owner = caller.client
         self._is_away = False
         self._has_begun = False
         self._is_delivered = False
-        self._failed: list[Entry] = []
+        self._failed: list[StepEntry] = []
         self._lock = threading.RLock()
-        for cell_id in caller.fields.get("replaces", ()):
+        for cell_id in replaces:
             session.conversation.expect_cell(cell_id, None)
 
-    def cells(self) -> tuple[NotebookCell, ...] | None:
-        reply = self._ask("cells")
+    def screen(self) -> tuple[NotebookCell, ...] | None:
+        reply = self._ask({"op": "cells"})
         if reply is None:
             return None
-        cells = reply["content"]["cells"]
+        self._last_seen = cells = reply["content"]["cells"]
         ids = [cell["id"] for cell in cells]
-        here = ids.index(self.request.id) if self.request and self.request.id in ids else len(ids)
-        return tuple(
-            NotebookCell(cell["id"], cell["kind"], cell["source"], abs(index - here))
-            for index, cell in enumerate(cells)
-            if _is_worth_telling(cell) and cell["id"] not in self.caller.fields.get("replaces", ())
-        )
+        here = ids.index(self.request["id"]) if self.request and self.request["id"] in ids else len(ids)
+        return tuple(NotebookCell(c["id"], c["kind"], c["source"], abs(index - here)) for index, c in enumerate(cells))
+
+    def cells(self) -> tuple[NotebookCell, ...] | None:
+        screen = self.screen()
+        untold = {*self.replaces, *(cell["id"] for cell in self._last_seen if not _is_worth_telling(cell))}
+        return screen and tuple(cell for cell in screen if cell.id not in untold)
 
     def read(self, ids: tuple[str, ...]) -> tuple[NotebookCell, ...]:
-        reply = self._ask("read", ids=ids)
+        reply = self._ask({"op": "read", "ids": list(ids)})
         cells = reply["content"]["cells"] if reply else ()
         return tuple(NotebookCell(c["id"], c["kind"], c["source"], output=as_shown(c["output"])) for c in cells)
 
-    def edit(self, change: CellChange) -> bool | None:
-        reply = self._ask("edit", id=change.cell, before=change.before, after=change.after)
+    def edit(self, change: CellChange, quiet: bool = False) -> bool | None:
+        reply = self._ask(
+            {"op": "edit", "id": change.cell, "before": change.before, "after": change.after, "quiet": quiet}
+        )
+        if reply and reply["content"]["applied"] and change.cell in (self.session.conversation.cells or ()):
+            self.session.conversation.expect_cell(change.cell, change.after)
         return bool(reply["content"]["applied"]) if reply else None
 
-    def run(self, code: str, timeout: float | None, permit: Callable[[str], bool]) -> ExecutionResult:
-        step = next(entry for entry in reversed(self.session.transcript.entries) if entry.kind == "step")
-        listener = self._put(step.id, "step", code, running=True)
-        self.written[step.id]["streamed"] = listener is not None
-        return self.kernel.run(code, timeout, permit, listener or jupyter_private.unheard_message(self.kernel.shell))
+    def is_in_batch(self, cell_id: str) -> bool:
+        """Whether that cell was sent to run together with others, as by Run All."""
+        reply = self._ask({"op": "batch", "id": cell_id})
+        return bool(reply and reply["content"].get("is_in_batch"))
 
-    def handle(self, event: Event) -> None:
-        if self.request is None or event.backstage:
-            return
-        turn = self.session.transcript.last_turn
-        if event.result:
-            step = next(entry for entry in reversed(turn) if entry.kind == "step")
-            self._put(step.id, "step", step.text, **{key: step.details[key] for key in ("count", "outputs", "changes")})
-            if event.result.success:
-                self._clear_failures()
-            else:
-                self._failed.append(step)
-        elif event.type is EventType.ANSWER_ACCEPTED:
-            self._clear_failures()
-            answer = next(entry for entry in reversed(turn) if entry.kind == "answer")
-            cites = [[figure["cell"], figure["printed"]] for figure in answer.details["figures"] if figure["cell"]]
-            self._put(answer.id, "answer", answer.markdown, cites=cites)
-        elif event.type is EventType.STAGE_STARTED:
-            self._put(turn[-1].id, "stage", turn[-1].markdown)
-        elif event.type is EventType.STAGE_ROLLED_BACK:
-            for entry in self.session.transcript.last_stage:
-                if entry.status == "undone":
-                    self._remove(entry.id)
-        elif event.gate:
-            self._tell("reveal", id=event.gate.cell or self.request.id)
+    def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
+        step = next(entry for entry in reversed(self.session.transcript.entries) if isinstance(entry, StepEntry))
+        listener = self._put(step.id, "step", step.text, running=True, edited=step.is_edited)
+        cast(WrittenCell, self._written[step.id])["streamed"] = listener is not None
+        return self.kernel.run(request, timeout, permit, listener or jupyter_private.unheard_message(self.kernel.shell))
+
+    def __call__(self, update: Update) -> None:
+        for entry in update.entries if self.request else ():
+            self._draw(entry)
+
+    def reveal(self, cell_id: str) -> None:
+        if cell_id or self.request:
+            self._tell({"op": "reveal", "id": cell_id or (self.request["id"] if self.request else "")})
 
     def close(self) -> None:
         self._clear_failures()
-        self._is_delivered = self._ask("ping") is not None
+        for cell in () if self._has_begun else self._last_seen:
+            if cell["id"] in self.replaces:
+                self.session.conversation.expect_cell(cell["id"], cell["source"])
+        self._is_delivered = self._ask({"op": "ping"}) is not None
 
-    def take_back(self, client: str) -> None:
-        """Remove the turn's cells, except those that the user has edited."""
-        self._owner, self._is_delivered = client, True
-        for cell_id in [*self.written, *([self.request.id] if self.request and self.request.kind != "code" else [])]:
-            self._remove(cell_id)
+    def take_back(self, turns: Iterable[PastTurn]) -> None:
+        """Remove their cells, except those that the user has edited."""
+        for turn in turns:
+            for cell_id in turn.cells:
+                self._remove(cell_id)
+            if turn.request.cell:
+                self._mark(turn.request.cell, "undone")
+                if not turn.request.in_magic:
+                    self._remove(turn.request.cell)
 
     def offer_to(self, client: str) -> None:
         """Another tab has opened this notebook. It takes over only if the owner is gone, as after a reload."""
-        if client == self._owner or self._is_delivered or self.bridge.ask("ping", PING_SECONDS, to=self._owner):
+        if client == self._owner or self._is_delivered or self.bridge.ask({"op": "ping"}, self._owner, PING_SECONDS):
             return
         with self._lock:
             self._owner, self._is_away = client, False
+            self._tell({"op": "restore", "cells": self._with_outputs(self._last_seen)})
             if self._has_begun:
-                self._tell("begin", **self._beginning())
-            for cell in self.written.values():
-                self._tell("put", cell=cell)
+                self._tell(self._beginning())
+            for cell in self._written.values():
+                self._tell({"op": "put", "cell": cell})
+            for cell_id, state in self._marks.items():
+                self._tell({"op": "mark", "id": cell_id, "state": state})
+
+    def _draw(self, entry: Entry) -> None:
+        match entry:
+            case StageEntry(status="undone") | StepEntry(status="undone") | AnswerEntry(status="undone"):
+                self._remove(entry.id)
+            case StageEntry():
+                self._put(entry.id, "stage", entry.markdown)
+            case StepEntry(status="ok" | "failed" | "stopped"):
+                results: dict[str, Any] = {
+                    "count": entry.count,
+                    "outputs": list(entry.outputs),
+                    "changes": list(entry.changes),
+                }
+                self._put(entry.id, "step", entry.text, **results)
+                if entry.status == "ok":
+                    self._clear_failures()
+                else:
+                    self._failed.append(entry)
+            case AnswerEntry():
+                self._clear_failures()
+                self._put(
+                    entry.id, "answer", entry.markdown, cites=[(f.cell, f.printed) for f in entry.figures if f.cell]
+                )
+            case EndEntry(status=Ending.ANSWERED):
+                transcript = self.session.transcript
+                for turn in with_earlier_parts(transcript.entries, transcript.last_turn[0].id):
+                    if turn.request.cell and turn.request.in_magic:
+                        self._mark(turn.request.cell, "done")
 
     def _clear_failures(self) -> None:
-        """A failed step leaves. If something of it remains it stays, with what did not finish commented out."""
+        """A failed step leaves. If something of it remains, or it is the user's, it stays as a comment."""
         for step in self._failed:
-            if aftermath := step.details["aftermath"]:
-                heading = f"This step {'was stopped' if step.status == 'stopped' else 'failed'}. {aftermath}"
-                finished = step.details["finished"] or ""
+            if step.aftermath or step.is_edited:
+                ending = "was stopped" if step.status == "stopped" else "failed"
+                heading = f"This step {ending}. {step.aftermath or 'It was rolled back.'}"
+                finished = step.finished or ""
                 rest = step.text.removeprefix(finished).lstrip("; \n")
                 self._put(step.id, "failed", "\n".join(filter(None, (commented(heading), finished, commented(rest)))))
             else:
                 self._remove(step.id)
         self._failed.clear()
 
-    def _put(self, cell_id: str, role: str, source: str, running: bool = False, **result: Any) -> Message | None:
+    def _put(
+        self,
+        cell_id: str,
+        role: Literal["stage", "step", "answer", "failed"],
+        source: str,
+        running: bool = False,
+        **more: Any,
+    ) -> Message | None:
         assert self.request
         if not self._has_begun:
             self._begin()
         with self._lock:
-            is_new = cell_id not in self.written
-            earlier = [other for other, cell in self.written.items() if not cell.get("removed")]
-            cell = self.written.setdefault(cell_id, {"id": cell_id, "request": self.request.id, "after": earlier})
-            cell.update(role=role, source=source, running=running, **result)
-            cell = {**cell, "fresh": is_new}
+            earlier: Any = self._written.get(cell_id) or {"after": self._cells_so_far()}
+            cell: WrittenCell = {**earlier, "id": cell_id, "request": self.request["id"], **more}  # type: ignore[typeddict-item]
+            cell.update({"role": role, "source": source, "running": running})
+            put: NotebookOp = {"op": "put", "cell": {**cell, "fresh": cell_id not in self._written}}
+            self._written[cell_id] = cell
         self.session.conversation.expect_cell(cell_id, source)
         if running:
-            return self._ask("put", cell=cell)
-        self._tell("put", cell=cell)
+            return self._ask(put)
+        self._tell(put)
         return None
+
+    def _cells_so_far(self) -> list[str]:
+        """Those of an earlier part too, if this request goes on in the same cell."""
+        is_continued = getattr(self.session.transcript.last_turn[0], "continues", False)
+        earlier = self.caller.fields.get("turn_cells", ()) if is_continued else ()
+        return [*earlier, *(cell_id for cell_id, cell in self._written.items() if "removed" not in cell)]
 
     def _remove(self, cell_id: str) -> None:
         with self._lock:
-            self.written[cell_id] = {"id": cell_id, "removed": True}
+            self._written[cell_id] = removed = RemovedCell(id=cell_id, removed=True)
         self.session.conversation.expect_cell(cell_id, None)
-        self._tell("put", cell=self.written[cell_id])
+        self._tell({"op": "put", "cell": removed})
+
+    def _mark(self, cell_id: str, state: MarkState) -> None:
+        with self._lock:
+            self._marks[cell_id] = state
+        self._tell({"op": "mark", "id": cell_id, "state": state})
 
     def _begin(self) -> None:
         """Only now, with something to put in their place, do the cells of an earlier run go."""
         self._has_begun = True
-        reply = self._ask("begin", **self._beginning())
+        reply = self._ask(self._beginning())
         self.began_at = sent_at(reply) if reply else "never"  # Which sorts after any date.
 
-    def _beginning(self) -> dict[str, Any]:
-        return {"request": vars(self.request), "replaces": self.caller.fields.get("replaces", [])}
+    def _beginning(self) -> NotebookOp:
+        assert self.request
+        return {"op": "begin", "request": self.request, "replaces": self.replaces}
 
-    def _tell(self, op: str, **fields: Any) -> None:
-        self.bridge.tell(op, to=self._owner, **fields)
+    def _with_outputs(self, cells: list[ScreenCell]) -> list[ScreenCell]:
+        steps = {entry.id: entry for entry in list(self.session.transcript.entries) if isinstance(entry, StepEntry)}
+        return [{**c, "outputs": list(steps[c["id"]].outputs)} if c["id"] in steps else c for c in cells]
 
-    def _ask(self, op: str, **fields: Any) -> Message | None:
+    def _tell(self, message: NotebookOp) -> None:
+        self.bridge.tell(message, self._owner)
+
+    def _ask(self, message: NotebookOp) -> Message | None:
         if self._is_away:
-            self._tell(op, **fields)  # It may only be slow; but we do not wait again.
+            self._tell(message)  # It may only be slow; but we do not wait again.
             return None
         asked = self._owner
-        reply = self.bridge.ask(op, to=asked, **fields)
+        reply = self.bridge.ask(message, asked)
         with self._lock:
             self._is_away = reply is None and self._owner == asked
         return reply
 
 
-def _is_worth_telling(cell: dict[str, Any]) -> bool:
+def _is_worth_telling(cell: ScreenCell) -> bool:
     source = cell["source"].strip()
-    return bool(source) and not cell["is_request"] and not source.startswith(("%%agent", "%agent"))
+    return bool(source) and not cell["is_request"] and not source.startswith(("%%agent", "%agent", "# %agent"))

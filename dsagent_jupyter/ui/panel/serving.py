@@ -3,7 +3,8 @@
 import json
 import threading
 import uuid
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...agent import prompts
@@ -12,13 +13,17 @@ from ...data.variables import describe
 from ...domain.execution import CellRun
 from ...domain.markdown import quoted
 from ...domain.text import as_shown
+from ...domain.transcript.entries import RequestEntry
 from ...errors import AgentError
 from ...kernels.outputs import MAX_IMAGES, scaled_image
 from ...runtime import settings
 from ...runtime.memory import FACT, ProjectMemory
+from ...runtime.session import Session
 from ..notebook_agent import NotebookAgent
-from .bridge import PROTOCOL, Caller, Message, caller_of_cell
-from .notebook_link import RequestCell
+from .bridge import Caller, caller_of_cell
+from .protocol import PROTOCOL, Conversation, Memory, RequestCell, Variable
+
+FIX_HEADING = "Fix the cell above."
 
 
 def serve_request(agent: NotebookAgent) -> None:
@@ -34,22 +39,19 @@ def serve_request(agent: NotebookAgent) -> None:
         case "ask":
             _ask(agent, fields)
         case "undo":
-            agent.undo()
+            agent.undo(shows_inline=False)
         case "new":
             session.start_over()
-            agent.forget_last_turn()
+            agent.refresh_panels()
         case "resume":
             session.resume(fields["id"])
-            agent.forget_last_turn()
+            agent.refresh_panels()
         case _:
             agent.refresh_panels()
 
 
-def serve_control(agent: NotebookAgent, message: Message) -> None:
+def serve_control(agent: NotebookAgent, caller: Caller) -> None:
     """On the control thread, so also in the middle of a turn."""
-    caller = Caller.of(message, message["content"])
-    if caller is None:
-        return
     here, fields = agent.conversation_of(caller), caller.fields
     assert here.panel
     answer: Any = None
@@ -70,7 +72,7 @@ def serve_control(agent: NotebookAgent, message: Message) -> None:
                 agent.refresh_panels()
             case "variables":
                 answer = [
-                    {"name": name, "summary": describe(v).summary} for name, v in agent.kernel.variables().items()
+                    Variable(name=name, summary=describe(v).summary) for name, v in agent.kernel.variables().items()
                 ]
             case "sent":
                 answer = [
@@ -81,13 +83,18 @@ def serve_control(agent: NotebookAgent, message: Message) -> None:
                 answer = _memory_after(fields, here.session.memory)
             case "conversations":
                 recent = here.session.store.recent(caller.place)
-                answer = [{**asdict(summary), "current": summary.id == here.session.record.id} for summary in recent]
+                answer = [
+                    Conversation(
+                        id=s.id, title=s.title, path=s.path, updated=s.updated, current=s.id == here.session.record.id
+                    )
+                    for s in recent
+                ]
     except AgentError as error:
         problem = str(error)
-    agent.bridge.tell("answer", to=caller.client, call=fields["call"], answer=answer, problem=problem)
+    agent.bridge.tell({"op": "answer", "call": fields["call"], "answer": answer, "problem": problem}, caller.client)
 
 
-def _memory_after(fields: dict[str, Any], memory: ProjectMemory) -> list[dict[str, Any]]:
+def _memory_after(fields: dict[str, Any], memory: ProjectMemory) -> list[Memory]:
     if fields["op"] == "remember":
         memory.remember(fields["text"])
     elif fields["op"] == "forget":
@@ -96,18 +103,42 @@ def _memory_after(fields: dict[str, Any], memory: ProjectMemory) -> list[dict[st
 
 
 def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:
-    prompt = fields.get("prompt", "").strip()
-    heading, cell = prompt, None
-    if about := fields.get("about"):
-        cell = CellRun(about["source"], as_shown(about["output"]))
-        prompt, heading = prompts.EXPLAIN if fields["ask_only"] else prompts.FIX, "Fix the cell above."
-    pasted = [scaled_image(uri.partition(",")[2]) for uri in fields.get("images", ())]
-    images = tuple(image for image in pasted if image)
-    if len(images) < len(pasted) or len(images) > MAX_IMAGES:
+    """A new request, or Regenerate: of a request's `cell`, or of an entry that has none here."""
+    earlier, about = _earlier_request(agent.session, fields), fields.get("about")
+    prompt, cell, images = fields.get("prompt", "").strip(), None, _images(fields.get("images", ()))
+    if earlier and prompt in ("", earlier.text, FIX_HEADING):
+        task = Task(earlier.text, earlier.images, earlier.about, ask_only=earlier.ask, out=earlier.out)
+        task = replace(task, is_workflow=earlier.workflow and not earlier.continues)
+    else:
+        if about:
+            cell = CellRun(about["source"], as_shown(about["output"]), about["id"])
+            prompt = prompts.EXPLAIN if fields["ask_only"] else prompts.FIX
+        task = Task(prompt, images, cell, ask_only=fields["ask_only"], is_workflow=bool(fields.get("workflow")))
+    if not task.prompt:
+        raise AgentError("That request is no longer in this conversation; type it again.")
+    request, heading = None, FIX_HEADING if task.about else task.prompt
+    if not task.ask_only:
+        request = RequestCell(
+            id=fields.get("cell") or str(uuid.uuid4()),
+            kind="markdown",
+            source=quoted(heading),
+            after=task.about.id if task.about else None,
+            prompt=heading,
+            workflow=task.is_workflow,
+        )
+    again = bool(fields.get("cell") or earlier)
+    agent.run_turn(task, request, {}, again, shows_inline=False, instead_of=earlier.id if earlier else "")
+
+
+def _earlier_request(session: Session, fields: dict[str, Any]) -> RequestEntry | None:
+    cell, entry_id = fields.get("cell"), fields.get("regenerate")
+    entries = reversed(session.whole_entries() if cell or entry_id else ())
+    requests = (entry for entry in entries if isinstance(entry, RequestEntry))
+    return next((request for request in requests if request.id == entry_id or (cell and request.cell == cell)), None)
+
+
+def _images(uris: Sequence[str]) -> tuple[str, ...]:
+    images = tuple(image for uri in uris if (image := scaled_image(uri.partition(",")[2])))
+    if len(images) < len(uris) or len(images) > MAX_IMAGES:
         raise AgentError(f"An image could not be used; paste up to {MAX_IMAGES} PNG or JPEG images.")
-    request, is_workflow = None, bool(fields.get("workflow"))
-    if not fields["ask_only"]:
-        cell_id, after = fields.get("cell") or str(uuid.uuid4()), about and about["id"]
-        request = RequestCell(cell_id, "markdown", quoted(heading), after, prompt=heading, workflow=is_workflow)
-    task = Task(prompt, images, cell, ask_only=fields["ask_only"], is_workflow=is_workflow)
-    agent.run_turn(task, request, None, {}, shows_inline=False)
+    return images

@@ -3,21 +3,22 @@
 import threading
 import time
 import uuid
-from typing import Any
 
 from ...domain.approvals import Action, Decision, Gate
-from ...domain.events import Event, EventType
-from ...domain.markdown import safe_answer, safe_markdown
-from ...domain.messages import Usage
-from ...domain.text import counted
-from ...domain.transcript import RECENT_ENTRIES, Entry, changed_positions
+from ...domain.markdown import safe_markdown
+from ...domain.transcript import RECENT_ENTRIES, Update, changed_positions
+from ...domain.transcript.activity import Activity
+from ...domain.transcript.entries import Entry
+from ...domain.transcript.turns import undoable
 from ...errors import AgentError
 from ...models import local
 from ...models.providers import PROVIDERS, key_variable_of
 from ...runtime import credentials
 from ...runtime.gateway import endpoint_of
 from ...runtime.session import Session
+from . import protocol
 from .bridge import Bridge
+from .shown_entries import shown
 
 REDRAW_SECONDS = 0.08
 
@@ -26,13 +27,11 @@ class PanelView:
     def __init__(self, bridge: Bridge, session: Session) -> None:
         self.bridge = bridge
         self.session = session
-        self.can_undo = False
         self.decision: Decision | None = None
         """What the panel has answered at the open gate."""
         self._gate: tuple[str, Gate] | None = None
         self._gate_problem = ""
-        self._activity: dict[str, Any] | None = None
-        self._streamed = ""
+        self._activity: Activity | None = None
         self._redrawn = 0.0
         self._sent: list[Entry] = []
         self._lock = threading.RLock()
@@ -40,36 +39,21 @@ class PanelView:
     def send_all(self) -> None:
         with self._lock:
             self._sent = []
-            self._send(reset=True, setup=self._setup())
+            self._send(self._setup(), reset=True)
 
     def start(self) -> None:
-        self._activity, self.can_undo = {"text": "Starting"}, False
+        self._activity = Activity()
         self._send()
 
-    def finish(self, can_undo: bool) -> None:
-        self._activity, self._streamed, self.can_undo = None, "", can_undo
-        self._send(setup=self._setup())
+    def finish(self) -> None:
+        self._activity = None
+        self._send(self._setup())
 
-    def handle(self, event: Event) -> None:
-        match event.type:
-            case _ if event.backstage:
-                return
-            case EventType.TEXT_DELTA:
-                self._streamed += event.message
-                if time.monotonic() - self._redrawn < REDRAW_SECONDS:
-                    return
-                self._activity = {"text": "Writing"}
-            case EventType.LLM_CALL_STARTED:
-                self._activity, self._streamed = {"text": event.message or "Thinking"}, ""
-            case EventType.TEXT_DISCARDED | EventType.LLM_CALL_FINISHED:
-                self._activity, self._streamed = {"text": "Thinking"}, ""
-            case EventType.PROGRESS:
-                self._activity = {"text": event.message, "share": event.share_done}
-            case EventType.CODE_EXECUTING:
-                self._activity = {"text": "Running"}
-            case EventType.ROUND_STARTED | EventType.ROUND_FINISHED:
-                return
-        self._send()
+    def __call__(self, update: Update) -> None:
+        self._activity = update.activity or self._activity
+        is_streaming = not update.entries and update.activity and update.activity.kind == "writing"
+        if not (is_streaming and time.monotonic() - self._redrawn < REDRAW_SECONDS):
+            self._send()
 
     def show_gate(self, gate: Gate | None) -> None:
         with self._lock:
@@ -86,52 +70,52 @@ class PanelView:
                     self._gate_problem = str(problem)
                     self._send()
 
-    def _send(self, **more: Any) -> None:
+    def _send(self, setup: protocol.Setup | None = None, reset: bool = False) -> None:
         with self._lock:
-            entries = list(self.session.transcript.entries)
+            entries, activity = list(self.session.transcript.entries), self._activity
             changed = changed_positions(self._sent, entries, len(entries) - RECENT_ENTRIES)
             self._sent, self._redrawn = entries, time.monotonic()
             self.bridge.tell(
-                "panel",
-                session=self.session.record.place.jupyter_session,
-                entries=[
-                    _shown(entries[position], position) for position in changed if entries[position].kind != "cell"
-                ],
-                activity=self._activity,
-                streamed=safe_markdown(self._streamed),
-                gate=self._shown_gate(),
-                can_undo=self.can_undo,
-                **more,
+                {
+                    "op": "panel",
+                    "session": self.session.record.place.jupyter_session,
+                    "reset": reset,
+                    "entries": [entry for position in changed if (entry := shown(entries[position], position))],
+                    "activity": {"text": activity.text, "share": activity.share} if activity else None,
+                    "streamed": safe_markdown(activity.streamed) if activity else "",
+                    "gate": self._shown_gate(),
+                    "can_undo": not activity and bool(undoable(entries)),
+                    "setup": setup,
+                }
             )
 
-    def _shown_gate(self) -> dict[str, Any] | None:
+    def _shown_gate(self) -> protocol.Gate | None:
         if self._gate is None:
             return None
         gate_id, gate = self._gate
-        asked = {"question": gate.question, "actions": list(gate.actions), "problem": self._gate_problem}
-        return {"id": gate_id, **vars(gate), **asked}
+        return {
+            "id": gate_id,
+            "kind": gate.kind,
+            "question": gate.question,
+            "subject": gate.subject,
+            "first_code": gate.first_code,
+            "actions": list(gate.actions),
+            "problem": self._gate_problem,
+        }
 
-    def _setup(self) -> dict[str, Any]:
+    def _setup(self) -> protocol.Setup:
         usage = self.session.usage
-        setup = {"model": "", "models": [], "hitl": "none", "problem": ""}
-        setup["usage"] = str(usage) if usage.total_tokens else ""
+        setup = protocol.Setup(
+            model="", models=[], hitl="none", problem="", usage=str(usage) * bool(usage.total_tokens)
+        )
         try:
             chosen, variables = self.session.settings(), credentials.variables()
             offered = [p for p in PROVIDERS.values() if p.default_model and key_variable_of(p, variables)]
             models = [f"{p.name}/{p.default_model}" for p in offered if not chosen.base_url]
-            setup.update(hitl=chosen.hitl, model=chosen.model or "", models=models + ["local"] * local.is_installed())
+            setup["hitl"], setup["model"] = chosen.hitl, chosen.model or ""
+            setup["models"] = models + ["local"] * local.is_installed()
             endpoint = endpoint_of(chosen)
             setup["model"] = "local" if endpoint.model == local.DEFAULT_SOURCE else chosen.model or endpoint.name
         except AgentError as problem:
             setup["problem"] = str(problem)
         return setup
-
-
-def _shown(entry: Entry, position: int) -> dict[str, Any]:
-    details = {name: value for name, value in entry.details.items() if name not in ("outputs", "usage", "key")}
-    if "usage" in entry.details:
-        details["usage"] = f"{counted(details['rounds'], 'round')} · {Usage(**entry.details['usage'])}"
-    if plots := [o["data"]["image/png"] for o in entry.details.get("outputs", ()) if "image/png" in o.get("data", ())]:
-        details["images"] = [f"data:image/png;base64,{plots[-1]}"]
-    text = safe_answer(entry.text, details.pop("figures", ())) if entry.kind in ("words", "answer") else entry.text
-    return {**details, "position": position, "id": entry.id, "kind": entry.kind, "text": text, "status": entry.status}

@@ -1,5 +1,6 @@
 """What kind of front end is running this cell."""
 
+import os
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -17,9 +18,9 @@ class Frontend:
     """Widgets show, and their clicks reach a running cell."""
 
 
-def cell_id(shell: Any) -> str:
-    metadata = jupyter_private.current_request(shell).get("metadata") or {}
-    return str(metadata.get("cellId") or metadata.get("colab", {}).get("cell_id") or "")
+def notebook_path(shell: Any) -> str:
+    """As far as the kernel can tell by itself. It is not updated when the notebook is renamed."""
+    return str(shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", ""))
 
 
 def detect(shell: Any, approve_with: str = "auto") -> Frontend:
@@ -27,7 +28,7 @@ def detect(shell: Any, approve_with: str = "auto") -> Frontend:
     if not request:
         return Frontend(rich=False, attended=bool(sys.stdin and sys.stdin.isatty()), widgets=False)
     attended = bool(request["content"].get("allow_stdin"))
-    cell = cell_id(shell)
+    cell = jupyter_private.cell_id(shell)
     # VS Code holds widget messages back while a cell runs; consoles have no cell ids.
     is_jupyter = bool(cell) and not cell.startswith("vscode") and "google.colab" not in sys.modules
     widgets = attended and is_jupyter and approve_with == "auto" and jupyter_private.can_tap_widgets(shell)

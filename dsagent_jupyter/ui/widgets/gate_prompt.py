@@ -31,12 +31,6 @@ def ask(gate: Gate) -> Decision | None:
         return None
 
 
-def permits(risk: str) -> bool:
-    """For code that runs outside a turn."""
-    decision = ask(Gate(GateKind.RISK, risk))
-    return decision is not None and decision.action is Action.APPROVE
-
-
 def _read_decision(gate: Gate) -> Decision:
     choices = ", ".join(_LABELS[action] for action in gate.actions)
     word, _, rest = input(f"{as_shown(gate.question)} {choices}: ").strip().partition(" ")

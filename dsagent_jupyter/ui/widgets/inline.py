@@ -7,11 +7,24 @@ from typing import Any
 
 from IPython.display import publish_display_data
 
-from ...domain.answers import Answer
-from ...domain.events import Event, EventType
-from ...domain.markdown import unverified_line
+from ...domain.markdown import marked, unverified_line
 from ...domain.outcome import Ending
+from ...domain.plan import Plan
 from ...domain.text import counted, one_line
+from ...domain.transcript import Update
+from ...domain.transcript.activity import Activity
+from ...domain.transcript.entries import (
+    AnswerEntry,
+    BoardEntry,
+    EndEntry,
+    Entry,
+    NoteEntry,
+    PlanEntry,
+    StageEntry,
+    StepEntry,
+    ToolEntry,
+    WordsEntry,
+)
 from . import looks
 from .board_look import board
 from .frontend import Frontend
@@ -43,85 +56,91 @@ class InlineView:
         self._shows_steps = shows_steps
         self._passing: Slot | None = None
         """Holds a status or streamed words, until something lasting takes its place."""
-        self._has_run = False
-        self._streamed = ""
+        self._steps: set[str] = set()
+        """How this turn's steps have ended."""
         self._redrawn = 0.0
         self._printed_status = ""
         self._plan: looks.Bundle | None = None
         """A plan, or a workflow's board."""
         self._plan_slot: Slot | None = None
         self._plan_widget: Any = None
-        self._words: Slot | None = None
-        self._said = ""
+        self._words: dict[str, tuple[Slot, str]] = {}
+        """Where the model's words stand, and how they read, until they are judged."""
 
     def take_slot(self) -> Slot:
         slot, self._passing = self._passing or Slot(), None
         return slot
 
-    def handle(self, event: Event) -> None:
-        if event.backstage:
-            return
-        if event.answer and self._shows_steps:
-            self._show_as_judged(event.answer)
-        match event.type:
-            case EventType.LLM_CALL_STARTED | EventType.TEXT_DISCARDED:
-                self._streamed, self._words = "", None
-                if self.frontend.attended and self.frontend.rich:
-                    self._show_passing(looks.progress(event.message or "Thinking", None))
-            case EventType.PROGRESS:
-                self._show_progress(event)
-            case EventType.TEXT_DELTA:
-                self._stream(event.message)
-            case EventType.LLM_CALL_FINISHED if not self._shows_steps:
-                self._show_passing(looks.words(event.message))
-            case EventType.HITL_AWAITING_ANSWER_APPROVAL if not self._shows_steps:
-                self._words = self._show(looks.words(event.message))
-            case EventType.ANSWER_ACCEPTED if self._words and not self._shows_steps:
-                self._words.show({"text/plain": ""})
-            case EventType.LLM_CALL_FINISHED if event.message.strip():
-                self._words, self._said = self._show(looks.words(event.message)), event.message
-            case EventType.NOTICE | EventType.STAGE_ROLLED_BACK:
-                self._show(looks.note(event.message))
-            case EventType.PLAN_UPDATED if event.plan:
-                self._show_plan(looks.plan(event.plan))
-            case EventType.WORKFLOW_UPDATED if event.board and event.board.stages:
-                self._show_plan(board(event.board), is_due=event.board.next in ("approve", "reflect"))
-            case EventType.STAGE_STARTED if self._shows_steps:
-                self._show(looks.words(f"### {event.message}"))
-            case EventType.CODE_EXECUTING if event.code and self._shows_steps:
-                self._show(looks.code(event.code))
-            case EventType.CODE_FAILED if self._shows_steps:
-                print(event.error, file=sys.stderr, flush=True)
-                if event.result:
-                    self._show(looks.note(event.result.aftermath or "It was rolled back."))
-            case EventType.CODE_SUCCESS if event.result and self._shows_steps:
-                for line in event.result.changes:
-                    self._show(looks.note(line))
-            case EventType.TOOL_FINISHED:
-                self._show(looks.note(f"Tool `{one_line(event.code or '', 200)}`: {one_line(event.message, 300)}"))
-            case EventType.ANSWER_REJECTED:
-                self._withdraw_answer(event.message)
-            case EventType.AGENT_FINISHED if event.outcome and event.outcome.rounds:
-                rounds = counted(event.outcome.rounds, "round")
-                self._show(looks.note(f"{rounds} · {event.outcome.usage}"))
-        self._offer_undo(event)
+    def __call__(self, update: Update) -> None:
+        for entry in update.entries:
+            self._draw(entry)
+        if update.activity:
+            self._show_activity(update.activity)
 
-    def _show_as_judged(self, answer: Answer) -> None:
-        """The model's words are on screen already, but without the marks and what we added."""
-        if answer.is_ours:
-            self._show(looks.words(answer.shown))
-        elif self._words and self.frontend.rich:
-            self._words.show(looks.words(answer.shown))
-        elif answer.shown != self._said:
-            added = answer.text.removeprefix(self._said).strip()
-            self._show(looks.note("\n".join(filter(None, (added, unverified_line(answer.unverified))))))
-        self._said = answer.shown
+    def _draw(self, entry: Entry) -> None:
+        match entry:
+            case WordsEntry(status="") if not self._shows_steps:
+                self._show_passing(looks.words(entry.text))
+            case AnswerEntry() if not self._shows_steps:
+                if entry.id in self._words:
+                    self._words.pop(entry.id)[0].show({"text/plain": ""})
+            case WordsEntry() | AnswerEntry(status=""):
+                self._show_words(entry)
+            case NoteEntry(status="") if entry.id in self._words and self.frontend.rich:
+                self._words[entry.id][0].show(looks.note(entry.text))
+            case NoteEntry(status=""):  # The gate has shown feedback already.
+                self._show(looks.note(entry.text))
+            case PlanEntry():
+                self._show_plan(looks.plan(Plan(entry.steps)))
+            case BoardEntry():
+                self._show_plan(board(entry.board), is_due=entry.board.next in ("approve", "reflect"))
+            case StageEntry(status="") if self._shows_steps:
+                self._show(looks.words(f"### {entry.text}"))
+            case StepEntry():
+                self._steps.add(entry.status)
+                if self._shows_steps:
+                    self._show_step(entry)
+            case ToolEntry():
+                self._show(looks.note(f"Tool `{one_line(entry.text, 200)}`: {one_line(entry.output, 300)}"))
+            case EndEntry():
+                if entry.rounds:
+                    self._show(looks.note(f"{counted(entry.rounds, 'round')} · {entry.usage}"))
+                if "stopped" in self._steps or (entry.status == Ending.INTERRUPTED and self._steps):
+                    self._show(looks.note("`%agent undo` takes this turn back."))
 
-    def _offer_undo(self, event: Event) -> None:
-        was_stopped = event.outcome and event.outcome.ending is Ending.INTERRUPTED
-        self._has_run |= event.result is not None
-        if (event.result and event.result.stopped_by == "timeout") or (was_stopped and self._has_run):
-            self._show(looks.note("`%agent undo` takes this turn back."))
+    def _show_step(self, step: StepEntry) -> None:
+        if step.status == "running":
+            self._show(looks.code(step.text))
+        elif step.status == "ok":
+            for line in step.changes:
+                self._show(looks.note(line))
+        elif step.status != "undone":
+            print(step.error, file=sys.stderr, flush=True)
+            self._show(looks.note(step.aftermath or "It was rolled back."))
+
+    def _show_words(self, entry: WordsEntry | AnswerEntry) -> None:
+        """Once judged, they gain their marks and what we add. A terminal can only print that below."""
+        shown = marked(entry.text, entry.figures)
+        slot, said = self._words.get(entry.id, (None, ""))
+        if slot is None:
+            slot = self._show(looks.words(shown))
+        elif self.frontend.rich:
+            slot.show(looks.words(shown))
+        elif shown != said:
+            unverified = list(dict.fromkeys(receipt.figure for receipt in entry.figures if not receipt.is_backed))
+            added = entry.text.removeprefix(said).strip()
+            self._show(looks.note("\n".join(filter(None, (added, unverified_line(unverified))))))
+        self._words[entry.id] = (slot, shown)
+
+    def _show_activity(self, activity: Activity) -> None:
+        is_watched = self.frontend.attended and self.frontend.rich
+        if activity.kind == "waiting":
+            self._show_progress(looks.progress(activity.text, activity.share))
+        elif activity.kind == "asking" and is_watched:
+            self._show_passing(looks.progress(activity.text, None))
+        elif activity.kind == "writing" and is_watched and time.monotonic() - self._redrawn > REDRAW_SECONDS:
+            self._show_passing(looks.words(activity.streamed))
+            self._redrawn = time.monotonic()
 
     def close(self) -> None:
         """Leave plain outputs behind: a saved notebook has no widget state."""
@@ -147,19 +166,12 @@ class InlineView:
         self._passing = self._passing or Slot()
         self._passing.show(bundle)
 
-    def _show_progress(self, event: Event) -> None:
-        bundle = looks.progress(event.message, event.share_done)
+    def _show_progress(self, bundle: looks.Bundle) -> None:
         if self.frontend.rich:
             self._show_passing(bundle)
         elif bundle["text/plain"] != self._printed_status:
             print("\r" + bundle["text/plain"].ljust(len(self._printed_status)), end="", flush=True)
             self._printed_status = bundle["text/plain"]
-
-    def _stream(self, text: str) -> None:
-        self._streamed += text
-        if self.frontend.rich and self.frontend.attended and time.monotonic() - self._redrawn > REDRAW_SECONDS:
-            self._show_passing(looks.words(self._streamed))
-            self._redrawn = time.monotonic()
 
     def _show_plan(self, bundle: looks.Bundle, is_due: bool = True) -> None:
         """A terminal cannot redraw it, so there it is printed only when due."""
@@ -175,10 +187,3 @@ class InlineView:
             self._plan_slot.show(bundle)
         elif is_due or self.frontend.rich:
             self._plan_slot = self._show(bundle)
-
-    def _withdraw_answer(self, why: str) -> None:
-        notice = looks.note(f"Sent back: {why}.")
-        if self._words and self.frontend.rich:
-            self._words.show(notice)
-        else:
-            self._show(notice)

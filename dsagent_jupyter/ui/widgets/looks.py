@@ -65,7 +65,7 @@ def diff_html(diff: str) -> str:
 
 
 def verdict(gate: Gate, decision: Decision | None) -> str:
-    subjects = {GateKind.ERROR: "Repair", GateKind.RISK: f"Step that {gate.subject}:"}
+    subjects = {GateKind.ERROR: "Repair", GateKind.REWIND: "Going back", GateKind.RISK: f"Step that {gate.subject}:"}
     subject = subjects.get(gate.kind, gate.kind.capitalize())
     if decision is None:
         return f"{subject} not approved."

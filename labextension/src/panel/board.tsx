@@ -1,7 +1,7 @@
 import React from 'react';
 
 import type { AgentModel } from '../model';
-import type { Entry, Verdict } from '../protocol';
+import type { ShownBoard, Verdict } from '../protocol';
 import { CellLink } from './link';
 import { Sentence } from './markdown';
 
@@ -14,8 +14,8 @@ const SIGNS = {
 };
 
 /** A workflow's stages with their reviews, and its criteria with their evidence. */
-export function Board({ entry, model }: { entry: Entry; model: AgentModel }): React.JSX.Element {
-  const { stages = [], criteria = [], plan_verdicts = [] } = entry;
+export function Board({ entry, model }: { entry: ShownBoard; model: AgentModel }): React.JSX.Element {
+  const { stages, criteria, plan_verdicts } = entry;
   const approved = stages.filter(stage => stage.status === 'approved').length;
   const met = criteria.filter(({ cell, file }) => cell || file).length;
   return (

@@ -1,13 +1,13 @@
 import React from 'react';
 
 import type { AgentModel } from '../model';
-import type { Entry } from '../protocol';
+import type { Entry, ShownChange, ShownPlan, ShownStep } from '../protocol';
 import { Board } from './board';
 import { CellLink } from './link';
 import { Code, Diff, Markdown, Sentence } from './markdown';
 
-interface Props {
-  entry: Entry;
+interface Props<E = Entry> {
+  entry: E;
   model: AgentModel;
 }
 
@@ -54,7 +54,7 @@ export const EntryView = React.memo(function EntryView({ entry, model }: Props):
           <summary className="dsagent-card-title">
             <span className="dsagent-sign" data-status={entry.status} />
             <b>Tool</b>
-            <span className="dsagent-ellipsis">{entry.text.split('(')[0]}</span>
+            <span className="dsagent-ellipsis">{entry.name || entry.text}</span>
           </summary>
           <Code code={entry.text} />
           <pre className="dsagent-output">{entry.output}</pre>
@@ -82,7 +82,7 @@ export const EntryView = React.memo(function EntryView({ entry, model }: Props):
   }
 });
 
-function Plan({ entry: { steps = [] } }: Props): React.JSX.Element {
+function Plan({ entry: { steps } }: Props<ShownPlan>): React.JSX.Element {
   const settled = steps.filter(step => step.status !== 'pending').length;
   return (
     <section className="dsagent-card dsagent-plan" aria-label="Plan">
@@ -105,9 +105,9 @@ function Plan({ entry: { steps = [] } }: Props): React.JSX.Element {
   );
 }
 
-function Step({ entry, model }: Props): React.JSX.Element {
+function Step({ entry, model }: Props<ShownStep>): React.JSX.Element {
   const hasLeft = entry.status === 'undone' || (entry.status === 'failed' && !entry.aftermath);
-  const output = entry.output?.replaceAll('[plot shown]', '').trim();
+  const output = entry.output?.trim();
   const summary = entry.error?.split('\n').pop() ?? '';
   return (
     <details className="dsagent-card dsagent-step" open={!entry.error && !hasLeft}>
@@ -138,7 +138,7 @@ function Step({ entry, model }: Props): React.JSX.Element {
   );
 }
 
-function Change({ entry, model }: Props): React.JSX.Element {
+function Change({ entry, model }: Props<ShownChange>): React.JSX.Element {
   const [, redraw] = React.useReducer((count: number) => count + 1, 0);
   const isUndone = model.sourceOf(entry.cell) === entry.before;
   const undo = () => {
@@ -155,14 +155,20 @@ function Change({ entry, model }: Props): React.JSX.Element {
             Undo change
           </button>
         )}
-        <CellLink id={entry.cell ?? ''} model={model} label="Cell" />
+        <CellLink id={entry.cell} model={model} label="Cell" />
       </div>
       <Diff diff={entry.text} />
     </section>
   );
 }
 
-function Images({ entry, description }: { entry: Entry; description: string }): React.JSX.Element {
+function Images({
+  entry,
+  description
+}: {
+  entry: { images?: string[] };
+  description: string;
+}): React.JSX.Element {
   const embedded = (entry.images ?? []).filter(uri => uri.startsWith('data:image/'));
   return (
     <>

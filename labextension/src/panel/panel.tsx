@@ -105,23 +105,25 @@ function Log({ model }: { model: AgentModel }): React.JSX.Element {
         ) : (
           model.isBusy && <Activity model={model} />
         )}
-        {!model.isBusy && lastRequest?.cell && !lastRequest.status && (
+        {!model.isBusy && lastRequest && (
           <div className="dsagent-row">
             {live?.can_undo && (
               <button
                 className="dsagent-quiet-button"
-                title="Take back this turn's variables and cells"
+                title="Take back the variables and cells of the last request that did something"
                 onClick={() => void model.execute({ op: 'undo' })}
               >
                 Undo
               </button>
             )}
-            <button
-              className="dsagent-quiet-button"
-              onClick={() => void model.regenerate(lastRequest.cell ?? '')}
-            >
-              Regenerate
-            </button>
+            {!lastRequest.ask && lastRequest.status !== 'undone' && (
+              <button
+                className="dsagent-quiet-button"
+                onClick={() => void model.regenerateRequest(lastRequest)}
+              >
+                Regenerate
+              </button>
+            )}
           </div>
         )}
         {problem && problem !== (entries.length ? '' : model.setup?.problem) && (
@@ -135,7 +137,7 @@ function Log({ model }: { model: AgentModel }): React.JSX.Element {
 }
 
 function Activity({ model }: { model: AgentModel }): React.JSX.Element {
-  const { text, share } = model.live?.activity ?? { text: 'Waiting for the kernel' };
+  const { text, share } = model.live?.activity ?? { text: 'Waiting for the kernel', share: null };
   return (
     <div className="dsagent-activity" role="status">
       <span className="dsagent-sign" data-status="running" />

@@ -39,7 +39,7 @@ def stop_step(agent, eventually):
         stopper = threading.Thread(target=stop)
         with interrupts.deferred():
             stopper.start()
-            result = agent.kernel.run(code, 120, lambda risk: False)
+            result = agent.kernel.execute(code, 120, lambda risk: False)
             stopper.join()
         assert result.stopped_by == by, result.error
         return result

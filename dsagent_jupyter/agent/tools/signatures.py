@@ -5,7 +5,7 @@ import functools
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 import docstring_parser
 import pydantic
@@ -13,15 +13,18 @@ import pydantic_core
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
-from ..errors import AgentError, BadArgument
-
-
-class WrongArguments(AgentError):
-    """It speaks only of what the model sent, so the model may hear it whatever `share` is."""
+from ...errors import BadArgument, WrongArguments
 
 
 class Signature:
-    def __init__(self, function: Any, name: str, strict: bool, descriptions: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        function: Any,
+        name: str,
+        strict: bool,
+        descriptions: Mapping[str, str],
+        extra: Literal["forbid", "ignore"] = "forbid",
+    ) -> None:
         source: Any = inspect.unwrap(function)
         source = source.func if isinstance(source, functools.partial) else source
         docstring = docstring_parser.parse(inspect.getdoc(source) or "")
@@ -35,7 +38,7 @@ class Signature:
                 f"p{n}": _field(p, hints.get(p.name, Any), described.get(p.name))
                 for n, p in enumerate(self._parameters)
             }
-            config = pydantic.ConfigDict(extra="forbid", strict=strict)
+            config = pydantic.ConfigDict(extra=extra, strict=strict)
             self._model = pydantic.create_model(name, __config__=config, **fields)
             self.schema = self._model.model_json_schema(schema_generator=_Terse)
         except (NameError, pydantic.PydanticUserError) as error:

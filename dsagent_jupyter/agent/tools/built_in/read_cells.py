@@ -1,0 +1,30 @@
+from ....domain.cells import NotebookCell, references
+from ....domain.text import clip
+from ....domain.tools import Power, ToolResult
+from ....trust.receipts import Evidence
+from ... import notebook_news, prompts
+from ...requests import ReadCells, Steps
+from .. import built_in_tool
+from ..context import ToolContext
+
+MOST_CELLS_READ = 5
+
+
+@built_in_tool(Power.READS, ("analyst", "coder"), when=lambda task: task.notebook is not None)
+def read_cells(context: ToolContext, find: str) -> Steps[ToolResult]:
+    """Read notebook cells in full, with their outputs. `find` is a cell id, or text to look for."""
+    limit = context.window.output_characters
+    names = references(context.notebook.cells)
+    found = context.notebook.named(find) or [
+        cell.id for cell in context.notebook.cells if find.lower() in context.sharing.cell(cell).source.lower()
+    ]
+    cells: tuple[NotebookCell, ...] = yield ReadCells(tuple(found[-MOST_CELLS_READ:]))
+    if not cells:
+        return ToolResult(prompts.NO_SUCH_CELL.format(cell=f"with the id or text {find!r}"), failed=True)
+    context.evidence += [Evidence(cell.output, cell.source, cell.id) for cell in cells]
+    texts = [
+        notebook_news.shown(context.sharing.cell(cell), names[cell.id], limit // (2 * len(cells))) for cell in cells
+    ]
+    if earlier := found[:-MOST_CELLS_READ]:
+        texts.append(clip(f"Also in: {', '.join(names[cell_id] for cell_id in earlier)}", 400))
+    return ToolResult("\n".join(texts))

@@ -1,0 +1,77 @@
+import uuid
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from ....domain.approvals import Gate, GateKind
+from ....domain.events import Event, EventType
+from ....domain.execution import ExecutionResult
+from ....domain.outcome import TurnEnded, interrupted, limit_reached
+from ....domain.text import clip
+from ....domain.tools import Power, ToolResult
+from ....trust.receipts import Evidence
+from ... import briefing, prompts
+from ...gates import RiskGate
+from ...requests import RunCode, Steps
+from .. import built_in_tool
+from ..context import NOT_RUN, ToolContext
+
+MAX_TIMEOUTS = 2
+
+
+def _not_blank(code: str) -> str:
+    if not code.strip():
+        raise ValueError("it must be a string of Python code")
+    return code
+
+
+@built_in_tool(Power.RUNS_CODE, ("analyst", "coder"))
+def run_cell(context: ToolContext, code: Annotated[str, AfterValidator(_not_blank)]) -> Steps[ToolResult]:
+    """Run one Python cell in the user's kernel and see its output."""
+    approved = yield from context.approved(Gate(GateKind.CODE, code), code)
+    if approved is None:
+        return NOT_RUN
+    step, risks = str(uuid.uuid4()), RiskGate(approved, context.task.allow_risky)
+    yield Event(EventType.CODE_EXECUTING, code=approved, step=step, is_edited=approved != code or None)
+    result: ExecutionResult = yield RunCode(approved, step, risks.permit)
+    if result.success:
+        context.assigned.update(result.assigned)
+        context.evidence.append(Evidence("\n".join([result.output, *result.changes]), approved, step))
+    context.afterwards.append(_after_step(context, approved, step, result, risks.ending))
+    return replace(_observation(context, code, result), ends_reply=approved != code)
+
+
+def _observation(context: ToolContext, code: str, result: ExecutionResult) -> ToolResult:
+    sharing, limit = context.sharing, context.window.output_characters
+    parts = (
+        result.output and sharing.output(clip(result.output, limit)),
+        sharing.error(clip(result.error, limit // 2)),
+        result.hint * sharing.values,
+    )
+    known, now = context.conversation.variables, sharing.variables(result.variables, code)
+    # The model knows what its own code assigned; only the shape of a table is news.
+    tables = {name: variable for name, variable in now.items() if variable.columns or not sharing.values}
+    known_tables = {name: variable for name, variable in known.items() if name in tables}
+    news = briefing.changes(tables, known_tables, context.task.prompt, context.window.briefing_characters // 2)
+    context.conversation.variables = now
+    return ToolResult(
+        "\n".join(part for part in parts if part) or prompts.NO_OUTPUT,
+        not result.success,
+        note=briefing.after_step(result, news, sharing.values),
+        images=result.images if sharing.values else (),
+    )
+
+
+def _after_step(
+    context: ToolContext, code: str, step: str, result: ExecutionResult, ending: TurnEnded | None
+) -> Steps[None]:
+    kind = EventType.CODE_SUCCESS if result.success else EventType.CODE_FAILED
+    yield Event(kind, code=code, step=step, error=result.error or None, result=result)
+    if ending or result.stopped_by == "user":
+        raise ending or interrupted()
+    context.timeouts += result.stopped_by == "timeout"
+    if context.timeouts >= MAX_TIMEOUTS:
+        raise limit_reached("after two steps ran into `timeout`", 'raise it and ask to "continue"')
+    if not result.success and not result.refused:
+        yield from context.error_gate(code, result.error)

@@ -1,0 +1,152 @@
+"""Which cells' outputs no longer follow from the notebook, and which to run to mend that."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..domain.cells import NotebookCell
+from ..domain.staleness import Cause, Stale
+from .flow import RANDOM, Kind
+from .history import History, Run, Version
+from .reader import effects_of
+from .slices import flow_of
+from .syntax import same_code
+
+
+@dataclass(frozen=True)
+class _Expected:
+    """What a fresh run of the notebook would have in a variable at some point."""
+
+    cell: str
+    version: Version | None
+    """None if that cell has not run as it now reads."""
+
+
+def stale_cells(history: History, cells: Sequence[NotebookCell]) -> list[Stale]:
+    """In the notebook's order. Cells that have not run, and variables that no cell makes, are among them."""
+    history.identify(cells)
+    walk = _Walk(history, {cell.id for cell in cells})
+    for cell in cells:
+        if cell.kind == "code":
+            walk.visit(cell)
+    orphans = list(walk.finish())
+    return [walk.found[cell.id] for cell in cells if cell.id in walk.found] + orphans
+
+
+def with_later_versions(history: History) -> list[NotebookCell]:
+    """The run history as a notebook. A console has no cells to edit, so there `x = 2` stands in for `x = 1`."""
+    cells: list[NotebookCell] = []
+    places: dict[frozenset[str], int] = {}
+    for cell in history.as_notebook():
+        run = history.latest[cell.id]
+        is_definition = not run.origin.cell and run.wrote and run.read.keys().isdisjoint(run.wrote)
+        place = places.setdefault(frozenset(run.wrote), len(cells)) if is_definition else len(cells)
+        if place < len(cells) and run.read.keys() <= history.latest[cells[place].id].read.keys():
+            cells[place] = cell
+        else:
+            cells.append(cell)
+    return cells
+
+
+def cells_to_run(history: History, cells: Sequence[NotebookCell], stale: Sequence[Stale]) -> list[str]:
+    """The stale cells, what they must start from, and all that then follows from those."""
+    code = [cell for cell in cells if cell.kind == "code"]
+    flows = {cell.id: flow_of(cell, history) for cell in code}
+    chosen = {item.cell for item in stale if item.is_outdated}
+    while True:
+        count = len(chosen)
+        written = {name for cell in chosen for name in flows[cell].writes if not _is_import(history, name)}
+        needed: set[str] = set()
+        for cell in reversed(code):
+            flow = flows[cell.id]
+            if cell.id in chosen or flow.writes & needed:
+                chosen.add(cell.id)
+                needed -= flow.binds
+                needed |= {n for n in flow.needs if n in written or not _is_at_hand(n, cell, code, history)}
+        rewritten: set[str] = set()
+        for cell in code:
+            flow = flows[cell.id]
+            if cell.id in chosen or (history.standing_run(cell.id) and (flow.needs | flow.writes) & rewritten):
+                chosen.add(cell.id)
+                rewritten |= {name for name in flow.writes if not _is_import(history, name)}
+        if len(chosen) == count:
+            return [cell.id for cell in code if cell.id in chosen]
+
+
+class _Walk:
+    def __init__(self, history: History, ids: set[str]) -> None:
+        self.found: dict[str, Stale] = {}
+        self._history = history
+        self._ids = ids
+        self._expected: dict[str, _Expected] = {}
+
+    def visit(self, cell: NotebookCell) -> None:
+        history = self._history
+        run = history.standing_run(cell.id)
+        if run and same_code(run.source, cell.source):
+            if reason := self._reason(run):
+                self.found[cell.id] = Stale(cell.id, *reason)
+            self._expected |= {name: _Expected(cell.id, version) for name, version in run.wrote.items()}
+            return
+        flow = history.scope.flow(cell.source)
+        if run or cell.id in history.taken_back:
+            self.found[cell.id] = Stale(cell.id, Cause.EDITED if run else Cause.TAKEN_BACK)
+        elif flow.writes:
+            self.found[cell.id] = Stale(cell.id, Cause.NOT_RUN)
+        imports = effects_of(cell.source).imports
+        for name in flow.binds | flow.may_bind | flow.changes | set(run.wrote if run else ()):
+            if not (name in imports and _is_import(history, name)):
+                self._expected[name] = _Expected(cell.id, None)
+            elif name not in self._expected:
+                self._expected[name] = _Expected(cell.id, history.version(name))
+
+    def finish(self) -> Iterator[Stale]:
+        """Compares the kernel with where the notebook ends."""
+        for name, now in self._history.current.items():
+            expected, run = self._expected.get(name), self._history.run_of(now)
+            if name == RANDOM or name.startswith("_"):
+                continue
+            if expected is None:
+                if run and now.content is not None and run.was_watched and not _is_import(self._history, name):
+                    yield Stale("", Cause.ORPHAN, name)
+            elif expected.version and expected.version.content != now.content:
+                self.found.setdefault(expected.cell, Stale(expected.cell, Cause.OVERWRITTEN, name))
+
+    def _reason(self, run: Run) -> tuple[Cause, str] | None:
+        if run.unfinished:
+            return Cause.STOPPED, min(run.unfinished)
+        reasons = [(cause, name) for name in sorted(run.read) if (cause := self._input_fault(run, name))]
+        return min(reasons, key=lambda reason: reason[0] is Cause.INPUT_STALE, default=None)
+
+    def _input_fault(self, run: Run, name: str) -> Cause | None:
+        seen, expected = run.read[name], self._expected.get(name)
+        maker = self._history.run_of(seen)
+        if expected is None:
+            if maker is None or seen.content is None:
+                return None
+            return Cause.INPUT_LATE if maker.cell in self._ids and maker.cell != run.cell else Cause.INPUT_GONE
+        if expected.version is None:
+            return Cause.INPUT_STALE
+        is_other_object = name in run.shared and expected.version.born != seen.born
+        if expected.version.content != seen.content or is_other_object:
+            if maker and maker.cell == run.cell:
+                return Cause.RAN_TWICE
+            is_from_elsewhere = maker and maker.cell != expected.cell and maker.number > expected.version.run
+            if maker and is_from_elsewhere:
+                return Cause.INPUT_LATE if maker.cell in self._ids else Cause.INPUT_GONE
+            return Cause.INPUT_CHANGED
+        return Cause.INPUT_STALE if expected.cell in self.found and not _is_import(self._history, name) else None
+
+
+def _is_import(history: History, name: str) -> bool:
+    return history.scope.kinds.get(name) is Kind.IMPORT
+
+
+def _is_at_hand(name: str, reader: NotebookCell, cells: list[NotebookCell], history: History) -> bool:
+    """Whether the kernel holds what the cells above leave in it."""
+    for cell in reversed(cells[: cells.index(reader)]):
+        run = history.standing_run(cell.id)
+        if run and name in run.wrote:
+            return run.wrote[name].content == history.version(name).content
+        if not run and name in history.scope.flow(cell.source).writes:
+            return _is_import(history, name)
+    return True

@@ -1,0 +1,160 @@
+"""The things that a conversation consists of, as people see it."""
+
+import uuid
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from ..board import Board
+from ..execution import CellRun
+from ..markdown import quoted, safe_answer
+from ..messages import Usage
+from ..plan import PlanStep
+from ..receipt import Receipt
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: ClassVar[str]
+    text: str = ""
+    status: str = ""
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    """Also the id of its cell in the notebook, if it gets one."""
+
+
+@dataclass(frozen=True)
+class RequestEntry(Entry):
+    kind = "request"
+    status: Literal["", "undone", "replaced"] = ""
+    ask: bool = False
+    workflow: bool = False
+    continues: bool = False
+    """It goes on with the request before it."""
+    images: tuple[str, ...] = ()
+    out: str | None = None
+    about: CellRun | None = None
+    """The user's cell that it is to fix or explain."""
+    cell: str | None = None
+    """The cell that holds it."""
+    in_magic: bool = False
+    """That cell is a magic of the user's, not a heading of ours."""
+    notebook: str = ""
+    """The notebook on screen that its cells went to."""
+    key: str | None = None
+    """Finds the turn again where no extension has made cells of it."""
+
+    @property
+    def markdown(self) -> str:
+        return quoted(self.text)
+
+
+@dataclass(frozen=True)
+class WordsEntry(Entry):
+    """What the model said. It is "proposed" as the answer while that waits for approval."""
+
+    kind = "words"
+    status: Literal["", "proposed"] = ""
+    figures: tuple[Receipt, ...] = ()
+
+
+@dataclass(frozen=True)
+class AnswerEntry(Entry):
+    kind = "answer"
+    status: Literal["", "undone"] = ""
+    figures: tuple[Receipt, ...] = ()
+    is_report: bool = False
+
+    @property
+    def markdown(self) -> str:
+        return "### Report\n\n" * self.is_report + safe_answer(self.text, self.figures)
+
+
+@dataclass(frozen=True)
+class NoteEntry(Entry):
+    kind = "note"
+    status: Literal["", "feedback"] = ""
+
+
+@dataclass(frozen=True)
+class PlanEntry(Entry):
+    kind = "plan"
+    steps: tuple[PlanStep, ...] = ()
+
+
+@dataclass(frozen=True)
+class BoardEntry(Entry):
+    kind = "board"
+    board: Board = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class StageEntry(Entry):
+    kind = "stage"
+    status: Literal["", "undone"] = ""
+
+    @property
+    def markdown(self) -> str:
+        return "### " + safe_answer(self.text, ())
+
+
+@dataclass(frozen=True)
+class StepEntry(Entry):
+    kind = "step"
+    status: Literal["running", "ok", "failed", "stopped", "undone"] = "running"
+    output: str = ""
+    error: str = ""
+    aftermath: str = ""
+    changes: tuple[str, ...] = ()
+    finished: str | None = None
+    """Of a stopped step: the statements that had run to their end. None if the kernel was lost."""
+    count: int | None = None
+    outputs: tuple[dict[str, Any], ...] = ()
+    is_edited: bool = False
+    """The user changed it at its gate, so it is theirs."""
+
+    @property
+    def plots(self) -> list[tuple[str, str]]:
+        """Each image's media type and base64 text."""
+        bundles = [output.get("data", {}) for output in self.outputs]
+        kinds = ["image/png" if "image/png" in data else "image/jpeg" for data in bundles]
+        return [(kind, data[kind]) for kind, data in zip(kinds, bundles, strict=True) if kind in data]
+
+
+@dataclass(frozen=True)
+class ToolEntry(Entry):
+    kind = "tool"
+    status: Literal["ok", "failed"] = "ok"
+    name: str = ""
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class ChangeEntry(Entry):
+    """A change to one of the user's cells. The text is its diff."""
+
+    kind = "change"
+    cell: str = ""
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True)
+class CellEntry(Entry):
+    """Code that the user ran. It is recorded after a request, but ran before it."""
+
+    kind = "cell"
+    cell: str = ""
+    """Its id in the notebook, where the front end gave one."""
+    wrote: tuple[str, ...] | None = None
+    """The variables that the kernel saw it bind or change."""
+
+
+@dataclass(frozen=True)
+class EndEntry(Entry):
+    """The text is the problem, if there was one, and the status is how the turn ended."""
+
+    kind = "end"
+    rounds: int = 0
+    usage: Usage | None = None
+
+
+KINDS: dict[str, type[Entry]] = {kind.kind: kind for kind in Entry.__subclasses__()}

@@ -1,0 +1,42 @@
+"""What still counts of a transcript, after all that was undone, replaced or rolled back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .entries import AnswerEntry, CellEntry, Entry, RequestEntry, StageEntry, StepEntry
+
+_STOPPED = "# A step was stopped here. Below is the part that had finished; whatever the rest had done is not repeated."
+
+
+def standing(entries: Sequence[Entry]) -> list[Entry]:
+    """Requests, stages, steps, answers and the user's cells, in the order of running."""
+    ordered: list[Entry] = []
+    start, stands = 0, True
+    for entry in entries:
+        if isinstance(entry, RequestEntry):
+            start, stands = len(ordered), not entry.status
+        match entry:
+            case CellEntry():
+                ordered.insert(start, entry)
+                start += 1
+            case RequestEntry() | StageEntry(status="") | StepEntry(status="ok") | AnswerEntry(status="") if stands:
+                ordered.append(entry)
+            case StepEntry(status="stopped", finished=str(finished)) if stands:
+                ordered.append(replace(entry, text=f"{_STOPPED}\n{finished}".strip(), count=None, outputs=()))
+    return ordered
+
+
+def numbered_steps(entries: Sequence[Entry]) -> dict[int, StepEntry]:
+    """The steps that stand, by a number that neither a rollback nor an undo changes."""
+    ids = {entry.id for entry in standing(entries) if entry.status == "ok"}
+    steps = (entry for entry in entries if isinstance(entry, StepEntry))
+    return {number: step for number, step in enumerate(steps, 1) if step.id in ids}
+
+
+def as_cells(entries: Sequence[Entry]) -> list[Entry]:
+    """All the code that stands, as the ground that a new conversation starts on."""
+    return [
+        CellEntry(entry.text, cell=entry.id) if isinstance(entry, StepEntry) else entry
+        for entry in standing(entries)
+        if isinstance(entry, CellEntry | StepEntry)
+    ]

@@ -1,0 +1,36 @@
+"""The user's variables, apart from what IPython and we keep beside them."""
+
+from typing import Any
+
+from .. import jupyter_private
+
+SHELF = "_failed_step"
+_NOT_VARIABLES = {SHELF, "__warningregistry__"}
+
+
+class Namespace:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._not_variables = set(_NOT_VARIABLES)
+        """IPython adds two for each cell, so they are recognised only once."""
+
+    @property
+    def values(self) -> dict[str, Any]:
+        values: dict[str, Any] = self._shell.user_ns
+        return values
+
+    def __contains__(self, name: str) -> bool:
+        values, hidden = self._shell.user_ns, self._shell.user_ns_hidden
+        if name not in values or name in _NOT_VARIABLES or jupyter_private.is_history_name(name):
+            return False
+        return not (name in hidden and hidden[name] is values[name])
+
+    def bindings(self) -> dict[str, Any]:
+        values, hidden = self.values.copy(), self._shell.user_ns_hidden
+        self._not_variables.update(filter(jupyter_private.is_history_name, values.keys() - self._not_variables))
+        names = values.keys() - self._not_variables
+        return {
+            name: values[name]
+            for name in filter(names.__contains__, values)
+            if not (name in hidden and hidden[name] is values[name])
+        }

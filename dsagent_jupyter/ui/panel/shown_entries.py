@@ -1,0 +1,48 @@
+"""Transcript entries in the form that the panel draws."""
+
+from ...domain.markdown import safe_answer
+from ...domain.plain import plain
+from ...domain.text import clip, counted
+from ...domain.transcript import SHOWN_OUTPUT, entries
+from ...kernels.outputs import printed_text
+from . import protocol
+
+
+def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
+    common = protocol.Shown(position=position, id=entry.id, text=entry.text, status=entry.status)
+    match entry:
+        case entries.RequestEntry():
+            return {**common, "kind": "request", "cell": entry.cell, "ask": entry.ask, "images": list(entry.images)}
+        case entries.WordsEntry():
+            return {**common, "kind": "words", "text": safe_answer(entry.text, entry.figures), "is_report": False}
+        case entries.AnswerEntry():
+            text = safe_answer(entry.text, entry.figures)
+            return {**common, "kind": "answer", "text": text, "is_report": entry.is_report}
+        case entries.NoteEntry():
+            return {**common, "kind": "note"}
+        case entries.StageEntry():
+            return {**common, "kind": "stage"}
+        case entries.PlanEntry():
+            return {**common, "kind": "plan", "steps": plain(entry.steps)}
+        case entries.BoardEntry(board=board):
+            stages, criteria, verdicts = plain([board.stages, board.criteria, board.plan_verdicts])
+            return {**common, "kind": "board", "stages": stages, "criteria": criteria, "plan_verdicts": verdicts}
+        case entries.StepEntry():
+            return {
+                **common,
+                "kind": "step",
+                "output": clip(printed_text(entry.outputs), SHOWN_OUTPUT) if entry.outputs else entry.output,
+                "error": entry.error,
+                "aftermath": entry.aftermath,
+                "changes": list(entry.changes),
+                "count": entry.count,
+                "images": [f"data:{kind};base64,{plot}" for kind, plot in entry.plots[-1:]],
+            }
+        case entries.ToolEntry():
+            return {**common, "kind": "tool", "name": entry.name, "output": entry.output}
+        case entries.ChangeEntry():
+            return {**common, "kind": "change", "cell": entry.cell, "before": entry.before, "after": entry.after}
+        case entries.EndEntry():
+            usage = f"{counted(entry.rounds, 'round')} · {entry.usage}" if entry.usage else ""
+            return {**common, "kind": "end", "usage": usage}
+    return None
