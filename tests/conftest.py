@@ -9,13 +9,28 @@ from dsagent_jupyter.models import model as model_module
 from dsagent_jupyter.models.providers import PROVIDERS
 
 from .support.harness import Harness
-from .support.kernels import PYTHONS, Kernel, install_kernelspecs
+from .support.kernels import PYTHONS, ROOT, Kernel, install_kernelspecs
 from .support.scripted import ScriptedModel
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+SLOW_FIXTURES = {"start_kernel", "browser"}
+SLOW_FILES = {
+    *("test_planner", "test_conversational", "test_data_scientist", "test_cli", "test_docs", "test_notebooks"),
+    *("test_local", "test_mcp", "test_dask", "test_spark", "test_install", "test_dabench"),
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Fast is all that starts no kernel, browser or server process."""
+    for item in items:
+        is_slow_file = item.path.stem in SLOW_FILES or item.path == ROOT / "tests/test_faults.py"
+        if not is_slow_file and SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker("fast")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -55,6 +55,11 @@ def test_workflow(shell, model, capsys):
         assert shell.run_cell(example).success and "1 of 1 met" in capsys.readouterr().out
 
 
+def test_stale(shell, capsys):
+    assert shell.run_cell(blocks("docs/going-back.md", "ipython")[0]).success
+    assert "No cell is stale." in capsys.readouterr().out
+
+
 def test_memory(shell, capsys):
     shell.run_line_magic("load_ext", "dsagent_jupyter")
     assert shell.run_cell(blocks("docs/memory.md", "ipython")[0]).success

@@ -77,10 +77,12 @@ class _Walk:
         self.found: dict[str, Stale] = {}
         self._history = history
         self._ids = ids
+        self._below = set(ids)
         self._expected: dict[str, _Expected] = {}
 
     def visit(self, cell: NotebookCell) -> None:
         history = self._history
+        self._below.discard(cell.id)
         run = history.standing_run(cell.id)
         if run and same_code(run.source, cell.source):
             if reason := self._reason(run):
@@ -108,8 +110,11 @@ class _Walk:
             if expected is None:
                 if run and now.content is not None and run.was_watched and not _is_import(self._history, name):
                     yield Stale("", Cause.ORPHAN, name)
-            elif expected.version and expected.version.content != now.content:
+            elif expected.version and not _are_alike(expected.version, now, is_shared=bool(run and name in run.shared)):
                 self.found.setdefault(expected.cell, Stale(expected.cell, Cause.OVERWRITTEN, name))
+
+    def _is_above(self, run: Run) -> bool:
+        return run.cell in self._ids and run.cell not in self._below
 
     def _reason(self, run: Run) -> tuple[Cause, str] | None:
         if run.unfinished:
@@ -123,18 +128,21 @@ class _Walk:
         if expected is None:
             if maker is None or seen.content is None:
                 return None
-            return Cause.INPUT_LATE if maker.cell in self._ids and maker.cell != run.cell else Cause.INPUT_GONE
+            return Cause.INPUT_LATE if maker.cell in self._below else Cause.INPUT_GONE
         if expected.version is None:
             return Cause.INPUT_STALE
-        is_other_object = name in run.shared and expected.version.born != seen.born
-        if expected.version.content != seen.content or is_other_object:
+        if not _are_alike(expected.version, seen, is_shared=name in run.shared):
             if maker and maker.cell == run.cell:
                 return Cause.RAN_TWICE
-            is_from_elsewhere = maker and maker.cell != expected.cell and maker.number > expected.version.run
-            if maker and is_from_elsewhere:
-                return Cause.INPUT_LATE if maker.cell in self._ids else Cause.INPUT_GONE
-            return Cause.INPUT_CHANGED
+            if maker is None or maker.number < expected.version.run or self._is_above(maker):
+                return Cause.INPUT_CHANGED
+            return Cause.INPUT_LATE if maker.cell in self._below else Cause.INPUT_GONE
         return Cause.INPUT_STALE if expected.cell in self.found and not _is_import(self._history, name) else None
+
+
+def _are_alike(one: Version, other: Version, is_shared: bool) -> bool:
+    """An equal copy will not do for an object that other variables hold too."""
+    return one.content == other.content and not (is_shared and one.born != other.born)
 
 
 def _is_import(history: History, name: str) -> bool:

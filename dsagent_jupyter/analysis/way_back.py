@@ -78,14 +78,15 @@ class _Finder:
         targets, runs = set(names), list(self._runs)
         while True:
             chosen, unmade = self._slice(runs, targets, restored)
-            tied = {name for run in chosen if run.shared & targets for name in run.shared & run.wrote.keys()}
+            made = {name for run in chosen for name in run.wrote}
+            # A new object must be new for all the names that hold it.
+            tied = {name for run in chosen if run.shared & targets for name in run.shared & made}
             lost = {name for name in unmade if not self.existed(name)}
             unfed = [run for run in chosen if run.cell in self._later and lost & run.read.keys()]
             if tied <= targets and not unfed:
                 break
             targets |= tied
             runs = [run for run in runs if run not in unfed]
-        made = {name for run in chosen for name in run.wrote}
         obstacles = {name for name in unmade if name not in targets or name in made or self._lost_its_cell(name)}
         replayed = {run.cell for run in chosen} | self._cells
         discards = {name for name in targets if any(run.cell not in replayed for run in self._ancestry(name)[0])}

@@ -144,9 +144,7 @@ class NotebookAgent:
         history = self.kernel.recorder.history
         replacement = replacement_for(task, session, history, cell, on_screen, again, instead_of)
         replaces = [cell for cell in fields.get("replaces", ()) if replacement and cell in replacement.cells]
-        asked_in = RequestEntry(
-            cell=cell or None, in_magic=shows_inline, notebook=caller.place.notebook if caller else "", key=key
-        )
+        asked_in = RequestEntry(cell=cell or None, notebook=caller.place.notebook if caller else "", key=key)
         with self.attending(settings, shows_inline, request, replaces) as audience:
             if replacement:
                 replacement.is_in_batch = self.is_in_batch()

@@ -52,6 +52,7 @@ export class AgentModel {
     const session = context.sessionContext;
     this.channel = new Channel(session, cellId => this.identify(cellId));
     this.sync = new NotebookSync(context.model, this.channel);
+    void context.ready.then(() => this.sync.noteLoaded());
     this.stale = new StaleCells(context.model, session, this.channel);
     this.channel.received.connect((_, message) => this.onMessage(message));
     session.kernelChanged.connect(() => this.onNewKernel());

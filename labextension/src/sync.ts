@@ -13,6 +13,7 @@ export class NotebookSync {
   private views = new Map<NotebookPanel, Follower>();
   private listening = new Set<string>();
   private running = new Set<string>();
+  private asLoaded: string | null = null;
 
   constructor(
     private notebook: INotebookModel,
@@ -22,6 +23,10 @@ export class NotebookSync {
   get view(): NotebookPanel | undefined {
     const views = [...this.views.keys()];
     return views.find(view => view.isVisible) ?? views[0];
+  }
+
+  noteLoaded(): void {
+    this.asLoaded = this.text();
   }
 
   addView(view: NotebookPanel): void {
@@ -97,7 +102,7 @@ export class NotebookSync {
         writing.mark(notebook, message.id, message.state);
         break;
       case 'restore':
-        writing.restore(notebook, message.cells);
+        writing.restore(notebook, message.cells, message.cells.length > 0 && this.text() === this.asLoaded);
         break;
       case 'begin':
         writing.begin(notebook, message.request, message.replaces);
@@ -113,6 +118,10 @@ export class NotebookSync {
         this.views.forEach(follower => follower.follow(message.id));
     }
     return {};
+  }
+
+  private text(): string {
+    return JSON.stringify([...this.notebook.cells].map(cell => cell.sharedModel.getSource()));
   }
 
   private put(cell: WrittenCell): void {

@@ -41,7 +41,7 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
     setTag(cell, tag);
   } else if (isAsWritten(cell)) {
     if (cell.sharedModel.getSource() !== written.source) {
-      cell.sharedModel.setSource(written.source);
+      rewrite(cell, true, () => cell?.sharedModel.setSource(written.source));
     }
     setTag(cell, tag);
   }
@@ -73,10 +73,7 @@ export function edit(
   if (cell?.sharedModel.getSource() !== before) {
     return false;
   }
-  cell.sharedModel.setSource(after);
-  if (isQuiet) {
-    keepClean(cell);
-  }
+  rewrite(cell, isQuiet, () => cell.sharedModel.setSource(after));
   return true;
 }
 
@@ -95,14 +92,15 @@ export function commentOut(notebook: INotebookModel, id: string): void {
   const tag = cell && tagOf(cell);
   if (cell && tag && isAsWritten(cell)) {
     const lines = ['The kernel stopped during this step.', ...cell.sharedModel.getSource().split('\n')];
-    cell.sharedModel.setSource(lines.map(line => `# ${line}`.trimEnd()).join('\n'));
+    rewrite(cell, true, () =>
+      cell.sharedModel.setSource(lines.map(line => `# ${line}`.trimEnd()).join('\n'))
+    );
     setTag(cell, { ...tag, role: 'failed' });
   }
 }
 
 /** Brings back what a reload has lost. If the user has edited the notebook since, only the missing cells. */
-export function restore(notebook: INotebookModel, cells: ScreenCell[]): void {
-  const isUntouched = !notebook.dirty && cells.length > 0;
+export function restore(notebook: INotebookModel, cells: ScreenCell[], isUntouched: boolean): void {
   const wanted = new Set(cells.map(cell => cell.id));
   [...notebook.cells]
     .filter(cell => isUntouched && !wanted.has(cell.id))
@@ -125,9 +123,12 @@ export function restore(notebook: INotebookModel, cells: ScreenCell[]): void {
   });
 }
 
-function keepClean(cell: ICellModel): void {
-  if (isCodeCellModel(cell)) {
-    setCount(cell, cell.executionCount);
+/** A quiet change is ours, so JupyterLab must not flag the cell as edited since it ran. */
+function rewrite(cell: ICellModel, isQuiet: boolean, change: () => void): void {
+  const wasClean = isCodeCellModel(cell) && !cell.isDirty;
+  change();
+  if (isQuiet && wasClean) {
+    Reflect.set(cell, 'isDirty', false); // It does nothing in a JupyterLab that has no setter.
   }
 }
 
@@ -168,7 +169,8 @@ function writeMark(cell: ICellModel, text: string): void {
   if (found) {
     const line = found[2].replace(/\s+(--again|#(done|unfinished|undone):\w+)(?=\s|$)/g, '').trimEnd();
     // Only that line, so that a cursor further down stays where it is.
-    cell.sharedModel.updateSource(found[1].length, found[0].length, `${line} ${text}`);
-    keepClean(cell);
+    rewrite(cell, true, () =>
+      cell.sharedModel.updateSource(found[1].length, found[0].length, `${line} ${text}`)
+    );
   }
 }

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import stat
 from dataclasses import replace
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from dsagent_jupyter.domain.events import EventType
+from dsagent_jupyter.domain.transcript.entries import KINDS
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.store import database
 from dsagent_jupyter.store.conversations import ConversationStore
@@ -108,3 +110,21 @@ def test_an_unusable_database_is_named_once_and_the_analysis_goes_on(agent, mode
     model.script(run("x = 1"), say("Done."))
     turn = agent.ask()
     assert turn.success and sum(told in event.message for event in turn.of(EventType.NOTICE)) == 1
+
+
+def test_what_the_released_commit_stored_opens_whole_and_is_written_back_unchanged(home):
+    home.mkdir()
+    connection = sqlite3.connect(home / "dsagent.db")
+    connection.executescript(Path(__file__).with_name("released.sql").read_text(encoding="utf-8"))
+    (conversation,) = connection.execute("SELECT id FROM conversations").fetchone()
+    query = "SELECT body FROM items WHERE conversation = ? ORDER BY list, position"
+    stored = [json.loads(body) for (body,) in connection.execute(query, (conversation,))]
+    record = (store := ConversationStore(home)).load(conversation)
+    assert {entry.kind for entry in record.transcript.entries} == KINDS.keys() - {"words"}
+    record.branch()
+    store.save(record, str)
+    for then, (body,) in zip(stored, connection.execute(query, (record.id,)), strict=True):
+        now = json.loads(body)
+        if isinstance(then, dict) and "details" in then:
+            now["details"] = {name: now["details"][name] for name in then["details"]}
+        assert now == then

@@ -18,6 +18,7 @@ SETUP = [
     "n = 1; m = 2; xs = [1]; ys = [2]; box = {'xs': xs}; queue = Queue(); numbers = iter(range(1000))",
     "def scaled(): return n * 10",
 ]
+FIRST = len(SETUP)
 NAMES = ["df", "big", "n", "m", "xs", "ys", "box", "queue", "total"]
 CODE = [
     "df['a'] *= 2",
@@ -63,6 +64,7 @@ class Report:
     outdated: set
     not_run: set
     orphans: set
+    has_edits: bool
 
     def __bool__(self):
         return bool(self.outdated or self.not_run)
@@ -75,6 +77,8 @@ class Wanderer:
         self.notebook, self.model, self.random = notebook, model, random.Random(seed)
         self.log = []
         self.is_clean = True
+        self._began_clean = set()
+        """Cells that were written in a notebook which has agreed with its kernel ever since."""
 
     def wander(self, count):
         actions = [self.turn] * 4 + [self.undo, self.regenerate, self.run_all] * 2
@@ -83,10 +87,15 @@ class Wanderer:
         for _ in range(count):
             action = self.random.choice(actions)
             self.log.append(action.__name__)
+            known = {cell.id for cell in self.notebook.cells}
             stays_clean = action() and self.is_clean
             report, differs = self.check()
             assert not (stays_clean and (report or differs)), self.story(f"{report}, {differs}")
+            if stays_clean:
+                self._began_clean |= {cell.id for cell in self.notebook.cells} - known
             self.is_clean = not (report or differs or report.orphans)
+            if not self.is_clean:
+                self._began_clean.clear()
 
     def check(self):
         notebook = self.notebook
@@ -102,7 +111,7 @@ class Wanderer:
         differs = {name for name in NAMES if live.get(name) != fresh.get(name)}
         for name in differs - report.orphans:
             cause = reported & writers.get(name, set()) or {n for n in reported if name in cells[n].source}
-            assert cause or (reported and name in ("xs", "ys", "box")), self.story(
+            assert cause or report.has_edits or (reported and name in ("xs", "ys", "box")), self.story(
                 f"{name}: {live.get(name)} for {fresh.get(name)}"
             )
         return report, differs - report.orphans
@@ -115,6 +124,7 @@ class Wanderer:
             {int(n) - 1 for line in lines for n in re.findall(r"^- cell (\d+)", line)},
             {int(n) - 1 for line in lines if line.startswith("Not run") for n in re.findall(r"cell (\d+)", line)},
             {name for line in lines if line.startswith("In the kernel") for name in re.findall(r"`(\w+)`", line)},
+            "edited" in text,
         )
 
     def story(self, problem):
@@ -131,7 +141,7 @@ class Wanderer:
     def failed_turn(self):
         self.model.script(run(f"{self._code()}\n1 / 0"), failure(401, "no"))
         self.notebook.ask("Try this.")
-        return True
+        return "next(" not in self.log[-1]  # No rollback takes an item back into an iterator.
 
     def explain(self):
         self.model.script(say("Because."))
@@ -139,9 +149,10 @@ class Wanderer:
         return True
 
     def undo(self):
-        is_last = self.notebook.cells[-1].role == "answer"
+        before = [cell.id for cell in self.notebook.cells]
         self.log.append(f"  {self.notebook.undo()}")
-        return is_last and self._turns_are_in_order
+        after = [cell.id for cell in self.notebook.cells]
+        return after == before[: len(after)] and self._began_clean.issuperset(before[len(after) :])
 
     def regenerate(self):
         requests = [n for n, cell in enumerate(self.notebook.cells) if cell.role == "request"]
@@ -154,7 +165,7 @@ class Wanderer:
         self.model.script(failure(401, "no")) if has_wrong_key else self._script()
         self.log.append(f"  {index} {has_wrong_key}")
         self.notebook.regenerate(index)
-        return has_wrong_key or (is_last and self._turns_are_in_order)
+        return has_wrong_key or (is_last and request in self._began_clean)
 
     def run_all(self):
         if self.notebook.run_all():
@@ -173,7 +184,7 @@ class Wanderer:
     def edit(self):
         if (index := self._some_code()) is not None:
             self.notebook.set_source(index, self._code())
-            self._turns_are_in_order &= not self.notebook.cells[index].role
+            self._began_clean.clear()
             if self.random.random() < 0.6:
                 self.log.append("  and run")
                 self.notebook.run_cell(index)
@@ -187,12 +198,9 @@ class Wanderer:
 
     def move(self):
         if (index := self._some_code()) is not None:
-            self._turns_are_in_order = False
+            self._began_clean.clear()
             self.notebook.move(index, to := self._somewhere())
             self.log.append(f"  to {to}")
-
-    _turns_are_in_order = True
-    """No step has been edited or moved, so a turn's cells go as a whole."""
 
     @property
     def _reads_from_below(self):
@@ -208,7 +216,7 @@ class Wanderer:
     def _somewhere(self):
         return self.random.randint(len(SETUP), max(len(SETUP), len(self.notebook.cells) - 1))
 
-    def _some_code(self, start=len(SETUP)):
+    def _some_code(self, start=FIRST):
         indices = [n for n, cell in enumerate(self.notebook.cells) if n >= start and cell.kind == "code"]
         self.log.append(f"  {(index := self.random.choice(indices or [None]))}")
         return index

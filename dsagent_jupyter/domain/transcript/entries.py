@@ -35,8 +35,6 @@ class RequestEntry(Entry):
     """The user's cell that it is to fix or explain."""
     cell: str | None = None
     """The cell that holds it."""
-    in_magic: bool = False
-    """That cell is a magic of the user's, not a heading of ours."""
     notebook: str = ""
     """The notebook on screen that its cells went to."""
     key: str | None = None

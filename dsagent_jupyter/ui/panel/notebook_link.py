@@ -109,13 +109,14 @@ class NotebookLink:
 
     def take_back(self, turns: Iterable[PastTurn]) -> None:
         """Remove their cells, except those that the user has edited."""
+        headings = {cell["id"] for cell in self._last_seen if cell["kind"] == "markdown"}
         for turn in turns:
             for cell_id in turn.cells:
                 self._remove(cell_id)
-            if turn.request.cell:
+            if turn.request.cell in headings:
+                self._remove(turn.request.cell)
+            elif turn.request.cell:
                 self._mark(turn.request.cell, "undone")
-                if not turn.request.in_magic:
-                    self._remove(turn.request.cell)
 
     def offer_to(self, client: str) -> None:
         """Another tab has opened this notebook. It takes over only if the owner is gone, as after a reload."""
@@ -156,7 +157,7 @@ class NotebookLink:
             case EndEntry(status=Ending.ANSWERED):
                 transcript = self.session.transcript
                 for turn in with_earlier_parts(transcript.entries, transcript.last_turn[0].id):
-                    if turn.request.cell and turn.request.in_magic:
+                    if turn.request.cell:
                         self._mark(turn.request.cell, "done")
 
     def _clear_failures(self) -> None:
