@@ -5,8 +5,11 @@ import pytest
 from .support.screen import Screen
 from .support.wander import SETUP, Wanderer
 
+ALIASING = (9, 75, 150, 175, 182)
+"""Seeds on which an equal copy stands in for a shared object."""
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WANDER_SEEDS", "6"))))
+
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("WANDER_SEEDS", "3"))), *ALIASING}))
 def test_the_kernel_equals_a_fresh_run_or_the_cells_that_differ_are_reported(kernel, model, seed):
     notebook = Screen(kernel, *SETUP)
     assert notebook.run_all()

@@ -85,8 +85,8 @@ class Run:
     """Those of its writes that changed an object which was there before."""
     doubted: frozenset[str] = frozenset()
     """Those of its writes that are not certain."""
-    shared: frozenset[str] = frozenset()
-    """Those of its names whose object is held by others too."""
+    shared: Mapping[str, set[str]] = field(default_factory=dict)
+    """Those of its names whose object is held by others too, each with the others."""
     unfinished: frozenset[str] = frozenset()
     """Written by the part of a stopped step that its cell no longer runs."""
     was_watched: bool = True
@@ -165,7 +165,7 @@ class History:
         source = execution.source if execution.finished is None else execution.finished
         run = Run(len(self.runs), source, execution.origin, was_watched=sights is not None, failed=execution.failed)
         run.seconds, run.effects = execution.seconds, execution.effects
-        run.shared = frozenset(name for name, others in execution.shares.items() if others)
+        run.shared = {name: others for name, others in execution.shares.items() if others}
         bound, changed, run.doubted = self._written(execution, flow)
         run.mutated = frozenset(name for name in changed if name not in bound or name in _changed_first(run, flow))
         unknown = (names for held, names in execution.held_functions.items() if held not in self.scope.functions)

@@ -1,6 +1,6 @@
 """Which cells' outputs no longer follow from the notebook, and which to run to mend that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..domain.cells import NotebookCell
@@ -79,6 +79,8 @@ class _Walk:
         self._ids = ids
         self._below = set(ids)
         self._expected: dict[str, _Expected] = {}
+        self._sharers: dict[str, set[str]] = {}
+        """In a fresh run, the other names that would hold each name's object."""
 
     def visit(self, cell: NotebookCell) -> None:
         history = self._history
@@ -87,13 +89,18 @@ class _Walk:
         if run and same_code(run.source, cell.source):
             if reason := self._reason(run):
                 self.found[cell.id] = Stale(cell.id, *reason)
+                self._doubt_sharers(run.mutated, cell.id)
             self._expected |= {name: _Expected(cell.id, version) for name, version in run.wrote.items()}
+            self._unshare(run.wrote.keys() - run.mutated)
+            for name, others in run.shared.items():
+                self._sharers.setdefault(name, set()).update(others)
             return
         flow = history.scope.flow(cell.source)
         if run or cell.id in history.taken_back:
             self.found[cell.id] = Stale(cell.id, Cause.EDITED if run else Cause.TAKEN_BACK)
         elif flow.writes:
             self.found[cell.id] = Stale(cell.id, Cause.NOT_RUN)
+        self._doubt_sharers(flow.changes, cell.id)
         imports = effects_of(cell.source).imports
         for name in flow.binds | flow.may_bind | flow.changes | set(run.wrote if run else ()):
             if not (name in imports and _is_import(history, name)):
@@ -110,8 +117,19 @@ class _Walk:
             if expected is None:
                 if run and now.content is not None and run.was_watched and not _is_import(self._history, name):
                     yield Stale("", Cause.ORPHAN, name)
-            elif expected.version and not _are_alike(expected.version, now, is_shared=bool(run and name in run.shared)):
+            elif expected.version and not _are_alike(expected.version, now, self._is_shared(name, run)):
                 self.found.setdefault(expected.cell, Stale(expected.cell, Cause.OVERWRITTEN, name))
+
+    def _is_shared(self, name: str, run: Run | None) -> bool:
+        return bool(self._sharers.get(name) or (run and name in run.shared))
+
+    def _unshare(self, names: Iterable[str]) -> None:
+        for name in names:
+            for other in self._sharers.pop(name, ()):
+                self._sharers.get(other, set()).discard(name)
+
+    def _doubt_sharers(self, changed: Iterable[str], cell: str) -> None:
+        self._expected |= {other: _Expected(cell, None) for name in changed for other in self._sharers.get(name, ())}
 
     def _is_above(self, run: Run) -> bool:
         return run.cell in self._ids and run.cell not in self._below
@@ -131,7 +149,7 @@ class _Walk:
             return Cause.INPUT_LATE if maker.cell in self._below else Cause.INPUT_GONE
         if expected.version is None:
             return Cause.INPUT_STALE
-        if not _are_alike(expected.version, seen, is_shared=name in run.shared):
+        if not _are_alike(expected.version, seen, self._is_shared(name, run)):
             if maker and maker.cell == run.cell:
                 return Cause.RAN_TWICE
             if maker is None or maker.number < expected.version.run or self._is_above(maker):

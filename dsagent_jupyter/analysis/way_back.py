@@ -69,7 +69,9 @@ class _Finder:
         versions = {name: v for name in affected if (v := restorable(name)) and v.run not in self._tainted}
         while True:
             lacking = affected - versions.keys()
-            tied = {name for run in self.own if run.shared & lacking for name in run.shared} & versions.keys()
+            tied = {
+                other for run in self.own for name in lacking for other in run.shared.get(name, ())
+            } & versions.keys()
             if not tied:
                 return versions
             versions = {name: version for name, version in versions.items() if name not in tied}
@@ -80,7 +82,13 @@ class _Finder:
             chosen, unmade = self._slice(runs, targets, restored)
             made = {name for run in chosen for name in run.wrote}
             # A new object must be new for all the names that hold it.
-            tied = {name for run in chosen if run.shared & targets for name in run.shared & made}
+            tied = {
+                other
+                for run in runs
+                for name in targets & run.shared.keys()
+                for other in run.shared[name]
+                if other in made or (other in run.wrote and run.wrote[other].born == self._history.version(other).born)
+            }
             lost = {name for name in unmade if not self.existed(name)}
             unfed = [run for run in chosen if run.cell in self._later and lost & run.read.keys()]
             if tied <= targets and not unfed:

@@ -1,0 +1,16 @@
+"""A classic mistake of analysis, noticed while a step ran."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Literal["join", "missing", "leakage"]
+    text: str
+    """One sentence with what happened. It may hold counts and column names, but no value from the data."""
+    subject: str
+    """Equal for every attempt at the same operation, so that a later, sound one mends this finding."""
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.text}"
