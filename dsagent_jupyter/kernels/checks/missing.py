@@ -1,0 +1,102 @@
+"""Rows that a pandas group-by leaves out, and values that a coercion turns into missing ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...domain.findings import Finding
+from . import pandas_private
+from .ledger import Ledger, column_names, listed
+from .taps import TAPS, Call
+
+EXACT_ROWS = 200_000
+_GROUPINGS = {"groupby": "group-by", "pivot_table": "pivot table", "crosstab": "cross-tabulation"}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    keys: tuple[str, ...]
+    """Those with missing values."""
+    rows_kept: int
+
+
+@dataclass(frozen=True)
+class Coercion:
+    column: tuple[str, ...]
+    values_kept: int
+    rows: int
+
+
+def tap() -> None:
+    TAPS.add(pd.DataFrame.groupby, _check_grouping, is_inner=True)
+    for grouping in (pd.Series.groupby, pd.DataFrame.pivot_table, pd.pivot_table, pd.crosstab):
+        TAPS.add(grouping, _check_grouping)
+    for coercion in (pd.to_numeric, pd.to_datetime, pd.to_timedelta):
+        TAPS.add(coercion, _check_coercion)
+
+
+def _check_grouping(call: Call, ledger: Ledger) -> None:
+    grouped = call if call.name == "groupby" else next((c for c in call.inner if c.name == "groupby"), None)
+    if grouped is None:
+        return
+    keys, rows = pandas_private.group_keys(grouped.result), len(grouped.args[0])
+    gaps = [] if "dropna" in call.given else [(name, _gaps(values, codes)) for name, values, codes in keys]
+    gaps = [(name, gap) for name, gap in gaps if gap is not None]
+    if not gaps:
+        names = set(column_names(name for name, _, _ in keys))
+        # A sound group-by of some subset says nothing about the whole.
+        ledger.mend(Grouping, lambda old: rows >= old.rows_kept and (set(old.keys) <= names if old.keys else not names))
+        return
+    left_out = int(np.count_nonzero(gaps[0][1] if len(gaps) == 1 else np.logical_or.reduce([gap for _, gap in gaps])))
+    attempt = Grouping(column_names(name for name, _ in gaps), rows - left_out)
+    named = listed(attempt.keys, "its key")
+    text = f"The {_GROUPINGS[call.name]} left out {left_out:,} of {rows:,} rows, which have no value for {named}."
+    ledger.report(Finding("missing", text, f"grouping by {named}"), attempt)
+
+
+def _gaps(values: Any, codes: Any = None) -> Any:
+    """A mask of the missing values, or None if there are none. Each type has its cheapest way to tell."""
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "iub":
+        return None
+    if getattr(dtype, "storage", None) == "pyarrow":
+        if not getattr(values, "array", values).__arrow_array__().null_count:
+            return None
+    elif codes and len(values) > EXACT_ROWS and dtype.kind == "O" and not isinstance(dtype, pd.CategoricalDtype):
+        return codes() < 0 if codes().min() < 0 else None
+    mask = np.asarray(pd.isna(values))
+    return mask if mask.any() else None
+
+
+def _check_coercion(call: Call, ledger: Ledger) -> None:
+    source = call.given["arg"]
+    if not isinstance(source, pd.Series | pd.Index | pd.DataFrame | np.ndarray | list | tuple):
+        return
+    column, rows = column_names([getattr(source, "name", None)]), len(source)
+    gaps = _gaps(call.result) if call.given.get("errors") == "coerce" else None
+    lost, is_estimate = (0, False) if gaps is None else _lost(source, np.flatnonzero(gaps))
+    kept = rows - (0 if gaps is None else int(np.count_nonzero(gaps)))
+    if not lost:
+        # Converting the damaged column once more loses nothing, and brings nothing back.
+        is_converted = getattr(getattr(source, "dtype", None), "kind", "O") in "fMm"
+        ledger.mend(Coercion, lambda old: old.column == column and kept >= old.values_kept and not is_converted)
+        return
+    named = listed(column, "its input")
+    count = f"{'about ' if is_estimate else ''}{lost:,} of the {rows:,}"
+    text = f"{call.name} turned {count} values of {named} into missing ones."
+    ledger.report(Finding("missing", text, f"coercion of {named}"), Coercion(column, kept, rows))
+
+
+def _lost(source: Any, positions: Any) -> tuple[int, bool]:
+    """How many of these positions held something, and whether that is an estimate."""
+    sample = positions[:: len(positions) // 20_000 + 1]
+    if isinstance(source, pd.DataFrame):
+        held = int(source.take(sample).notna().all(axis=1).sum())
+    else:
+        values = pd.Series([source[i] for i in sample] if isinstance(source, list | tuple) else source.take(sample))
+        held = sum(
+            not (isinstance(v, str) and v.strip().lower() in ("", "nan", "nat")) for v in values.dropna().tolist()
+        )
+    return round(held * len(positions) / len(sample)), len(sample) < len(positions)
