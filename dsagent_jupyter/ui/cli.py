@@ -11,6 +11,7 @@ from ..api.progress import Progress
 from ..domain.text import as_shown
 from ..errors import AgentError
 from ..runtime import doctor, rerun
+from ..runtime.report import report_file
 from ..runtime.session import Session
 from .widgets import gate_prompt
 
@@ -35,10 +36,16 @@ def main(argv: list[str] | None = None) -> int:
     serve.add_argument("--toolkit", metavar="PACKAGE", help="a folder whose __init__.py has TOOLKIT_REGISTRY")
     serve.add_argument("--model", help="provider/model, or local")
     serve.add_argument("--no-web", action="store_true", help="leave out the chat page")
+    report = commands.add_parser("report", help="write a notebook as one HTML page for people who do not read code")
+    report.add_argument("notebook", metavar="NOTEBOOK", type=Path)
+    report.add_argument("--output", metavar="PATH", type=Path, help="default: the notebook's name with .html")
+    report.add_argument(
+        "--execute", action="store_true", help="run the notebook in a fresh kernel first, with no model"
+    )
     commands.add_parser("doctor", help="check the installation, the lab extension and the model")
     options = parser.parse_args(argv)
     try:
-        return {"run": _run, "serve": _serve, "doctor": _doctor}[options.command](options)
+        return {"run": _run, "serve": _serve, "report": _report, "doctor": _doctor}[options.command](options)
     except AgentError as error:
         print(error, file=sys.stderr)
         return 1
@@ -80,6 +87,11 @@ def _serve(options: argparse.Namespace) -> int:
     server = AgentHTTPServer(options.config, options.toolkit, enable_web=not options.no_web)
     server.agent.model = options.model or server.agent.model
     server.run(options.host, options.port)
+    return 0
+
+
+def _report(options: argparse.Namespace) -> int:
+    print(report_file(options.notebook, options.output, options.execute))
     return 0
 
 

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from ...domain.markdown import UNVERIFIED
+from ...domain.text import encodable
 from .outline import text_of
 
 _SVG = "image/svg+xml"
@@ -40,7 +41,7 @@ _CLEANER = nh3.Cleaner(
     url_schemes={"http", "https", "mailto", "data", "attachment"},
     link_rel=None,
 )
-_PAPER_WIDTHS = ((230, "widest"), (160, "wider"), (105, "wide"))
+_PAPER_WIDTHS = ((200, "widest"), (140, "wider"), (95, "wide"))
 """Characters in a table's row, beyond which it is printed smaller."""
 
 
@@ -65,7 +66,7 @@ class Markup:
 
     def redacted(self, text: str) -> str:
         """Encoded images are passed over: a stretch of one can look like a key."""
-        parts = _ENCODED_BITMAP.split(text.encode(errors="replace").decode())
+        parts = _ENCODED_BITMAP.split(encodable(text))
         return "".join(part if number % 2 else self._redact(part) for number, part in enumerate(parts))
 
     def text(self, text: str) -> str:

@@ -10,7 +10,8 @@ from ..marks import split_mark
 Output = dict[str, Any]
 
 _QUESTION = re.compile(r"\s*(%%agent(?!\S).*)\n?")
-_COMMAND = re.compile(r"^[ \t]*(?:# )?%(?:agent|load_ext|reload_ext)(?!\S).*\n?", re.MULTILINE)
+_HOUSEKEEPING = re.compile(r"^[ \t]*(?:# )?%(?:agent|load_ext|reload_ext)(?!\S).*\n?", re.MULTILINE)
+_COMMAND = re.compile(r"^([ \t]*)%agent(?!\S).*", re.MULTILINE)
 _SHOWN_CODE = re.compile(r"(`{3,})python\n(.*)\n\1\s*", re.DOTALL)
 _OWN_NOTE = re.compile(r'<div style="[^"]*var\(--jp-')
 
@@ -47,6 +48,10 @@ def split_question(source: str) -> tuple[str, str] | None:
     """The magic line and the question, if this is a `%%agent` cell."""
     found = _QUESTION.match(source)
     return (found[1], source[found.end() :].strip()) if found else None
+
+
+def without_agent_commands(source: str) -> str:
+    return _COMMAND.sub(r"\1pass", source)
 
 
 def outline(notebook: dict[str, Any]) -> list[Section]:
@@ -101,9 +106,11 @@ def _shown(cell: Cell) -> Cell | None:
         return None
     if cell.role == "answer" and cell.is_code:
         text = "\n\n".join(filter(None, map(_markdown_in, cell.outputs)))
-        cell = replace(cell, is_code=False, source=text or "*This answer is missing: its cell has not been run.*")
+        cell = replace(
+            cell, is_code=False, source=text or "*This answer is missing: its cell failed or has not been run.*"
+        )
     elif cell.is_code:
-        cell = replace(cell, source=_COMMAND.sub("", cell.source).strip("\n"))
+        cell = replace(cell, source=_HOUSEKEEPING.sub("", cell.source).strip("\n"))
     return cell if cell.source.strip() else None
 
 

@@ -48,7 +48,8 @@ def plain_text(html: str) -> str:
 def _merged(outputs: list[Output]) -> Iterator[Output]:
     """A stream comes in pieces, and a secret may lie across two."""
     for stream, group in groupby(outputs, lambda output: output.get("name")):
-        yield from [{"text": "".join(text_of(output.get("text")) for output in group)}] if stream else group
+        pieces = list(group)
+        yield from [{"text": "".join(text_of(output.get("text")) for output in pieces)}] if stream else pieces
 
 
 def _printed(text: str, markup: Markup) -> list[str]:

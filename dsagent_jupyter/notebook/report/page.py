@@ -8,10 +8,11 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
+from pygments import highlight  # type: ignore[import-untyped]
+from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
+from pygments.lexers import PythonLexer  # type: ignore[import-untyped]
 
+from ...domain.markdown import inline_html
 from ...domain.text import one_line
 from .markup import Markup, anchor, note
 from .outline import Cell, Section, outline
@@ -25,6 +26,9 @@ def page(notebook: dict[str, Any], redact: Callable[[str], str], title: str) -> 
     sections = outline(notebook)
     cells = [cell for section in sections for cell in (section.question, section.answer, *section.cells) if cell]
     markup = Markup(redact, {cell.id for cell in cells if cell.id})
+    heading, byline = f"<h1>{markup.text(title)}</h1>", ""
+    if opening := _take_opening(sections):
+        heading, byline = _cell(opening, markup), f"{markup.text(title)} · "
     body = "\n".join(_section(section, number, markup) for number, section in enumerate(sections))
     style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("report.css", "report.js"))
     policy = (
@@ -44,8 +48,8 @@ def page(notebook: dict[str, Any], redact: Callable[[str], str], title: str) -> 
 </head>
 <body>
 <header>
-<h1>{markup.text(title)}</h1>
-<p>{today.day} {today:%B %Y}{hint * (' class="figure" href=' in body)}</p>
+{heading}
+<p class="byline">{byline}{today.day} {today:%B %Y}{hint * (' class="figure" href=' in body)}</p>
 </header>
 {_contents(sections, markup)}
 <main>
@@ -57,34 +61,44 @@ def page(notebook: dict[str, Any], redact: Callable[[str], str], title: str) -> 
 """
 
 
+def _take_opening(sections: list[Section]) -> Cell | None:
+    """A notebook that starts with a title of its own keeps it."""
+    cells = sections[0].cells if sections and not sections[0].question else []
+    return cells.pop(0) if cells and not cells[0].is_code and cells[0].source.lstrip().startswith("# ") else None
+
+
 def _pinned(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 def _contents(sections: list[Section], markup: Markup) -> str:
-    items = [
-        f'<li><a href="#part-{number}">{escape(one_line(plain_text(_question(section.question, markup)), 120))}</a></li>'
+    questions = {
+        number: one_line(plain_text(_question(section.question, markup)), 120)
         for number, section in enumerate(sections)
         if section.question
-    ]
-    return f'<nav aria-label="Questions"><ol>{"".join(items)}</ol></nav>' * (len(items) >= _FEWEST_FOR_CONTENTS)
+    }
+    items = "".join(f'<li><a href="#part-{number}">{escape(text)}</a></li>' for number, text in questions.items())
+    return f'<nav aria-label="Questions"><ol>{items}</ol></nav>' * (len(questions) >= _FEWEST_FOR_CONTENTS)
 
 
 def _section(section: Section, number: int, markup: Markup) -> str:
     answer = _cell(section.answer, markup) if section.answer else ""
     work = "\n".join(filter(None, (_cell(cell, markup, answer) for cell in section.cells)))
     if not section.question:
-        return f'<section class="own">{work}</section>'
+        return f'<section class="own">{work}</section>' * bool(work)
     question = _question(section.question, markup)
     size = " long" * (len(plain_text(question)) > _LONG_QUESTION)
-    if section.is_unfinished:
-        answer = _warnings(["This request was not finished."], markup) + answer
+    warnings = _warnings(
+        [*section.question.findings, *["This request was not finished."] * section.is_unfinished], markup
+    )
+    if not (answer or section.is_unfinished):
+        answer = note("The notebook holds no answer to this.")
     if work:
         work = f'<div class="work"><h3 class="label">How it was worked out</h3>\n{work}</div>'
     return (
         f'<section class="turn" id="part-{number}">\n'
         f'<div class="question{size}" role="heading" aria-level="2"{_id(section.question)}>{question}</div>\n'
-        f"{answer or note('The notebook holds no answer to this.')}\n{work}</section>"
+        f"{warnings}{answer}\n{work}</section>"
     )
 
 
@@ -115,7 +129,7 @@ def _code_cell(cell: Cell, markup: Markup, answer: str) -> str:
 
 
 def _warnings(lines: Iterable[str], markup: Markup) -> str:
-    return "".join(f'<p class="warning" role="note">{markup.text(line)}</p>' for line in lines)
+    return "".join(f'<p class="warning" role="note">{inline_html(markup.redacted(line))}</p>' for line in lines)
 
 
 def _id(cell: Cell) -> str:
