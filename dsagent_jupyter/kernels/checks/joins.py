@@ -26,6 +26,8 @@ class Outcome:
     """Rows of the left and the right table that an inner join found no match for. 0 where that is not known."""
     repeats: tuple[bool, bool] = (False, False)
     """Whether a matched key occurs more than once in the left and in the right table."""
+    is_lower_bound: bool = False
+    """More rows than `lost` may be."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def judge(join: Join, outcome: Outcome, allows_many: bool, ledger: Ledger) -> No
             f"{join.left.rows:,} and {join.right.rows:,} rows gave {outcome.rows:,}."
         )
     elif loss := _loss(join, outcome):
-        text = f"The inner join on {keys} dropped {loss}, which had no match."
+        text = f"The inner join on {keys} dropped {'at least ' * outcome.is_lower_bound}{loss}, which had no match."
     else:
         ledger.mend(Join, lambda earlier: earlier.is_redone_by(join))
         return

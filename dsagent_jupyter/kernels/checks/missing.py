@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,6 @@ class Grouping:
 class Coercion:
     column: tuple[str, ...]
     values_kept: int
-    rows: int
 
 
 def tap() -> None:
@@ -35,6 +35,8 @@ def tap() -> None:
         TAPS.add(grouping, _check_grouping)
     for coercion in (pd.to_numeric, pd.to_datetime, pd.to_timedelta):
         TAPS.add(coercion, _check_coercion)
+    TAPS.add(pd.Series.astype, _check_cast)
+    TAPS.add(pd.Categorical.__init__, _check_categorical)
 
 
 def _check_grouping(call: Call, ledger: Ledger) -> None:
@@ -71,22 +73,38 @@ def _gaps(values: Any, codes: Any = None) -> Any:
 
 
 def _check_coercion(call: Call, ledger: Ledger) -> None:
-    source = call.given["arg"]
+    _judge_coercion(call.name, call.given["arg"], call.result, call.given.get("errors") == "coerce", ledger)
+
+
+def _check_cast(call: Call, ledger: Ledger) -> None:
+    if getattr(call.given["dtype"], "categories", None) is not None and isinstance(call.result, pd.Series):
+        _judge_coercion("astype", call.args[0], call.result, True, ledger)
+
+
+def _check_categorical(call: Call, ledger: Ledger) -> None:
+    if call.given.get("categories") is not None or call.given.get("dtype") is not None:
+        _judge_coercion("Categorical", call.given["values"], call.args[0], True, ledger)
+
+
+def _judge_coercion(function: str, source: Any, result: Any, may_lose: bool, ledger: Ledger) -> None:
     if not isinstance(source, pd.Series | pd.Index | pd.DataFrame | np.ndarray | list | tuple):
         return
     column, rows = column_names([getattr(source, "name", None)]), len(source)
-    gaps = _gaps(call.result) if call.given.get("errors") == "coerce" else None
+    gaps = _gaps(result) if may_lose else None
     lost, is_estimate = (0, False) if gaps is None else _lost(source, np.flatnonzero(gaps))
     kept = rows - (0 if gaps is None else int(np.count_nonzero(gaps)))
     if not lost:
         # Converting the damaged column once more loses nothing, and brings nothing back.
-        is_converted = getattr(getattr(source, "dtype", None), "kind", "O") in "fMm"
+        dtype = getattr(source, "dtype", None)
+        is_converted = getattr(dtype, "kind", "O") in "fMm" or isinstance(dtype, pd.CategoricalDtype)
         ledger.mend(Coercion, lambda old: old.column == column and kept >= old.values_kept and not is_converted)
         return
-    named = listed(column, "its input")
+    # A series labelled with text may be a row, whose name is a value from the index.
+    may_be_row = isinstance(source, pd.Series) and isinstance(source.index[0], str)
+    named = listed(() if may_be_row else column, "its input")
     count = f"{'about ' if is_estimate else ''}{lost:,} of the {rows:,}"
-    text = f"{call.name} turned {count} values of {named} into missing ones."
-    ledger.report(Finding("missing", text, f"coercion of {named}"), Coercion(column, kept, rows))
+    text = f"{function} turned {count} values of {named} into missing ones."
+    ledger.report(Finding("missing", text, f"coercion of {crc32(ascii(column).encode()):08x}"), Coercion(column, kept))
 
 
 def _lost(source: Any, positions: Any) -> tuple[int, bool]:

@@ -40,11 +40,11 @@ def _outcome(join: Join, how: str, rows: int, left: Any, right: Any) -> Outcome:
     if (how, rows) in (("left", sizes[0]), ("right", sizes[1])):
         return Outcome(rows)
     if left is None or right is None:
-        if how != "inner" or (left is None and rows >= sizes[1]):
+        if how != "inner" or left is None:
             return Outcome(rows)
-        if rows > EXACT_ROWS and right is None and rows >= 2 * sizes[0]:
+        if rows > EXACT_ROWS and rows >= 2 * sizes[0]:
             return Outcome(rows, repeats=(False, True))
-        left, right = (np.arange(rows) if side is None else side for side in (left, right))
+        right = np.arange(rows)
     if rows > EXACT_ROWS and how in ("inner", "left") and (np.diff(left[:: rows // 1000]) >= 0).all():
         return _from_runs(sizes, how, left, right)
     matched = (left >= 0) & (right >= 0) if how != "inner" else slice(None)

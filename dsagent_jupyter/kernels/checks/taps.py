@@ -7,7 +7,7 @@ pickles as it always did, none of which holds for a wrapper put in the function'
 import inspect
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from threading import get_ident
@@ -133,7 +133,9 @@ class Tap:
             return
         try:
             if self._check and taps.ledger:
-                self._check(call, taps.ledger)
+                numpy = sys.modules.get("numpy")
+                with numpy.errstate(all="ignore") if numpy else nullcontext():
+                    self._check(call, taps.ledger)
         except BaseException as error:
             # Polars' panics are no `Exception`. Whatever else is not, such as an interrupt, is meant for the step.
             if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
