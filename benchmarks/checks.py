@@ -16,7 +16,7 @@ from dsagent_jupyter.kernels.checks import Checks
 from .harness import report
 
 ROWS = 10_000_000
-ROUNDS = 7
+ROUNDS = 6
 
 LARGE = f"""
 import numpy as np, pandas as pd, polars as pl

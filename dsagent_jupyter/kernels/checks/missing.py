@@ -13,6 +13,7 @@ from .ledger import Ledger, column_names, listed
 from .taps import TAPS, Call
 
 EXACT_ROWS = 200_000
+_COERCIONS = ("to_numeric", "to_datetime", "to_timedelta")
 _GROUPINGS = {"groupby": "group-by", "pivot_table": "pivot table", "crosstab": "cross-tabulation"}
 
 
@@ -33,8 +34,9 @@ def tap() -> None:
     TAPS.add(pd.DataFrame.groupby, _check_grouping, is_inner=True)
     for grouping in (pd.Series.groupby, pd.DataFrame.pivot_table, pd.pivot_table, pd.crosstab):
         TAPS.add(grouping, _check_grouping)
-    for coercion in (pd.to_numeric, pd.to_datetime, pd.to_timedelta):
-        TAPS.add(coercion, _check_coercion)
+    for coercion in _COERCIONS:
+        TAPS.add(getattr(pd, coercion), _check_coercion)
+    TAPS.add(pd.Series.apply, _check_applied, when=_applies_coercion)
     TAPS.add(pd.Series.astype, _check_cast)
     TAPS.add(pd.Categorical.__init__, _check_categorical)
 
@@ -44,6 +46,9 @@ def _check_grouping(call: Call, ledger: Ledger) -> None:
     if grouped is None:
         return
     keys, rows = pandas_private.group_keys(grouped.result), len(grouped.args[0])
+    if call.name == "crosstab":  # It groups under names of its own.
+        shown = [*call.result.index.names, *call.result.columns.names]
+        keys = [(name, *key[1:]) for name, key in zip(shown, keys, strict=False)]
     gaps = [] if "dropna" in call.given else [(name, _gaps(values, codes)) for name, values, codes in keys]
     gaps = [(name, gap) for name, gap in gaps if gap is not None]
     if not gaps:
@@ -74,6 +79,20 @@ def _gaps(values: Any, codes: Any = None) -> Any:
 
 def _check_coercion(call: Call, ledger: Ledger) -> None:
     _judge_coercion(call.name, call.given["arg"], call.result, call.given.get("errors") == "coerce", ledger)
+
+
+def _applies_coercion(call: Call) -> str:
+    """The name of the coercion that is applied to one value at a time, as it is or inside a lambda."""
+    function = call.given["func"]
+    code = function.__code__
+    if call.kwargs.get("errors") != "coerce" and "coerce" not in code.co_consts:
+        return ""
+    return next((name for name in _COERCIONS if name in (function.__name__, *code.co_names)), "")
+
+
+def _check_applied(call: Call, ledger: Ledger) -> None:
+    if isinstance(call.result, pd.Series):
+        _judge_coercion(call.note, call.args[0], call.result, True, ledger)
 
 
 def _check_cast(call: Call, ledger: Ledger) -> None:

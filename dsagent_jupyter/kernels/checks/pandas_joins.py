@@ -11,6 +11,7 @@ from .ledger import Ledger, column_names
 from .taps import TAPS, Call
 
 EXACT_ROWS = 200_000
+MAX_RUNS = 1_000_000
 
 
 def tap() -> None:
@@ -62,8 +63,9 @@ def _from_runs(sizes: tuple[int, int], how: str, left: Any, right: Any) -> Outco
     rows = len(left)
     is_again = left[1:] == left[:-1]
     extra = int(np.count_nonzero(is_again))
-    stretch = rows if extra <= EXACT_ROWS else rows * EXACT_ROWS // extra
-    partners = np.sort(right[np.flatnonzero(is_again[:stretch])])
+    # Left rows with several matches have the same last one exactly if they have the same key.
+    ends = np.flatnonzero(is_again > np.append(is_again[1:], False))[:MAX_RUNS] + 1 if extra else slice(0)
+    partners = np.sort(right[ends])
     is_multiplied = bool((partners[1:] == partners[:-1]).any())
     lost = (sizes[0] - (rows - extra), max(0, sizes[1] - rows) if extra else 0) if how == "inner" else (0, 0)
     return Outcome(rows, is_multiplied, lost, (is_multiplied or rows > sizes[1], extra > 0))

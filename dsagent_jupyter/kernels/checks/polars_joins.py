@@ -24,7 +24,7 @@ class Lazy:
 def tap() -> None:
     TAPS.add(pl.DataFrame.join, _check_eager)
     TAPS.add(pl.LazyFrame.join, _note_lazy)
-    TAPS.add(pl.LazyFrame.collect, _check_lazy, before=time.process_time)
+    TAPS.add(pl.LazyFrame.collect, _check_lazy, when=lambda _: time.process_time())
 
 
 def _check_eager(call: Call, ledger: Ledger) -> None:
@@ -63,6 +63,9 @@ def _check(given: dict[str, Any], left: pl.DataFrame, right: pl.DataFrame, rows:
     if how not in ("inner", "left", "right", "full"):
         return
     on = [given[name] if given.get(name) is not None else given["on"] for name in ("left_on", "right_on")]
+    expressions = [key for keys in on for key in (keys if isinstance(keys, list | tuple) else [keys])]
+    if not all(isinstance(key, str) or key.meta.is_column() or _can_run_again(str(key).lower()) for key in expressions):
+        return
     keys = left.select(on[0]), right.select(on[1])
     join = Join(_side(left, keys[0]), _side(right, keys[1]))
     nulls_equal = bool(given.get("nulls_equal") or given.get("join_nulls"))

@@ -6,6 +6,7 @@ pickles as it always did, none of which holds for a wrapper put in the function'
 
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
@@ -50,7 +51,7 @@ class Call:
     inner: list["Call"] = field(default_factory=list)
     """The first call of each function marked `is_inner` that the library made to carry this one out."""
     note: Any = None
-    """What the tap's `before` returned."""
+    """What the tap's `when` returned."""
 
     @property
     def name(self) -> str:
@@ -63,6 +64,8 @@ class Call:
 
 
 Check = Callable[[Call, Ledger], None]
+Condition = Callable[[Call], Any]
+"""Runs before the call, which is only checked if the answer is true."""
 
 
 class Tap:
@@ -72,10 +75,10 @@ class Tap:
         function: FunctionType,
         check: Check | None,
         is_inner: bool,
-        before: Callable[[], Any] | None,
+        when: Condition | None,
     ) -> None:
         self.function, self.calls = function, 0
-        self._taps, self._check, self._is_inner, self._before = taps, check, is_inner, before
+        self._taps, self._check, self._is_inner, self._when = taps, check, is_inner, when
         self._code = code = function.__code__
         self.original = FunctionType(
             code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
@@ -98,7 +101,6 @@ class Tap:
         return inspect.signature(self.function)
 
     def attach(self) -> None:
-        self.calls = 0
         if self._hides_signature:
             self.function.__dict__["__wrapped__"] = self.original
         self.function.__code__ = self._relay
@@ -113,6 +115,7 @@ class Tap:
         if taps.thread != get_ident():
             return None
         if taps.running:
+            taps.count_inner(self)
             is_wanted = self._is_inner and all(call.tap is not self for call in taps.running.inner)
             return Call(self, args, kwargs) if is_wanted else None
         with suppress(Exception):
@@ -120,7 +123,9 @@ class Tap:
                 self.calls += 1
                 if self.calls >= MAX_CALLS:
                     self.detach()
-                taps.running = Call(self, args, kwargs, note=self._before and self._before())
+                call = Call(self, args, kwargs)
+                call.note = self._when(call) if self._when else True
+                taps.running = call if call.note else None
         return taps.running
 
     def leave(self, call: Call | None, result: Any) -> None:
@@ -142,11 +147,11 @@ class Tap:
                 raise
             taps.on_error(error)
         finally:
-            taps.running = None
+            taps.end_call()
 
     def abandon(self, call: Call | None) -> None:
         if call is not None and call is self._taps.running:
-            self._taps.running = None
+            self._taps.end_call()
 
 
 class Taps:
@@ -156,19 +161,33 @@ class Taps:
         self.running: Call | None = None
         """The analyst's call that is under way. All calls within it are the library's own."""
         self._taps: dict[FunctionType, Tap] = {}
+        self._inner_calls: Counter[Tap] = Counter()
 
-    def add(
-        self, function: Any, check: Check | None, *, is_inner: bool = False, before: Callable[[], Any] | None = None
-    ) -> None:
+    def add(self, function: Any, check: Check | None, *, is_inner: bool = False, when: Condition | None = None) -> None:
         if isinstance(function, FunctionType) and function not in self._taps:
-            tap = self._taps[function] = Tap(self, function, check, is_inner, before)
+            tap = self._taps[function] = Tap(self, function, check, is_inner, when)
             if self.ledger:
                 tap.attach()
 
     def attach(self, ledger: Ledger) -> None:
         self.ledger, self.thread = ledger, get_ident()
+        self._inner_calls.clear()
         for tap in self._taps.values():
+            tap.calls = 0
             tap.attach()
+
+    def count_inner(self, tap: Tap) -> None:
+        """A library's own loop runs untapped too, but only until the analyst's call is over."""
+        self._inner_calls[tap] += 1
+        if self._inner_calls[tap] == MAX_CALLS:
+            tap.detach()
+
+    def end_call(self) -> None:
+        self.running = None
+        for tap, calls in self._inner_calls.items():
+            if calls >= MAX_CALLS > tap.calls:
+                tap.attach()
+        self._inner_calls.clear()
 
     def detach(self) -> None:
         self.thread = self.running = None

@@ -32,9 +32,12 @@ def check(estimator: Any, features: Any, target: Any, ledger: Ledger) -> None:
     for position, column in enumerate(columns):
         label = names[position] if names else None
         is_copy = _gives_away(column, numbers, is_namesake=label in name, is_alone=width == 1)
-        if is_copy and parts.uses_column(estimator, position, label):
+        is_dummy = bool(name) and str(label).startswith(f"{name[0]}_") and _is_dummy(column, numbers)
+        if (is_copy or is_dummy) and parts.uses_column(estimator, position, label):
             which = f"the target {listed(name, '')}".strip()
-            feature = listed(column_names([label]), f"column {position}" if width <= MAX_COLUMNS else "a column")
+            place = f"column {position}" if width <= MAX_COLUMNS else "a column"
+            # A dummy is named after a value of the target.
+            feature = "dummy columns" if is_dummy else listed(column_names([label]), place)
             text = f"{parts.model_name(estimator)} was given {which} among its {width:,} features, as {feature}."
             ledger.report(Finding("leakage", text, f"{which} as a feature"), Target(name))
             return
@@ -56,10 +59,23 @@ def _gives_away(column: Any, numbers: Any, is_namesake: bool, is_alone: bool) ->
         return False
     if np.array_equal(feature, numbers):
         return True
-    # Scaled or encoded. Fitting a line through exact points is no mistake, though.
-    if not is_alone and abs(np.corrcoef(feature, numbers)[0, 1]) > 1 - 1e-9:
+    # Scaled, encoded or logged. Fitting a line through exact points is no mistake, though.
+    pairs = [(feature, numbers)]
+    if len(np.unique(numbers)) >= MIN_ROWS:
+        pairs += [(log(a), b) for log in (np.log, np.log1p) for a, b in ((feature, numbers), (numbers, feature))]
+    if not is_alone and any(_are_in_line(a, b) for a, b in pairs):
         return True
-    if is_namesake:  # A logarithm of it, say, or a threshold; but not the next day's value.
+    if is_namesake:  # A root of it, say, or a threshold; but not the next day's value.
         steps = np.diff(numbers[np.lexsort((numbers, feature))])
         return bool((steps >= 0).all() or (steps <= 0).all())
     return False
+
+
+def _are_in_line(a: Any, b: Any) -> bool:
+    a, b = a - a.mean(), b - b.mean()
+    return bool((a @ b) ** 2 > (1 - 1e-10) * (a @ a) * (b @ b))
+
+
+def _is_dummy(column: Any, target: Any) -> bool:
+    is_set = _numbers(column) == 1
+    return bool(3 <= is_set.sum() < len(is_set) and np.array_equal(is_set, target == target[is_set][0]))

@@ -43,7 +43,8 @@ def check(train: Rows | None, test: Rows, inside: tuple[str, ...], ledger: Ledge
         text = f"{learner} was fitted on {output.fitted_rows:,} rows that include the {test.count:,} {use}."
         ledger.report(Finding("leakage", text, f"{learner} fitted on test rows"), Leak(learner))
         return
-    sound = {name for o in outputs if train and o.fitted_rows <= train.count for name in o.learners}
+    applied = [o for o in outputs if train and not o.was_fitted_on_them and o.after.count == test.count]
+    sound = {name for output in applied for name in output.learners}
     ledger.mend(Leak, lambda leak: leak.learner in sound or leak.learner in inside)
 
 
@@ -94,7 +95,7 @@ def _ways_to_pair_columns(output: Output, table: Rows) -> list[tuple[Any, Any]]:
     names = after.names or (before.names if before.width == after.width else None)
     if names and table.names and (shared := [name for name in names if name in table.names]):
         ways.append(([names.index(name) for name in shared], [table.names.index(name) for name in shared]))
-    elif after.count == len(after.cells) and after.width != table.width:
+    if after.count == len(after.cells) and after.width != table.width:
         found = [np.isin(table.cells[:100], column).all(axis=0) for column in after.cells.T]
         varies = (table.cells[:100] != table.cells[0]).any(axis=0)
         pairs = [(i, int((hit & varies).argmax())) for i, hit in enumerate(found) if (hit & varies).any()]
