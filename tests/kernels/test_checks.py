@@ -93,6 +93,7 @@ FAULTS = {
     "sales.groupby(['shop', 'town']).size()": f"missing: The group-by {NO_TOWN}",
     "sales.shop.groupby(sales.town).sum()": f"missing: The group-by {NO_TOWN}",
     "sales.set_index(['town', 'shop']).groupby(level=0).size()": f"missing: The group-by {NO_TOWN}",
+    "sales.iloc[[1] + [0] * 300_000].groupby('town').size()": "left out 1 of 300,001 rows",
     "sales.pivot_table('shop', 'town')": f"missing: The pivot table {NO_TOWN}",
     "pd.crosstab(sales.shop, sales.town)": f"missing: The cross-tabulation {NO_TOWN}",
     "pd.to_numeric(sales.price, errors='coerce')": f"missing: to_numeric {COERCED}",
@@ -223,6 +224,9 @@ def test_large_tables_are_judged_from_samples(book):
         for tables in (("big", "few[1:]"), ("few[1:]", "big")):
             assert f"dropped {book.names['lost']} of" in book.said(join.format(*tables))[0]
     assert "left out 1 of 300,000" in book.said("big.groupby('name').size()")[0]
+    assert "left out about" in book.said("big.groupby(['k', big.a.round(1).mask(big.a < 0.1)]).size()")[0]
+    for how in ("left", "right", "outer"):
+        assert book.said(f"twice.merge(big, how={how!r})") and not book.said(f"few[5:].merge(big[:-5], how={how!r})")
     book.step("A, B = train_test_split(big[['a', 'y']], random_state=0)")
     assert book.said("Ridge().fit(big[['a']], big.y).score(B[['a']], B.y)")
     assert not book.said("Ridge().fit(A[['a']], A.y).score(B[['a']], B.y)")

@@ -13,6 +13,7 @@ from .ledger import Ledger, column_names, listed
 from .taps import TAPS, Call
 
 EXACT_ROWS = 200_000
+SAMPLE_ROWS = 20_000
 _COERCIONS = ("to_numeric", "to_datetime", "to_timedelta")
 _GROUPINGS = {"groupby": "group-by", "pivot_table": "pivot table", "crosstab": "cross-tabulation"}
 
@@ -48,33 +49,40 @@ def _check_grouping(call: Call, ledger: Ledger) -> None:
     keys, rows = pandas_private.group_keys(grouped.result), len(grouped.args[0])
     if call.name == "crosstab":  # It groups under names of its own.
         shown = [*call.result.index.names, *call.result.columns.names]
-        keys = [(name, *key[1:]) for name, key in zip(shown, keys, strict=False)]
-    gaps = [] if "dropna" in call.given else [(name, _gaps(values, codes)) for name, values, codes in keys]
-    gaps = [(name, gap) for name, gap in gaps if gap is not None]
-    if not gaps:
-        names = set(column_names(name for name, _, _ in keys))
+        keys = [(name, values) for name, (_, values) in zip(shown, keys, strict=False)]
+    positions, stride = ((), 1) if "dropna" in call.given else _left_out(grouped.result, keys, rows)
+    if not len(positions):
+        names = set(column_names(name for name, _ in keys))
         # A sound group-by of some subset says nothing about the whole.
         ledger.mend(Grouping, lambda old: rows >= old.rows_kept and (set(old.keys) <= names if old.keys else not names))
         return
-    left_out = int(np.count_nonzero(gaps[0][1] if len(gaps) == 1 else np.logical_or.reduce([gap for _, gap in gaps])))
-    attempt = Grouping(column_names(name for name, _ in gaps), rows - left_out)
-    named = listed(attempt.keys, "its key")
-    text = f"The {_GROUPINGS[call.name]} left out {left_out:,} of {rows:,} rows, which have no value for {named}."
-    ledger.report(Finding("missing", text, f"grouping by {named}"), attempt)
+    gappy = column_names(name for name, values in keys if _gaps(values.take(positions[:SAMPLE_ROWS])) is not None)
+    named, left_out = listed(gappy, "its key"), len(positions) * stride
+    count = f"{'about ' * (stride > 1)}{left_out:,} of {rows:,} rows"
+    text = f"The {_GROUPINGS[call.name]} left out {count}, which have no value for {named}."
+    at_most = left_out if stride == 1 else left_out * 3 // 2
+    ledger.report(Finding("missing", text, f"grouping by {named}"), Grouping(gappy, rows - at_most))
 
 
-def _gaps(values: Any, codes: Any = None) -> Any:
-    """A mask of the missing values, or None if there are none. Each type has its cheapest way to tell."""
-    dtype = values.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "iub":
-        return None
-    if getattr(dtype, "storage", None) == "pyarrow":
-        if not getattr(values, "array", values).__arrow_array__().null_count:
-            return None
-    elif codes and len(values) > EXACT_ROWS and dtype.kind == "O" and not isinstance(dtype, pd.CategoricalDtype):
-        return codes() < 0 if codes().min() < 0 else None
-    mask = np.asarray(pd.isna(values))
-    return mask if mask.any() else None
+def _left_out(grouped: Any, keys: list[tuple[Any, Any]], rows: int) -> tuple[Any, int]:
+    """Positions of rows with a missing key, and how many rows each stands for."""
+    columns = [values for _, values in keys if _can_have_gaps(values)]
+    if not columns:
+        return (), 1
+    if rows > EXACT_ROWS and (groups := pandas_private.group_numbers(grouped)) is not None:
+        stride = rows // SAMPLE_ROWS | 1
+        sampled = np.flatnonzero(groups[::stride] < 0)
+        return (sampled * stride, stride) if len(sampled) >= 100 else (np.flatnonzero(groups < 0), 1)
+    return np.flatnonzero(np.logical_or.reduce([np.asarray(pd.isna(values)) for values in columns])), 1
+
+
+def _can_have_gaps(values: Any) -> bool:
+    return not (isinstance(values.dtype, np.dtype) and values.dtype.kind in "iub")
+
+
+def _gaps(values: Any) -> Any:
+    """A mask of the missing values, or None if there are none."""
+    return mask if _can_have_gaps(values) and (mask := np.asarray(pd.isna(values))).any() else None
 
 
 def _check_coercion(call: Call, ledger: Ledger) -> None:
@@ -128,7 +136,7 @@ def _judge_coercion(function: str, source: Any, result: Any, may_lose: bool, led
 
 def _lost(source: Any, positions: Any) -> tuple[int, bool]:
     """How many of these positions held something, and whether that is an estimate."""
-    sample = positions[:: len(positions) // 20_000 + 1]
+    sample = positions[:: len(positions) // SAMPLE_ROWS + 1]
     if isinstance(source, pd.DataFrame):
         held = int(source.take(sample).notna().all(axis=1).sum())
     else:

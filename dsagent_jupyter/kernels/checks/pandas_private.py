@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from pandas.core.reshape import merge
 
 from .taps import TAPS, Call
@@ -29,14 +30,25 @@ def merged_side(operation: Any, side: str) -> tuple[Any, list[Any]]:
     return table, list(keys)
 
 
-def group_keys(grouped: Any) -> list[tuple[Any, Any, Any]]:
-    """For each key its name, its value in every row, and a function for its codes, which the group-by then reuses."""
+def group_keys(grouped: Any) -> list[tuple[Any, Any]]:
+    """For each key its name, and its value in every row."""
     grouper = getattr(grouped, "_grouper", None)
     if type(grouper).__name__ == "BinGrouper":  # Its groupings hold the bins, not the rows.
         times = getattr(getattr(grouped, "keys", None), "_grouper", None)
-        return [] if times is None else [(times.name, times, None)]
-    return [
-        (grouping.name, grouping.grouping_vector, lambda grouping=grouping: grouping.codes)
-        for grouping in getattr(grouper, "groupings", ())
-        if hasattr(grouping.grouping_vector, "dtype")
-    ]
+        return [] if times is None else [(times.name, times)]
+    keys = [(grouping.name, grouping.grouping_vector) for grouping in getattr(grouper, "groupings", ())]
+    return [(name, values) for name, values in keys if hasattr(values, "dtype")]
+
+
+def group_numbers(grouped: Any) -> Any:
+    """For each row its group, or -1. Empty if no row is left out, and None if that is not known.
+
+    The group-by keeps both of these, and would have worked them out for its first aggregation.
+    """
+    grouper = getattr(grouped, "_grouper", None)
+    if type(grouper).__name__ != "BaseGrouper" or not hasattr(type(grouper), "has_dropped_na"):
+        return None
+    assert grouper is not None
+    if not grouper.has_dropped_na:
+        return np.empty(0, int)
+    return grouper.ids if hasattr(type(grouper), "ids") else grouper.group_info[0]
