@@ -7,6 +7,7 @@ Run from the project's root: `.venv/bin/python -m benchmarks.receipts [--show] [
 import json
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +50,26 @@ def unmatched(text: str, these: list[tuple[int, int]], those: list[tuple[int, in
     return [f"{text[max(0, a - 40) : a]}»{text[a:b]}«{text[b : b + 30]}" for a, b in lonely]
 
 
+def by_chance(describes: int, seed: int = 0) -> tuple[int, int]:
+    """Of 400 invented figures about a table, how many pass after so many `describe()` calls on parts of it."""
+    import numpy as np
+    import pandas as pd
+
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"age": random.normal(45, 12, 3000), "spend": random.gamma(4, 15, 3000)})
+    table = table.assign(churn=random.random(3000) < 0.27, visits=random.poisson(14, 3000)).astype(float)
+    parts = (table.sample(200, random_state=n).describe() for n in range(describes))
+    evidence = [Evidence(str(part), f"groups[{n}].describe()") for n, part in enumerate(parts)]
+    sentences: list[Callable[[], str]] = [
+        lambda: f"Churn is {random.integers(1, 100)}%.",
+        lambda: f"Retention rose by {random.uniform(1, 60):.1f}%.",
+        lambda: f"Customers spend {random.uniform(20, 120):.1f} on average.",
+        lambda: f"There are {random.integers(10, 400)} premium accounts.",
+    ]
+    receipts = [check(sentence(), "", evidence) for sentence in sentences for _ in range(100)]
+    return sum(all(receipt.is_backed for receipt in found) for found in receipts), len(receipts)
+
+
 def main(arguments: list[str]) -> None:
     for path in [Path(name) for name in arguments if name != "--show"] or CASES:
         total = score(path)
@@ -59,6 +80,8 @@ def main(arguments: list[str]) -> None:
         for kind, cases in (("missed", total.missed), ("false", total.false)):
             for case in cases * ("--show" in arguments):
                 print(f"  {kind}: {case!r}")
+    for describes in (1, 10, 30):
+        print("After {} describe() calls, {} of {} invented figures pass".format(describes, *by_chance(describes)))
 
 
 if __name__ == "__main__":

@@ -72,6 +72,7 @@ def stale(found: Sequence[Stale], cells: Sequence[NotebookCell], sharing: Sharin
 
 def after_step(result: ExecutionResult, changed_variables: str, with_values: bool) -> str:
     news = [*result.changes, changed_variables, profiles(result.profiles, ())] if with_values else [changed_variables]
+    news += [f"Finding, {f.kind}: {f.text if with_values else prompts.FINDINGS[f.kind]}" for f in result.findings]
     notes = [as_data("\n".join(filter(None, news)))]
     if result.refused:
         notes.append(

@@ -9,7 +9,7 @@ from ..domain.execution import KernelState
 from ..domain.messages import FEEDBACK, Message, Reply, Usage, estimate_tokens
 from ..domain.outcome import TurnEnded, limit_reached
 from ..domain.text import as_data
-from ..trust.receipts import Evidence
+from ..trust import fields
 from . import briefing, context, prompts
 from .actions import Actions
 from .context import Window
@@ -33,7 +33,7 @@ class Turn:
         self.actions = Actions(self.tools)
         self.rounds = 0
         self.usage = Usage()
-        self._answers = Judge(task)
+        self._answers = Judge(self.tools)
         self._seen: set[object] = set()
         self._repeats = 0
 
@@ -147,8 +147,12 @@ class Turn:
         self.window.calibrate(self.conversation.messages, reply.prompt_tokens)
         if reply.cut_off:
             yield Event(EventType.TEXT_DISCARDED)
-        words = "" if reply.cut_off else reply.message.text
-        yield Event(EventType.LLM_CALL_FINISHED, words, thinking=reply.thinking, usage=reply.usage)
+        words, remark = "" if reply.cut_off else reply.message.text, None
+        if words.strip() and reply.message.calls:
+            words = (remark := (yield from self._answers.remark(words))).text
+        elif self.task.role.needs_receipts:
+            words = fields.masked(words, is_json=bool(self.task.output))
+        yield Event(EventType.LLM_CALL_FINISHED, words, thinking=reply.thinking, usage=reply.usage, answer=remark)
         return reply
 
     def _question(self) -> AskModel:
@@ -186,24 +190,14 @@ class Turn:
     def _judge(self, text: str, doubt: str) -> Steps[Answer | None]:
         yield from self.tools.planning.settle()
         conversation = self.conversation
-        said = (m.text or m.note for m in conversation.messages if m.is_request or m.is_feedback)
-        asked = "\n".join([*self.task.facts, *(said if self.task.users_words is None else [self.task.users_words])])
-        shapes = Evidence(
-            "\n".join(
-                f"{v.summary} {len(v.columns) or ''}"
-                for v in conversation.variables.values()
-                if "rows" in v.summary or "shape" in v.summary
-            )
-        )
-        verdict = self._answers.consider(
-            text, conversation.plan, self.tools.assigned, asked, [shapes, *self.tools.evidence]
-        )
+        verdict = yield from self._answers.consider(text)
         if isinstance(verdict, Objection):
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
             conversation.tell(verdict.for_model)
             return None
-        verdict = replace(verdict, warnings=tuple(filter(None, [doubt, self._doubts()])))
-        if doubts := "\n\n".join(verdict.warnings):
+        findings, others = tuple(map(str, self.tools.findings)), (*verdict.warnings, doubt, self._doubts())
+        verdict = replace(verdict, warnings=(*findings, *filter(None, others)))
+        if doubts := "\n\n".join([*(f"⚠ {finding}" for finding in findings), *filter(None, others)]):
             if verdict.output is None:
                 verdict = verdict.followed_by(Postscript(doubts))
             else:
@@ -215,6 +209,10 @@ class Turn:
             if decision.action is Action.FEEDBACK:
                 conversation.tell(FEEDBACK.format(text=decision.text))
                 return None
+        if self.task.shares_values and (
+            values := [f"{r.expression} = {r.figure}" for r in verdict.receipts if r.expression]
+        ):
+            conversation.tell(prompts.FIELDS_FILLED.format(values=as_data("\n".join(values))))
         yield Event(EventType.ANSWER_ACCEPTED, verdict.shown, answer=verdict)
         return verdict
 

@@ -91,6 +91,43 @@ class ReadFile:
 
 
 @dataclass(frozen=True)
+class ReadText:
+    """The text of a visible file of the working folder; empty if it cannot be read."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class FindPlots:
+    """For each target of an image in an answer, the plot that it means as a data URI; empty if there is none."""
+
+    targets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FillFields:
+    """A Filled for each expression with its format."""
+
+    fields: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class FindOutdated:
+    """Those of these steps whose output no longer describes the variables."""
+
+    steps: tuple[str, ...]
+    ignores_steps: bool
+    """What later steps did is no reason, as in a workflow, whose report tells of every stage."""
+
+
+@dataclass(frozen=True)
+class OutlineTables:
+    """An Outline for each of these variables that is a table."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class FileTime:
     """When a visible file of the working folder was written; None if it is missing or empty."""
 
@@ -194,7 +231,20 @@ class ContextOverflow(Exception):
 
 Inspect = ReadStep | ReadVariable | ReadFile
 Rewind = FindWayBack | GoBack | GoForward | BeginDetour | EndDetour
-KernelRequest = RunCode | Observe | Inspect | FileTime | BeginStage | TakeBackStageFiles | FindStale | Rewind
+Query = FillFields | FindOutdated | OutlineTables
+KernelRequest = (
+    RunCode
+    | Query
+    | ReadText
+    | FindPlots
+    | Observe
+    | Inspect
+    | FileTime
+    | BeginStage
+    | TakeBackStageFiles
+    | FindStale
+    | Rewind
+)
 Request = AskModel | AskHuman | KernelRequest | ListCells | ListScreen | ReadCells | EditCell | ListTools | CallTools
 T = TypeVar("T")
 Yielded = TypeVar("Yielded")

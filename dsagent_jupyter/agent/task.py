@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ..domain.answers import Postscript
 from ..domain.approvals import GATES, GateKind, HITLMode
 from ..domain.execution import CellRun, DataFile
+from ..domain.findings import Finding
 from ..trust.receipts import Evidence
 from . import prompts
 from .memory import notes
@@ -48,6 +49,8 @@ class Task:
     facts: tuple[str, ...] = ()
     """What the user asked this project to remember."""
     past_work: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Those that earlier parts of this request have left open."""
     evidence: tuple[Evidence, ...] = ()
     """The outputs of earlier turns."""
 

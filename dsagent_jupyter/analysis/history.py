@@ -110,6 +110,8 @@ class History:
         self.latest: dict[str, Run] = {}
         """By cell, in the order in which the cells first ran."""
         self.taken_back: set[str] = set()
+        self.steps: dict[str, Run] = {}
+        """The runs that the agent made for a turn, by cell."""
 
     def version(self, name: str) -> Version:
         return self.current.get(name, ABSENT)
@@ -122,6 +124,17 @@ class History:
 
     def standing_run(self, cell: str) -> Run | None:
         return None if cell in self.taken_back else self.latest.get(cell)
+
+    def has_moved_on(self, cell: str, ignores_steps: bool) -> bool:
+        """Whether what a step printed may no longer hold. If it has never run here, nothing speaks against it."""
+        if (run := self.steps.get(cell)) is None:
+            return cell in self.latest
+        for name, then in (run.read | run.wrote).items():
+            changer = self.last_changed_by(name)
+            is_by_step = changer is not None and self.steps.get(changer.cell) is changer
+            if then.content != self.version(name).content and not (ignores_steps and is_by_step):
+                return True
+        return False
 
     def left_by_a_stop(self, names: Iterable[str]) -> list[str]:
         """Those that exist only through a statement that was cut short."""

@@ -37,7 +37,13 @@ class Progress:
             case StepEntry(status="running"):
                 return textwrap.indent(entry.text, ">>> ")
             case StepEntry(status="ok" | "failed" | "stopped"):
-                return _lines(clip(entry.output, 1500), *entry.changes, entry.error, entry.aftermath)
+                return _lines(
+                    clip(entry.output, 1500),
+                    *entry.changes,
+                    *(f"⚠ {finding}" for finding in entry.findings),
+                    entry.error,
+                    entry.aftermath,
+                )
             case ToolEntry():
                 return _lines(textwrap.indent(entry.text, ">>> "), clip(entry.output, 1500))
             case AnswerEntry(status="") if self._shows_ending:

@@ -1,6 +1,6 @@
 """An answer, and where its figures come from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .markdown import marked
@@ -25,6 +25,8 @@ class Answer:
     """The model's own part of `text`. What we add for the user may hold values that the model must not see."""
     is_ours: bool = False
     """No model wrote it."""
+    plots: dict[str, str] = field(default_factory=dict)
+    """The image that each of its image targets stands for."""
 
     @property
     def unverified(self) -> tuple[str, ...]:

@@ -102,7 +102,7 @@ class Event:
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that are set, without the bulk that only the kernel and the notebook need."""
-        result = self.result and replace(self.result, outputs=(), variables={})
+        result = self.result and replace(self.result, outputs=(), variables={}, inputs={})
         fields = {**plain(replace(self, result=result)), "risk": self.risk}
         if self.plan:
             fields["plan"]["raw_text"] = self.plan.raw_text

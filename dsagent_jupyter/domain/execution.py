@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .findings import Finding
+
 MOST_NAMED = 8
 
 
@@ -18,6 +20,16 @@ class Variable:
 
 def variables_from_json(variables: dict[str, Any]) -> dict[str, Variable]:
     return {name: Variable(**{**v, "columns": tuple(map(tuple, v["columns"]))}) for name, v in variables.items()}
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Of a table, by column."""
+
+    rows: int
+    types: dict[str, str]
+    missing: dict[str, float]
+    categories: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,13 @@ class ExecutionResult:
     """Of a step that was stopped: the statements that had run to their end."""
     refused: str = ""
     """The risk that it was not allowed to take."""
+    findings: tuple[Finding, ...] = ()
+    sound: tuple[str, ...] = ()
+    """The subjects of earlier findings that it has mended."""
+    files: tuple[str, ...] = ()
+    """Those that it wrote or removed."""
+    inputs: dict[str, Outline] = field(default_factory=dict)
+    """The tables that came into the turn with this step, as it left them."""
     lost: tuple[str, ...] | None = None
     """If the kernel had to be restarted: the variables that went with it."""
 
@@ -88,6 +107,8 @@ class ExecutionResult:
     def from_json(cls, fields: dict[str, Any]) -> "ExecutionResult":
         values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
         values["variables"] = variables_from_json(fields["variables"])
+        values["findings"] = tuple(Finding(**finding) for finding in fields["findings"])
+        values["inputs"] = {name: Outline(**outline) for name, outline in fields["inputs"].items()}
         return cls(**values)
 
     @property

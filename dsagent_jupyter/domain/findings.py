@@ -1,5 +1,6 @@
 """A classic mistake of analysis, noticed while a step ran."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,3 +15,9 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.text}"
+
+
+def after_step(earlier: Iterable[Finding], found: Collection[Finding], sound: Collection[str]) -> tuple[Finding, ...]:
+    """The findings that stand once a step has succeeded."""
+    settled = {*sound, *(finding.subject for finding in found)}
+    return (*(finding for finding in earlier if finding.subject not in settled), *found)

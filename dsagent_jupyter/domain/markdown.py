@@ -6,7 +6,7 @@ and no link to a scheme other than http(s).
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
 from .receipt import Receipt
@@ -24,6 +24,18 @@ _PARTS = re.compile(
 )
 _UNMARKABLE = re.compile(rf"{_PARTS.pattern}|\[[^\]\n]*\]\([^)\n]*\)", re.MULTILINE)
 UNVERIFIED = "(⚠ unverified)"
+SLOT = "\ue000"
+NOT_PLAIN = r"[^\w ,.%+-]|_|(?<=www)\."
+"""What must become an entity, for a value to stay text."""
+_PLOT = re.compile(r"!\[(?P<alt>[^\]\n]*)\]\((?P<target>(?!\s*(?:https?:)?//)[^)\n]*)\)")
+_NO_UNITS = (
+    "a|an|and|are|as|at|but|by|for|from|had|has|have|if|in|is|of|on|or|over|so|than|that|the|to|vs|was|were|when|which"
+    "|while|with|und|bei|im|von|et|de|pour|en|y|para"
+)
+_UNIT = re.compile(
+    rf"\**(?:[ \u00a0\u202f]?[€$£¥°‰\u00d7][CF]?|[\u4e00-\u9fff](?<![的和是在与为])[间間月分]?|[\u30a1-\u30fc]+"
+    rf"|[ \u00a0\u202f-]?(?!(?:{_NO_UNITS})\b)[A-Za-z\u00b5\u00c0-\u024f]+[²³]?(?:/[a-z]+[²³]?)?)"
+)
 _DOLLAR = "<span>&#36;</span>"
 
 
@@ -68,24 +80,79 @@ def quoted(request: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in safe_markdown(request).splitlines())
 
 
-def marked(answer: str, receipts: Sequence[Receipt], links: bool = False) -> str:
-    """The answer with its unbacked figures marked, and with `links`, the backed ones linked to their cells."""
-    fixed = [part.span() for part in _UNMARKABLE.finditer(answer)]
-    listed = []
-    for receipt in sorted(receipts, key=lambda receipt: -receipt.start):
-        start, end = receipt.start, receipt.end
-        if any(opens < end and start < closes for opens, closes in fixed):
-            listed += [] if receipt.is_backed else [receipt.figure]
-        elif not receipt.is_backed:
-            answer = f"{answer[:end]} {UNVERIFIED}{answer[end:]}"
-        elif links and receipt.cell:
-            answer = f"{answer[:start]}[{answer[start:end]}](#cell-id={quote(receipt.cell)}){answer[end:]}"
-    return f"{answer}\n\n{unverified_line(listed[::-1])}" if listed else answer
+def literal_spans(text: str) -> list[tuple[int, int]]:
+    """Where code and formulas are."""
+    return [part.span() for part in _PARTS.finditer(text)]
+
+
+def image_targets(text: str) -> list[str]:
+    """Of the images that may be plots of ours: all that do not lie on the web."""
+    return list(dict.fromkeys(image["target"] for image in _images(text)))
+
+
+def marked(answer: str, receipts: Sequence[Receipt]) -> str:
+    """The answer with its unbacked figures marked."""
+    return _annotated(answer, receipts, lambda receipt, _: receipt.figure)
 
 
 def unverified_line(figures: Sequence[str]) -> str:
-    return f"{UNVERIFIED} {', '.join(figures)}" if figures else ""
+    return f"{UNVERIFIED} {', '.join(dict.fromkeys(figures))}" if figures else ""
 
 
-def safe_answer(answer: str, receipts: Sequence[Receipt], links: bool = True) -> str:
-    return safe_markdown(marked(answer, receipts, links))
+def safe_answer(answer: str, receipts: Sequence[Receipt], plots: Mapping[str, str] | None = None) -> str:
+    """With each figure linked to its cell. `plots` gives the address to show for an image's target."""
+    template, shown = safe_template(answer, receipts, plots or {})
+    slots = [*(_as_text(r.figure) for r in receipts if r.expression), *(f"![{alt}]({at})" for alt, at in shown)]
+    return re.sub(f"{SLOT}(\\d+){SLOT}", lambda slot: slots[int(slot[1])], template)
+
+
+def safe_template(
+    answer: str, receipts: Sequence[Receipt], plots: Mapping[str, str]
+) -> tuple[str, list[tuple[str, str]]]:
+    """Safe Markdown with a numbered slot for each field and then each plot, and those plots' words and addresses."""
+    fields = [receipt for receipt in receipts if receipt.expression]
+
+    def linked(receipt: Receipt, is_free: bool) -> str:
+        figure = f"{SLOT}{fields.index(receipt)}{SLOT}" if receipt.expression else receipt.figure
+        title = f' "{_entities(receipt.expression)}"' if receipt.expression else ""
+        return f"[{figure}](#cell-id={quote(receipt.cell)}{title})" if is_free and (receipt.cell or title) else figure
+
+    text, shown = _annotated(answer.replace(SLOT, " "), receipts, linked), []
+    for image in reversed([image for image in _images(text) if image["target"] in plots]):
+        shown.append((_as_text(re.sub(f"{SLOT}\\d+{SLOT}", "", image["alt"])), plots[image["target"]]))
+        text = f"{text[: image.start()]}{SLOT}{len(fields) + len(shown) - 1}{SLOT}{text[image.end() :]}"
+    return safe_markdown(text), shown
+
+
+def _annotated(answer: str, receipts: Sequence[Receipt], backed: Callable[[Receipt, bool], str]) -> str:
+    """`backed` writes a backed figure, given whether it stands outside code, formulas and links."""
+    bare = answer
+    for field in (receipt for receipt in receipts if receipt.expression):  # A value is no Markdown.
+        bare = bare[: field.start] + "0" * (field.end - field.start) + bare[field.end :]
+    fixed, listed, limit = [part.span() for part in _UNMARKABLE.finditer(bare)], [], len(answer)
+    for receipt in sorted(receipts, key=lambda receipt: -receipt.start):
+        start, end = receipt.start, receipt.end
+        is_free = not any(opens < end and start < closes for opens, closes in fixed)
+        if receipt.is_backed:
+            answer = answer[:start] + backed(receipt, is_free) + answer[end:]
+        elif is_free:
+            unit = None if receipt.figure.endswith("%") else _UNIT.match(answer, end, limit)
+            answer = f"{answer[: unit.end() if unit else end]} {UNVERIFIED}{answer[unit.end() if unit else end :]}"
+        else:
+            listed.append(receipt.figure)
+        limit = start
+    return f"{answer}\n\n{unverified_line(listed[::-1])}" if listed else answer
+
+
+def _images(text: str) -> list[re.Match[str]]:
+    literal = literal_spans(text) if "![" in text else []
+    return [image for image in _PLOT.finditer(text) if not any(a <= image.start() < b for a, b in literal)]
+
+
+def _entities(text: str) -> str:
+    return re.sub(NOT_PLAIN, _entity, text)
+
+
+def _as_text(value: str) -> str:
+    """A formula may begin with a dollar or a backslash even when that is written as an entity."""
+    return re.sub("&#(36|92);", r"<span>\g<0></span>", _entities(value))

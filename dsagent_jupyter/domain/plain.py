@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-_OPAQUE = ("images", "image/png", "image/jpeg", "encrypted_content")
+_OPAQUE = ("images", "plots", "image/png", "image/jpeg", "encrypted_content")
 
 
 def plain(value: Any, clean: Callable[[str], str] = str, name: str = "") -> Any:

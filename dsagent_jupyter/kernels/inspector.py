@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from ..data import profiles
+from ..analysis.history import History
+from ..data import inputs, profiles
 from ..data.variables import describe, preview
-from ..domain.execution import Variable
+from ..domain.execution import Outline, Variable
 from . import interrupts
 
 PATIENCE_SECONDS = 1.0
@@ -31,6 +32,7 @@ _LIBRARIES = (
 class Inspector:
     def __init__(self) -> None:
         self._profiles: dict[str, tuple[object, str]] = {}
+        self._outlines: dict[str, tuple[object, Outline | None]] = {}
         self._slow_kinds: set[type] = set()
 
     def describe(self, variables: dict[str, Any]) -> dict[str, Variable]:
@@ -61,6 +63,13 @@ class Inspector:
                 )
                 self._profiles[name] = (key, text or "")
         return {name: text for name in names if (text := self._profiles[name][1])}
+
+    def outlines(self, variables: dict[str, Any], history: History) -> dict[str, Outline]:
+        for name, value in variables.items():
+            content = history.version(name).content
+            if self._outlines.get(name, (None,))[0] != content:
+                self._outlines[name] = (content, self._patiently(inputs.outline, value))
+        return {name: found for name in variables if (found := self._outlines.get(name, (None, None))[1])}
 
     def forget(self, names: Collection[str]) -> None:
         """Code has used these, so their data may have changed."""

@@ -1,26 +1,30 @@
 """Runs the agent's steps in the IPython shell that we are loaded into, on its main thread."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 from ..agent import briefing
-from ..agent.requests import Permit, Rewind, RunCode, Running
-from ..analysis.history import Origin
+from ..agent.requests import FillFields, FindOutdated, OutlineTables, Permit, Query, Rewind, RunCode, Running
+from ..analysis.flow import Kind
+from ..analysis.history import Origin, Run
 from ..analysis.reader import effects_of
 from ..analysis.syntax import first_statements, parse
 from ..domain.cells import NotebookCell
 from ..domain.events import Event
-from ..domain.execution import ExecutionResult, KernelState
+from ..domain.execution import ExecutionResult, KernelState, Outline
 from ..domain.staleness import Stale
 from ..domain.way_back import Undone
 from ..trust.secrets import is_secret_variable
 from . import guard, interrupts, jupyter_private
 from .cancel import StepJobs
+from .checks import Checks
+from .filling import fill
 from .hints import hint
 from .inspector import Inspector
 from .outputs import OutputLog
@@ -35,6 +39,7 @@ from .state.undo import UndoLog
 from .tracebacks import short_traceback
 
 PEEK_CHARACTERS = 4000
+_LOADS = re.compile(r"\b(read|load)_\w+$")
 _UNFINISHED = "`{name}` comes from the part of a stopped step that the notebook does not run; make it anew"
 
 
@@ -56,6 +61,9 @@ class LiveKernel:
         self._may_be_stale = True
         self._continues = False
         self._guard = guard.Guard()
+        self._checks = Checks()
+        self._outlined: set[str] = set()
+        """The tables that have come into this turn."""
         self._slow_work: SlowWork | None = None
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
@@ -104,7 +112,7 @@ class LiveKernel:
         return f"{briefing.listing(described, '', PEEK_CHARACTERS).removeprefix('- ')}\n{closer[name]}".strip()
 
     def begin_turn(self, continues: bool = False) -> None:
-        self._continues = continues
+        self._continues, self._outlined = continues, set()
         self._undo_log.begin_turn(continues)
         self._rewinder.settle()
         self._keep(None)
@@ -114,6 +122,17 @@ class LiveKernel:
     def rewind(self, request: Rewind) -> Any:
         self._keep(None)
         return self._rewinder.serve(request)
+
+    def query(self, request: Query) -> Any:
+        self.recorder.catch_up()
+        history, values = self.recorder.history, self._namespace.values
+        match request:
+            case FillFields(fields):
+                return [fill(expression, spec, values, history, history.steps) for expression, spec in fields]
+            case FindOutdated(steps, ignores_steps):
+                return [step for step in steps if history.has_moved_on(step, ignores_steps)]
+            case OutlineTables(names):
+                return self._inspector.outlines({name: values[name] for name in names if name in values}, history)
 
     def begin_stage(self, resumes: bool) -> None:
         self._undo_log.begin_stage()
@@ -169,7 +188,8 @@ class LiveKernel:
         jobs, began = StepJobs(self._bindings), time.monotonic()
         with jupyter_private.showing_in(self.shell, cell), jobs.marking():
             count = self.shell.execution_count if is_cell else None
-            with self._stepping(milestones), capture.active(), self._guard.watching(permit):
+            checking = nullcontext() if is_replay else self._checks.watching()
+            with self._stepping(milestones), capture.active(), self._guard.watching(permit), checking as seen:
                 error, started = self._execute(code, timeout, checkpoint, is_cell)
             sys.stdout.write(log.release_tail())
         stopped_by, refused = _stopped_by(error), self._guard.refused
@@ -188,7 +208,13 @@ class LiveKernel:
         )
         if started:
             result = self._keep_or_roll_back(result, checkpoint, code, milestones.work)
-            self._record(result, checkpoint, code, origin, time.monotonic() - began + milestones.seconds_saved)
+            run = self._record(result, checkpoint, code, origin, time.monotonic() - began + milestones.seconds_saved)
+            if seen and result.success:
+                files = tuple(filter(None, self._guard.effects.values()))
+                result = replace(result, findings=tuple(seen.findings), sound=tuple(seen.sound), files=files)
+                result = replace(result, inputs=self._new_inputs(run))
+        if seen and not (result.success or stopped_by):
+            self._checks.forget_last_step()
         return self._with_variables(result, code)
 
     def _keep_or_roll_back(
@@ -206,7 +232,7 @@ class LiveKernel:
             self._keep(work)
         return replace(result, remains=remains, kept_lines=work.lines if work else 0)
 
-    def _record(self, result: ExecutionResult, before: Checkpoint, code: str, origin: Origin, seconds: float) -> None:
+    def _record(self, result: ExecutionResult, before: Checkpoint, code: str, origin: Origin, seconds: float) -> Run:
         run, execution = self.recorder.after_step(
             code,
             before.compared(),
@@ -222,6 +248,19 @@ class LiveKernel:
             self._told += self._told == run.number
             self._may_be_stale |= bool(run.unfinished)
             self._undo_log.add_step(run, before, self._namespace.values, execution.former_shares)
+            self.recorder.history.steps[run.cell] = run
+        return run
+
+    def _new_inputs(self, run: Run) -> dict[str, Outline]:
+        """The tables that the user's cells made, and those that this step loaded."""
+        history = self.recorder.history
+        makers = {name: history.run_of(version) for name, version in run.read.items()}
+        names = {name for name, maker in makers.items() if not (maker and maker.cell in history.steps)}
+        if any(_LOADS.search(call) for call in effects_of(run.source).calls):
+            names |= run.wrote.keys()
+        names = {name for name in names - self._outlined if history.scope.kinds.get(name) is Kind.TABLE}
+        self._outlined |= names
+        return self._inspector.outlines({name: self._namespace.values[name] for name in sorted(names)}, history)
 
     def _with_variables(self, result: ExecutionResult, code: str) -> ExecutionResult:
         variables, assigned = self.variables(), tuple(sorted(effects_of(code).may_bind)) if result.success else ()

@@ -15,9 +15,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..agent.requests import Permit, Rewind, RunCode, Running, T
+from ..agent.requests import FillFields, Permit, Query, Rewind, RunCode, Running, T
 from ..domain.cells import NotebookCell
-from ..domain.execution import ExecutionResult, KernelState, variables_from_json
+from ..domain.execution import ExecutionResult, KernelState, Outline, variables_from_json
+from ..domain.receipt import Filled
 from ..domain.staleness import Stale
 from ..domain.way_back import Undone, WayBack
 from ..errors import AgentError
@@ -94,6 +95,12 @@ class ManagedKernel:
         reply = self._call("rewind", request)
         self._names = self._call("variable_names")
         return reply and _decoded(WayBack, reply)
+
+    def query(self, request: Query) -> Any:
+        reply = self._call("query", request)
+        if isinstance(request, FillFields):
+            return [Filled(**fields) for fields in reply]
+        return {name: Outline(**fields) for name, fields in reply.items()} if isinstance(reply, dict) else reply
 
     def begin_stage(self, resumes: bool) -> None:
         self._call("begin_stage", resumes)

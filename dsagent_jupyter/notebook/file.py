@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..domain.plain import plain
-from ..domain.transcript.entries import AnswerEntry, CellEntry, Entry, RequestEntry, StageEntry, StepEntry
+from ..domain.transcript.entries import AnswerEntry, CellEntry, Entry, RequestEntry, StageEntry, StepEntry, WordsEntry
 from ..errors import AgentError
 from ..private_files import write_atomically
 
@@ -146,9 +146,32 @@ def _digest(cells: list[Cell]) -> str:
     return hashlib.sha256(json.dumps([source_of(cell) for cell in cells]).encode()).hexdigest()[:16]
 
 
+def as_notebook(entries: list[Entry]) -> dict[str, Any]:
+    return {"cells": [_cell(entry, str) for entry in entries], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+
+
 def _cell(entry: Entry, redact: Callable[[str], str]) -> Cell:
-    if isinstance(entry, RequestEntry | StageEntry | AnswerEntry):
-        return {"id": entry.id, "cell_type": "markdown", "metadata": {}, "source": redact(entry.markdown)}
-    count, outputs = (entry.count, entry.outputs) if isinstance(entry, StepEntry) else (None, ())
-    results = {"execution_count": count, "outputs": plain(outputs, redact)}
-    return {"id": entry.id, "cell_type": "code", "metadata": {}, "source": entry.text, **results}
+    tag: dict[str, Any] = {"role": entry.kind}
+    cell: Cell = {"id": entry.id, "cell_type": "code", "metadata": {"dsagent": tag}}
+    match entry:
+        case AnswerEntry() if entry.fields:
+            cell["metadata"]["jupyter"] = {"source_hidden": True}
+            entry = _redacted(entry, redact)
+            return {**cell, "source": entry.code, "execution_count": None, "outputs": entry.outputs}
+        case RequestEntry() | StageEntry() | WordsEntry() | AnswerEntry():
+            attached = {"attachments": entry.attachments} if isinstance(entry, AnswerEntry) and entry.plots else {}
+            return {**cell, "cell_type": "markdown", "source": redact(entry.markdown), **attached}
+        case StepEntry():
+            tag |= {"changes": plain(entry.changes, redact), "findings": [redact(str(f)) for f in entry.findings]}
+            return {
+                **cell,
+                "source": entry.text,
+                "execution_count": entry.count,
+                "outputs": plain(entry.outputs, redact),
+            }
+    return {**cell, "metadata": {}, "source": entry.text, "execution_count": None, "outputs": []}
+
+
+def _redacted(answer: AnswerEntry, redact: Callable[[str], str]) -> AnswerEntry:
+    """Before its values are escaped, which would hide a secret from the redaction."""
+    return answer.refilled([redact(field.figure) for field in answer.fields])

@@ -1,7 +1,8 @@
 """Fulfils the loop's requests on the calling thread, and passes its events on."""
 
 from collections.abc import Callable, Collection, Generator
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
 from ..agent.requests import (
@@ -13,6 +14,9 @@ from ..agent.requests import (
     EditCell,
     EndDetour,
     FileTime,
+    FillFields,
+    FindOutdated,
+    FindPlots,
     FindStale,
     FindWayBack,
     GoBack,
@@ -22,10 +26,13 @@ from ..agent.requests import (
     ListScreen,
     ListTools,
     Observe,
+    OutlineTables,
     Permit,
+    Query,
     ReadCells,
     ReadFile,
     ReadStep,
+    ReadText,
     ReadVariable,
     Request,
     Rewind,
@@ -38,7 +45,7 @@ from ..agent.requests import (
 )
 from ..domain.approvals import Decision, Gate
 from ..domain.cells import CellChange, NotebookCell
-from ..domain.events import Event
+from ..domain.events import Event, EventType
 from ..domain.execution import KernelState
 from ..domain.messages import Reply
 from ..domain.outcome import Ending, TurnEnded, interrupted
@@ -47,6 +54,7 @@ from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..kernels import interrupts
 from ..kernels.state.recorder import Recorder
+from ..trust.fields import StreamMask
 from .outside_tools.toolbox import Toolbox
 
 
@@ -63,6 +71,8 @@ class Kernel(Protocol):
     def begin_turn(self, continues: bool = False) -> None: ...
 
     def rewind(self, request: Rewind) -> Any: ...
+
+    def query(self, request: Query) -> Any: ...
 
     def begin_stage(self, resumes: bool) -> None: ...
 
@@ -106,7 +116,7 @@ Human = Callable[[Gate], Decision | None]
 @dataclass
 class Driver:
     ask_model: Callable[[AskModel], Generator[Event, None, Reply]]
-    inspect: Callable[[Inspect | FileTime], object]
+    inspect: Callable[[Inspect | FileTime | ReadText | FindPlots], object]
     kernel: Kernel
     toolbox: Toolbox
     human: Human | None
@@ -139,7 +149,7 @@ class Driver:
                 return (yield from runner.run(request, self.timeout, lambda risk: self.drive(request.permit(risk))))
             case Observe(prompt, budget):
                 return self.kernel.observe(prompt, budget)
-            case ReadStep() | ReadVariable() | ReadFile() | FileTime():
+            case ReadStep() | ReadVariable() | ReadFile() | FileTime() | ReadText() | FindPlots():
                 return self.inspect(request)
             case BeginStage(resumes):
                 return self.kernel.begin_stage(resumes)
@@ -147,6 +157,8 @@ class Driver:
                 return self.kernel.take_back_stage_files(undone)
             case FindWayBack() | GoBack() | GoForward() | BeginDetour() | EndDetour():
                 return self.kernel.rewind(request)
+            case FillFields() | FindOutdated() | OutlineTables():
+                return self.kernel.query(request)
             case FindStale(cells):
                 return self.kernel.stale(cells)
             case ListScreen() if isinstance(self.notebook, OpenNotebook):
@@ -167,3 +179,23 @@ class Driver:
                 return self.notebook.read(ids)
             case EditCell(change) if isinstance(self.notebook, OpenNotebook):
                 return self.notebook.edit(change)
+
+
+def without_fields(asking: Generator[Event, None, Reply]) -> Generator[Event, None, Reply]:
+    """The reply's pieces, with a placeholder for each field."""
+    mask = StreamMask()
+    with closing(asking):
+        try:
+            while True:
+                event = next(asking)
+                if event.type is EventType.TEXT_DISCARDED:
+                    mask.rest()
+                if event.type is not EventType.TEXT_DELTA:
+                    yield event
+                elif shown := mask.feed(event.message):
+                    yield replace(event, message=shown)
+        except StopIteration as end:
+            reply: Reply = end.value
+    if rest := mask.rest():
+        yield Event(EventType.TEXT_DELTA, rest)
+    return reply

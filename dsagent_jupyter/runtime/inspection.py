@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ..agent.requests import FileTime, Inspect, ReadStep, ReadVariable
+from ..agent.requests import FileTime, FindPlots, Inspect, ReadStep, ReadText, ReadVariable
 from ..data.files.suffixes import DATA_SUFFIXES
 from ..domain.text import encodable, fenced
 from ..domain.tools import ToolResult
@@ -20,6 +20,8 @@ from .driver import Kernel
 HEAD_BYTES = 8000
 LARGEST_IMAGE = 20_000_000
 MOST_LISTED = 200
+LONGEST_TEXT = 200_000
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,11 @@ class Inspection:
     transcript: Transcript
     folder: Path
 
-    def __call__(self, request: Inspect | FileTime) -> ToolResult | float | None:
+    def __call__(self, request: Inspect | FileTime | ReadText | FindPlots) -> object:
+        if isinstance(request, FindPlots):
+            return self._plots(request.targets)
+        if isinstance(request, ReadText):
+            return self._text(request.path)
         if isinstance(request, FileTime):
             return self._time(request.path)
         if isinstance(request, ReadStep):
@@ -47,6 +53,27 @@ class Inspection:
             return ToolResult("There is no such cell.", failed=True)
         images = tuple(image for _, plot in step.plots[:MAX_IMAGES] if (image := scaled_image(plot)))
         return ToolResult(f"{fenced(step.text)}\n{step.output}", images=images)
+
+    def _plots(self, targets: tuple[str, ...]) -> list[str]:
+        """A target is an image file, or else stands for one of the latest plots, in their order."""
+        found = dict.fromkeys(targets, "")
+        for target in targets:
+            with suppress(OSError, ValueError, AgentError):
+                if target.lower().endswith(IMAGE_SUFFIXES):
+                    found[target] = "".join(self._file(target.removeprefix("sandbox:")).images)
+        steps = numbered_steps(self.transcript.entries).values()
+        own = {entry.id for entry in self.transcript.last_turn}
+        plots = [plot for step in steps if step.id in own for _, plot in step.plots]
+        plots = plots or [plot for step in steps for _, plot in step.plots][-1:]
+        unknown = [target for target in targets if not found[target]]
+        for target, plot in zip(unknown, plots[-len(unknown) :], strict=False):
+            found[target] = scaled_image(plot) or ""
+        return list(found.values())
+
+    def _text(self, name: str) -> str:
+        with suppress(OSError, ValueError), self._visible(name).open(encoding="utf-8", errors="replace") as file:
+            return file.read(LONGEST_TEXT)
+        return ""
 
     def _time(self, name: str) -> float | None:
         with suppress(OSError, ValueError):
@@ -71,7 +98,7 @@ class Inspection:
         size = path.stat().st_size
         if not (size and path.is_file()):
             raise ValueError("it is empty")
-        if path.suffix.lower() in (".png", ".jpg", ".jpeg") and size <= LARGEST_IMAGE:
+        if path.suffix.lower() in IMAGE_SUFFIXES and size <= LARGEST_IMAGE:
             image = scaled_image(base64.b64encode(path.read_bytes()).decode())
             return ToolResult("(an image)", images=(image,)) if image else ToolResult("It is damaged.", failed=True)
         with path.open("rb") as file:

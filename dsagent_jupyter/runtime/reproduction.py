@@ -8,7 +8,7 @@ from ..analysis.flow import Flow
 from ..analysis.history import History
 from ..analysis.syntax import own_code, same_code
 from ..domain.cells import NotebookCell
-from ..domain.transcript.entries import CellEntry, Entry, RequestEntry, StepEntry
+from ..domain.transcript.entries import AnswerEntry, CellEntry, Entry, RequestEntry, StepEntry
 from ..domain.transcript.standing import standing
 from .driver import LocalKernel
 from .session import Session
@@ -28,8 +28,12 @@ class Reproduction:
     def steps(self) -> dict[str, StepEntry]:
         return {entry.id: entry for entry in self.entries if isinstance(entry, StepEntry)}
 
+    @property
+    def _answers(self) -> list[str]:
+        return [entry.id for entry in self.entries if isinstance(entry, AnswerEntry)]
+
     def needed(self) -> list[Entry]:
-        ids = {cell.id for cell in slices.needed_cells(self.cells, self.flows, kept=self.steps)}
+        ids = {cell.id for cell in slices.needed_cells(self.cells, self.flows, kept={*self.steps, *self._answers})}
         return [entry for entry in self.entries if entry.id in ids or not isinstance(entry, CellEntry)]
 
 
@@ -40,13 +44,13 @@ def reproduction(session: Session, screen: Screen = None) -> Reproduction:
     if isinstance(kernel, LocalKernel):
         history = kernel.recorder.history
         entries += [CellEntry(c.code, cell=c.id, wrote=c.wrote) for c in kernel.recorder.untold() if not c.error]
-    gone = {entry.id for entry in whole if isinstance(entry, StepEntry)} - {entry.id for entry in entries}
+    gone = {entry.id for entry in whole if isinstance(entry, StepEntry | AnswerEntry)} - {entry.id for entry in entries}
     entries = _each_once([e for e in entries if not (isinstance(e, CellEntry) and e.cell in gone)])
     if screen is not None:
         history.identify(screen)
         entries = _as_on_screen(entries, screen, session.record.place.notebook)
-    code = [entry for entry in entries if isinstance(entry, CellEntry | StepEntry)]
-    cells = [NotebookCell(entry.id, "code", entry.text) for entry in code]
+    code = [e for e in entries if isinstance(e, CellEntry | StepEntry) or (isinstance(e, AnswerEntry) and e.fields)]
+    cells = [NotebookCell(e.id, "code", e.code if isinstance(e, AnswerEntry) else e.text) for e in code]
     wrote = {entry.id: entry.wrote for entry in code if isinstance(entry, CellEntry) and entry.wrote is not None}
     return Reproduction(entries, cells, slices.flows_of(cells, history, wrote))
 
@@ -56,7 +60,8 @@ def _each_once(entries: list[Entry]) -> list[Entry]:
     by_id: dict[str, Entry] = {}
     for entry in entries:
         if isinstance(entry, CellEntry) and entry.cell:
-            earlier = by_id.get(entry.cell)
+            if isinstance(earlier := by_id.get(entry.cell), AnswerEntry):
+                continue
             entry = _as_edited(earlier, entry.text) if isinstance(earlier, StepEntry) else replace(entry, id=entry.cell)
         by_id[entry.id] = entry
     return list(by_id.values())

@@ -8,14 +8,18 @@ from pathlib import Path
 
 from ..agent import rerun
 from ..agent.gates import pass_gate
-from ..agent.requests import ReadCells, Steps
+from ..agent.requests import FillFields, OutlineTables, ReadCells, Steps
 from ..analysis import slices
 from ..analysis.reader import effects_of
+from ..data.inputs import differences
 from ..domain.approvals import Action, Gate, GateKind
 from ..domain.cells import NotebookCell
+from ..domain.execution import Outline
+from ..domain.plain import plain
+from ..domain.receipt import Filled
 from ..domain.text import clip, counted, listed, one_line
 from ..domain.transcript import SHOWN_OUTPUT
-from ..domain.transcript.entries import CellEntry, StepEntry
+from ..domain.transcript.entries import AnswerEntry, CellEntry, StepEntry
 from ..kernels.managed import ManagedKernel
 from ..models.providers import OWN_KEY, PROVIDERS
 from .driver import LocalKernel
@@ -66,8 +70,13 @@ def rebuild(session: Session, code: Reproduction, allow_risky: bool) -> Steps[tu
 def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool = False) -> Steps[list[str]]:
     """To be driven on a fresh kernel. One line for each difference, then a verdict."""
     lines: list[str] = []
-    code_so_far, compared, matching = "", 0, 0
+    changed: list[str] = []
+    drift: dict[str, None] = {}
+    code_so_far, compared, matching, figures = "", 0, 0, 0
     for entry in code.needed():
+        if isinstance(entry, AnswerEntry) and entry.fields:
+            figures += len(entry.fields)
+            changed += yield from _changed_figures(entry, redact)
         if not isinstance(entry, CellEntry | StepEntry):
             continue
         cell = NotebookCell(entry.id, "code", entry.text)
@@ -75,6 +84,8 @@ def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool =
         code_so_far += entry.text + "\n"
         then = (yield from _output_of(entry)) if isinstance(entry, StepEntry) and entry.status == "ok" else None
         compared += then is not None
+        if isinstance(entry, StepEntry) and entry.inputs:
+            drift |= dict.fromkeys((yield from _changed_inputs(entry, redact)))
         if not result.success:
             hidden = "; it relies on hidden state that no recorded cell creates" * ("NameError" in result.error)
             lines.append(f"{_whose(cell, code)} {rerun.did_not_run(cell, result)}{hidden}")
@@ -84,7 +95,28 @@ def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool =
             if then.split() != now.split():
                 why = f"probably because {_cause(code_so_far)}"
                 lines.append(f"The step `{one_line(entry.text, 50)}` differs, {why}:\n{_diff(then, now)}")
-    return [*lines, f"In a fresh kernel, {matching} of {counted(compared, 'step')} gave the same output."]
+    verdict = f"In a fresh kernel, {matching} of {counted(compared, 'step')} gave the same output"
+    verdict += f", and {figures - len(changed)} of {counted(figures, 'figure')} the same value" * bool(figures)
+    return [*drift, *lines, *changed, f"{verdict}."]
+
+
+def _changed_figures(answer: AnswerEntry, redact: Callable[[str], str]) -> Steps[list[str]]:
+    values: list[Filled] = yield FillFields(tuple((field.expression, field.spec) for field in answer.fields))
+    return [
+        f"The figure `{field.expression}` was {field.figure}, and "
+        + (f"now fails: {now.error}" if now.error else f"is now {now.text}.")
+        for field, now in zip(answer.fields, values, strict=True)
+        if now.error or redact(now.text) != redact(field.figure)
+    ]
+
+
+def _changed_inputs(step: StepEntry, redact: Callable[[str], str]) -> Steps[list[str]]:
+    outlines: dict[str, Outline] = yield OutlineTables(tuple(step.inputs))
+    found = {
+        name: differences(*(Outline(**plain(outline, redact)) for outline in (step.inputs[name], now)))
+        for name, now in outlines.items()
+    }
+    return [f"The input `{name}` has changed: {'; '.join(changes)}." for name, changes in found.items() if changes]
 
 
 def _output_of(step: StepEntry) -> Steps[str | None]:

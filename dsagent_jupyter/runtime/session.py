@@ -21,8 +21,8 @@ from ..domain.outcome import Ending, TurnEnded
 from ..domain.text import encodable
 from ..domain.transcript import Transcript, View
 from ..domain.transcript.entries import EndEntry, Entry, NoteEntry, RequestEntry
-from ..domain.transcript.standing import as_cells
-from ..domain.transcript.turns import PastTurn
+from ..domain.transcript.standing import as_cells, open_findings
+from ..domain.transcript.turns import PastTurn, latest_first, with_earlier_parts
 from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..models.providers import Endpoint
@@ -32,7 +32,7 @@ from ..store.place import Place
 from ..trust.earlier_outputs import earlier_outputs
 from . import background, credentials, model_choice, settings
 from .data_files import DataFiles
-from .driver import Driver, Human, Kernel, Notebook, OpenNotebook
+from .driver import Driver, Human, Kernel, Notebook, OpenNotebook, without_fields
 from .gateway import Gateway
 from .inspection import Inspection
 from .memory import ProjectMemory
@@ -219,6 +219,9 @@ class Session:
         task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
         opening = self._opening(endpoints, chosen.share, confirms and human is not None, replacement, task.allow_risky)
         continues = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
+        if continues and not board and (last := next(latest_first(self.transcript.entries), None)):
+            parts = with_earlier_parts(self.transcript.entries, last.request.id)
+            task = replace(task, findings=open_findings(entry for part in parts for entry in part.rest))
         flagged = [name for name in ("model", "hitl") if chosen.sources.get(name) == ""]
         self.conversation.flags = {name: [getattr(chosen, name), self.chosen.get(name, "")] for name in flagged}
         worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
@@ -263,7 +266,7 @@ class Session:
         kernel: Kernel | None = None,
     ) -> Driver:
         return Driver(
-            lambda request: self.ask_model(models[request.model], request, self._save_and_tell),
+            lambda request: without_fields(self.ask_model(models[request.model], request, self._save_and_tell)),
             Inspection(self.kernel, self.transcript, self.files.folder),
             kernel or self.kernel,
             self.toolbox,

@@ -6,12 +6,14 @@ from functools import cache
 from typing import Any
 
 from ..domain.plain import plain
-from ..domain.transcript.entries import KINDS, BoardEntry, Entry, RequestEntry, StepEntry
+from ..domain.transcript.entries import KINDS, AnswerEntry, BoardEntry, Entry, RequestEntry, StepEntry
 
 _SHARED = ("text", "status", "id")
 
 
 def as_row(entry: Entry, redact: Callable[[str], str]) -> dict[str, Any]:
+    if isinstance(entry, AnswerEntry):  # So that the places of its figures stay right.
+        entry = entry.refilled([redact(field.figure) for field in entry.fields])
     details = plain(entry, redact)
     shared = {name: details.pop(name) for name in _SHARED}
     return {"kind": entry.kind, **shared, "details": details["board"] if isinstance(entry, BoardEntry) else details}

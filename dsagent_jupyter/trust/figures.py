@@ -14,15 +14,23 @@ _SCALES = {
     "bn": 1e9,
     "billion": 1e9,
     "trillion": 1e12,
+    **dict.fromkeys(("千", "mil", "tsd"), 1e3),
+    **dict.fromkeys(("万", "萬"), 1e4),
+    **dict.fromkeys(("mio", "millionen", "millions", "millones"), 1e6),
+    **dict.fromkeys(("億", "亿"), 1e8),
+    **dict.fromkeys(("mrd", "milliarden", "milliards"), 1e9),
 }
 _SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹\u2212\u2013", "-+0123456789--")
 _FIGURE = re.compile(
-    r"(?P<sign>(?<![\w%)\]])[-+\u2212\u2013])?(?:\\?[$€£¥](?P<late_sign>[-\u2212])?)?(?<![\w.])"
-    r"(?P<digits>\d{1,3}(?:(?:,|\{,\}|[\u202f\u00a0])\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)"
+    r"(?P<sign>(?<![A-Za-z\d_%)\]])[-+\u2212\u2013])?(?:\\?[$€£¥](?P<late_sign>[-\u2212])?)?(?<![A-Za-z\u00c0-\u024f\d_.])"
+    r"(?P<digits>[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}"
+    r"|[1-9]\d{0,2}(?:[ \u202f\u00a0]\d{3})+(?!\d)(?:[.,]\d+)?"
+    r"|[1-9]\d{0,2}(?:(?:,|\{,\})\d{3})+(?!\d)(?:\.\d+)?|(?<!\d,)\d+,\d+(?![\d]|[.,]\d)|\d+(?:\.\d+)?|\.\d+)"
     r"(?:[eE](?P<exponent>[-+\u2212]?\d{1,3})\b"
     r"| ?(?:\u00d7|x|\\times) ?10(?:\^\{?(?P<power>[-+\u2212]?\d{1,3})\}?|(?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})))?"
-    r"(?:(?P<percent> ?(?:\\?%|per ?cent(?:age points?)?\b|pp\b))"
-    r"|(?P<scale>(?:[kKmMB]|bn|mn)\b| (?:thousand|[mb]illion|trillion|bn)\b))?"
+    r"(?:(?P<percent>[ \u202f\u00a0]?(?:\\?[%\uff05]|per ?cent(?:age points?)?\b|pp\b|Prozent\b))"
+    r"|(?P<scale>(?:[kKmMB]|bn|mn)\b|[千万萬億亿]"
+    r"| (?:thousand|[mb]illion|trillion|bn|mil|Tsd|Mio|Mrd|Millionen|Milliarden|millions|milliards|millones)\b))?"
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*\b|\.)"
 _LABELS = (
@@ -34,9 +42,11 @@ _NOT_FIGURES = re.compile(
     "|".join(
         (
             r"^(?P<fence>```+)(?:python|py|sql|r|bash|sh)\b(?s:.*?)(?:^(?P=fence)|\Z)",
+            r"[A-Za-z]\(\d+(?:, ?\d+)+\)",
             r"`[^`\n]*[A-Za-z_][(\[=][^`\n]*`|https?://\S+",
             r"^[\s>#*_]*\(?\d{1,2}[.)](?=[\s*])|(?<=\s)\(\d\)(?= [a-z])|#\d+\b|^\| *\d{1,2} *(?=\| *[^\s\d$-].*\|.*\|)",
-            r"\b\d{4}-\d\d(?:-\d\d)?\b(?![.,]\d)|\b\d{1,4}/\d{1,2}/\d{2,4}\b|\b\d{1,2}:\d\d(?::\d\d)?\b|\b\d+(?:\.\d+){2,}",
+            r"\b\d{4}-\d\d(?:-\d\d)?\b(?![.,]\d)|\b\d{1,4}/\d{1,2}/\d{2,4}\b|\b\d{1,2}:\d\d(?::\d\d)?\b",
+            r"\b(?!\d{1,3}(?:\.\d{3})+\b)\d+(?:\.\d+){2,}|\d{4}年(?:\d\d?月(?:\d\d?日)?)?|(?<![\d.])\d\d?月(?:\d\d?日)?|第\d+",
             rf"\b\d{{1,2}}(?:[-\u2013]\d{{1,2}})? {_MONTH}",
             rf"\b{_MONTH} \d{{1,2}}(?:[-\u2013]\d{{1,2}})?\b(?![.,]\d|%)|\b\d{{1,2}} ?[ap]\.?m\b",
             r"\b\d+(?:st|nd|rd|th|D)\b|\b(?:19|20)\d0s\b|\b[A-Za-z]\w*-\d+\b(?![.,]\d|%)|\b\d+-(?:fold|sided|tailed|way|star)\b",
@@ -49,11 +59,18 @@ _NOT_FIGURES = re.compile(
     ),
     re.MULTILINE,
 )
+_WRITES_DECIMAL_COMMAS = re.compile(
+    r"(?<![\d,])\d+,(?:\d\d?|\d{4,})(?![\d,]\d*)"
+    r"|\b(?:und|der|ist|sind|beträgt|von|les|sont|est|avec|los|las|con|es|que|não)\b"
+)
 _COUNT_NOT_YEAR = re.compile(
     r" (?:g|kg|mm|cm|km|m|dollars|euros|rows|records|samples|observations|units|entries|items|people)\b"
 )
 _AMOUNT_FOLLOWS = re.compile(r"(?i)(?:\b(?:is|was|are|were|price|total|mean|average|median|sum)|=)[\s*]*$")
-_HEDGE = re.compile(r"(?i)(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$")
+_HEDGE = re.compile(
+    r"(?i)(?:about|around|roughly|rund|etwa|environ|près de|unos|cerca de|約|约"
+    r"|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$"
+)
 _ABOVE = re.compile(r"(?i)(?:over|above|more than|at least|exceed\w*|>|≥|\\geq?)[\s*$]*$")
 _BELOW = re.compile(r"(?i)(?:under|below|less than|fewer than|at most|within|<|≤|\\leq?|\\lt)[\s*$]*$")
 
@@ -76,12 +93,13 @@ class Figure:
 
 def figures_in(text: str) -> Iterator[Figure]:
     masked = _NOT_FIGURES.sub(lambda match: "_" * len(match[0]), text)
+    has_decimal_commas = bool(_WRITES_DECIMAL_COMMAS.search(masked))
     found = [match for match in _FIGURE.finditer(masked) if not _is_year(match)]
     for match, following in zip(found, [*found[1:], None], strict=True) if found else ():
         # In "10-20%" and "1.2 to 1.5 million" the first number shares the second's unit.
         is_range = following and re.fullmatch(r" ?(?:[-\u2013]|to|and) ?", masked[match.end() : following.start()])
         has_unit = match["percent"] or match["scale"]
-        yield _figure(match, following if following and is_range and not has_unit else match)
+        yield _figure(match, following if following and is_range and not has_unit else match, has_decimal_commas)
 
 
 def numbers_in(text: str) -> Iterator[Figure]:
@@ -101,8 +119,17 @@ def _scale(match: re.Match[str]) -> float:
     return _SCALES[match["scale"].strip().lower()] if match["scale"] and not is_metres else 1
 
 
-def _figure(match: re.Match[str], unit: re.Match[str]) -> Figure:
-    digits = re.sub(r"[^\d.]", "", match["digits"])[:300]
+def _plain_digits(digits: str, has_decimal_commas: bool) -> str:
+    """Only one separator before three digits can be read in two ways, and then the rest of the text decides."""
+    *groups, last = re.split(r"[.,]", digits := re.sub(r"[\s{}]", "", digits))
+    signs = re.findall("[.,]", digits)
+    is_ambiguous = len(signs) == 1 and len(last) == 3 and re.fullmatch(r"[1-9]\d{0,2}", groups[0])
+    is_decimal = (signs == [","]) == has_decimal_commas if is_ambiguous else signs and signs.count(signs[-1]) == 1
+    return "".join(groups) + "." * bool(is_decimal) + last
+
+
+def _figure(match: re.Match[str], unit: re.Match[str], has_decimal_commas: bool = False) -> Figure:
+    digits = _plain_digits(match["digits"], has_decimal_commas)[:300]
     power = min(300, int((match["exponent"] or match["power"] or match["raised"] or "0").translate(_SUPERSCRIPTS)))
     sign = (match["sign"] or match["late_sign"] or "").translate(_SUPERSCRIPTS)
     before = match.string[max(0, match.start() - 24) : match.start()]

@@ -1,24 +1,34 @@
-"""Matches each figure in an answer to the output that computed it."""
+"""Receipts for figures that a model typed as digits, where it should have used fields.
 
-import ast
+One is backed if an output holds it under a label that agrees with its sentence, or if it is too precise to match by
+chance. A label that its sentence contradicts never backs it.
+"""
+
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..domain.receipt import Receipt
 from .figures import Figure, figures_in, numbers_in
+from .labels import Agreement, Words, agreement, stems, words_around
+from .printed import Block, Printed, printed_numbers
+from .typed_numbers import typed_numbers
 
-_PRINTED = re.compile(r"(?:(?<![\w.])-[$€£]?)?(?<![\w.])(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?")
-_GROUPED = re.compile(r"(?:(?<![\w.])-[$€£]?)?(?<![\w.,])\d{1,3}(?:,\d{3})+(?!,?\d)(?:\.\d+)?")
-# Under an index's name, the numbers that open the rows are values of the data.
-_ROW_NUMBERS = re.compile(r"^(?P<named>[^\W\d]\w* *(?:\n\d+ {2,}\S.*)+)|^\d{1,2}(?= {2,}\S)", re.MULTILINE)
-_NOT_RESULTS = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|^\d\d%(?= {2,})", re.MULTILINE)
+CHANCE = 0.02
+"""A figure that no label vouches for must be this unlikely to match a number near it by luck."""
+NEAR = 0.3
+FEW = 4
+"""So few numbers in a block were picked out to be shown."""
+LONGEST_OUTPUT = 100_000
 _SAYS_NEGATIVE = re.compile(
     r"(?i)\b(?:fell|fall\w*|drop\w*|declin\w*|decreas\w*|reduc\w*|lowers?|lowered|los[est]\w*|down|shr[aiu]nk\w*|cuts?"
-    r"|negative\w*|minus|deficit|shortfall|dip\w*|slip\w*|contracted)\b(?:(?!\b(?:grew|rose|up|but|while|and)\b)[^.\n]){0,45}\0"
-    r"|\0[\s*]*(?:\w+\s+){0,2}(?:lower|less|fewer|below|under|drop|decline|decrease|reduction|loss|fall|behind|short|down"
-    r"|smaller|cheaper|earlier|slower|faster|lighter|colder|cooler|worse)\b"
+    r"|takes? off|subtract\w*|negative\w*|minus|deficit|shortfall|dip\w*|slip\w*|contracted|costs?)\b"
+    r"(?:(?!\b(?:grew|rose|up|but|while|and)\b)[^.\n]){0,45}\0"
+    r"|\0[\s*€]*(?:\w+\s+){0,2}(?:lower|less|fewer|below|under|drop|decline|decrease|reduction|loss|fall|behind|short|down"
+    r"|off|smaller|cheaper|earlier|slower|faster|lighter|colder|cooler|worse"
+    r"|billiger|günstiger|weniger|niedriger|de moins|menos)\b"
+    r"|\0[^.。\n]{0,4}(?:下落|低い|減少)|(?:perd\w+|baiss\w+|sank|sink\w+|baja\w*|下降|减少|降低)[^.\n]{0,12}\0"
 )
 _IS_A_RESULT = re.compile(r"(?i)\b(?:is|was|are|were|reached|equals)[\s*]*\0")
 _NAMES_A_SETTING = re.compile(r"(?i)threshold|cut-?off|limit|seed|split|window|size|alpha|level|rate of|set\b|used")
@@ -27,7 +37,6 @@ _SCALE_HINTS = {
     1e6: r"(?i)million|_mn?\b|1e6|1_?000_?000\b",
     1e9: r"(?i)billion|_bn?\b|1e9",
 }
-_SHOWS = {"print", "display", "Markdown", "HTML", "str", "format", "round", "float", "int", "dict", "dumps", "pprint"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Evidence:
 
     @cached_property
     def _literals(self) -> tuple[set[float], set[float], list[str]]:
-        return _literals(self.code)
+        return typed_numbers(self.code)
 
     @property
     def parameters(self) -> set[float]:
@@ -46,33 +55,152 @@ class Evidence:
         return self._literals[1]
 
     @cached_property
-    def computed(self) -> list[tuple[float, str]]:
+    def computed(self) -> list[Printed]:
         typed, _, phrases = self._literals
-        text = _NOT_RESULTS.sub("", _ROW_NUMBERS.sub(r"\g<named>", self.output))
+        text = self.output[:LONGEST_OUTPUT]
         for phrase in phrases:
             if phrase not in text:
                 typed = typed | {abs(number.value) for number in numbers_in(phrase)}
-            text = text.replace(phrase, " ")
-        tokens = [*_GROUPED.findall(text), *_PRINTED.findall(_GROUPED.sub(" ", text))]
-        values = ((float(re.sub(r"[,%$€£]", "", token)), token) for token in tokens)
-        return [(value, token) for value, token in values if abs(value) not in typed]
+            text = text.replace(phrase, re.sub(r"\d", "_", phrase))
+        return [number for number in printed_numbers(text) if abs(number.value) not in typed]
 
 
-def check(answer: str, asked: str, evidence: Sequence[Evidence]) -> tuple[Receipt, ...]:
-    """`asked` is all that the user has written. Later evidence is preferred."""
+def check(answer: str, asked: str, evidence: Sequence[Evidence], fields: Sequence[Receipt] = ()) -> tuple[Receipt, ...]:
+    """`asked` is all that the user has written. Later evidence is preferred. `fields` have their receipts already."""
     given = {abs(value) for number in numbers_in(asked) for value in _readings(number)}
     parameters = {value for source in evidence for value in source.parameters}
-    receipts = []
-    for figure in figures_in(answer):
+    figures, receipts = list(figures_in(without_fields(answer, fields))), []
+    for position, figure in enumerate(figures):
         readings = {abs(value) for value in _readings(figure)}
         around = _surroundings(answer, figure)
-        says_negative = bool(_SAYS_NEGATIVE.search(around))
         is_result = _IS_A_RESULT.search(around) and not _NAMES_A_SETTING.search(around.partition("\0")[0])
-        if found := _best_match(figure, evidence, asked, says_negative):
+        search = _Search(
+            figure, words_around(answer, figures, position, asked), asked, bool(_SAYS_NEGATIVE.search(around))
+        )
+        if found := _quoted(answer, figure, evidence) or search.best(evidence):
             receipts.append(Receipt(figure.text, figure.start, figure.end, True, *found))
         elif not readings & (given if is_result else given | parameters):
             receipts.append(Receipt(figure.text, figure.start, figure.end, False))
     return tuple(receipts)
+
+
+def without_fields(answer: str, fields: Sequence[Receipt]) -> str:
+    for field in fields:
+        answer = answer[: field.start] + "_" * (field.end - field.start) + answer[field.end :]
+    return answer
+
+
+def _quoted(answer: str, figure: Figure, evidence: Sequence[Evidence]) -> tuple[str, str] | None:
+    """A whole row of an output, copied as it is, brings its labels along."""
+    line = answer[answer.rfind("\n", 0, figure.start) + 1 :].partition("\n")[0].strip()
+    sources = reversed(evidence) if "  " in line else ()
+    return next(((s.cell, figure.text) for s in sources if line in s.output and line not in s.code), None)
+
+
+@dataclass
+class _Search:
+    figure: Figure
+    words: Words
+    asked: str
+    says_negative: bool
+
+    def __post_init__(self) -> None:
+        self._agreements: dict[tuple[Block, bool, str, str], Agreement] = {}
+
+    def best(self, evidence: Sequence[Evidence]) -> tuple[str, str] | None:
+        figure = self.figure
+        reach = max(NEAR * abs(figure.value), 2 * figure.margin)
+        near = [
+            (source, number, value)
+            for source in reversed(evidence)
+            for number in source.computed
+            for value in self._values(source, number)
+            if abs(value - figure.value) <= reach or _fits(figure, value, number.token)
+        ]
+        matches = [(source, number) for source, number, value in near if _fits(figure, value, number.token)]
+        is_disputed = any(self._standing(number)[0] is Agreement.CONTRADICTS for _, number in matches)
+        for source, number in matches:
+            if number.is_label and self._names_that_row(number):
+                return source.cell, number.token
+        matches = [(source, number) for source, number in matches if not number.is_label]
+        for source, number in sorted(matches, key=lambda match: self._standing(match[1]), reverse=True):
+            standing = self._standing(number)
+            if standing[0] is Agreement.CONTRADICTS:
+                break
+            if (
+                standing[0] >= Agreement.IMPLIED
+                and standing[1] is Agreement.NAMED
+                and (standing[0] is Agreement.NAMED or figure.margin < abs(figure.value) / 20)
+                and self._is_latest(source, number, evidence)
+            ):
+                return source.cell, number.token
+            # An unlabelled number was picked out to be shown, and competes only with others that were.
+            is_picked = _is_picked(number)
+            if is_disputed and len(number.block.rows) > 1 and number.row and standing[1] <= Agreement.SILENT:
+                break
+            rivals = {
+                round(value / figure.margin / 2)
+                for _, other, value in near
+                if self._standing(other) >= standing and (_is_picked(other) or not is_picked) and not other.is_label
+            }
+            is_favoured = standing[0] >= Agreement.SILENT and (is_picked or standing[1] >= Agreement.IMPLIED)
+            luck = (len(rivals) - FEW * is_favoured) * figure.margin / reach
+            if luck <= CHANCE or (figure.bound < 0 and abs(figure.value) <= 0.1):
+                return source.cell, number.token
+        return None
+
+    def _names_that_row(self, number: Printed) -> bool:
+        title = stems(number.block.title)
+        is_its_kind = number.row != number.token or title & stems(self.words.setting)
+        return number.value == self.figure.value and "%" not in self.figure.text and bool(is_its_kind)
+
+    def _values(self, source: Evidence, number: Printed) -> list[float]:
+        """The number in the figure's unit."""
+        figure, value = self.figure, number.value
+        hints = _SCALE_HINTS.get(figure.scale)
+        values = [value / figure.scale]
+        if (
+            hints
+            and abs(value - figure.value) <= figure.margin
+            and re.search(hints, f"{self.asked} {source.code} {source.output}")
+        ):
+            values.append(value)
+        if figure.is_percent and not number.token.endswith("%") and "." in number.token:
+            values.append(value * 100)
+        elif number.token.endswith("%") and not figure.is_percent:
+            values.append(value / 100)
+        return [-v for v in values] if self.says_negative and not figure.is_signed and value < 0 else values
+
+    def _standing(self, number: Printed) -> tuple[Agreement, Agreement]:
+        """Of its row's and its column's labels, the one that agrees less and the one that agrees more."""
+        sides = [self._agreement(number, True)] * bool(number.row) + [self._agreement(number, False)] * bool(
+            number.column
+        )
+        return (min(sides), max(sides)) if sides else (Agreement.SILENT, Agreement.SILENT)
+
+    def _agreement(self, number: Printed, of_row: bool) -> Agreement:
+        own, other = (number.row, number.column) if of_row else (number.column, number.row)
+        if (key := (number.block, of_row, own, other)) not in self._agreements:
+            labels = number.block.rows if of_row else number.block.columns
+            self._agreements[key] = agreement(own, labels, other, self.words)
+        return self._agreements[key]
+
+    def _is_latest(self, source: Evidence, number: Printed, evidence: Sequence[Evidence]) -> bool:
+        """Where several outputs have the same labels, those vouch for the one whose code fits best, or the last."""
+        said = stems(self.words.sentence)
+        alike = [
+            other
+            for other in evidence
+            if any(
+                (n.row, n.column, n.block.title) == (number.row, number.column, number.block.title)
+                for n in other.computed
+            )
+        ]
+        return max(reversed(alike), key=lambda other: len(stems(other.code) & said)) is source
+
+
+def _is_picked(number: Printed) -> bool:
+    return not number.column and (not number.row or len(number.block.rows) <= FEW)
 
 
 def _readings(figure: Figure) -> set[float]:
@@ -85,26 +213,6 @@ def _surroundings(text: str, figure: Figure) -> str:
     return f"{before}\0{text[figure.end : figure.end + 40]}"
 
 
-def _best_match(
-    figure: Figure, evidence: Sequence[Evidence], asked: str, says_negative: bool
-) -> tuple[str, str] | None:
-    for source in reversed(evidence):
-        is_prescaled = figure.scale in _SCALE_HINTS and re.search(
-            _SCALE_HINTS[figure.scale], f"{asked} {source.code} {source.output}"
-        )
-        for value, printed in source.computed:
-            candidates = [value / figure.scale, *([value] if is_prescaled else [])]
-            if figure.is_percent and not printed.endswith("%") and "." in printed:
-                candidates.append(value * 100)
-            elif printed.endswith("%") and not figure.is_percent:
-                candidates.append(value / 100)
-            if says_negative and not figure.is_signed and value < 0:
-                candidates = [-candidate for candidate in candidates]
-            if any(_fits(figure, candidate, printed) for candidate in candidates):
-                return source.cell, printed
-    return None
-
-
 def _fits(figure: Figure, value: float, printed: str) -> bool:
     if figure.bound < 0 and 0 < figure.value <= 0.1 and not figure.is_percent:  # "p < 0.001"
         return 0 <= value < figure.value and not printed.isdigit()
@@ -112,52 +220,3 @@ def _fits(figure: Figure, value: float, printed: str) -> bool:
         return True
     same_sign = (value < 0) == (figure.value < 0) or figure.value == 0
     return same_sign and abs(value - figure.value) <= figure.margin * (1 + 1e-9)
-
-
-def _literals(code: str) -> tuple[set[float], set[float], list[str]]:
-    """The numbers that the code only shows, those that it computes with, and the phrases with numbers that it shows."""
-    try:
-        tree = ast.parse(code)
-    except (SyntaxError, ValueError):
-        return set(), set(), []
-    leaves = list(_leaves(tree, False))
-    worked_with = {node.id for node, is_used in leaves if isinstance(node, ast.Name) and is_used}
-    carried = {
-        id(leaf)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Assign) and any(getattr(target, "id", None) in worked_with for target in node.targets)
-        for leaf in ast.walk(node.value)
-    }
-    typed: set[float] = set()
-    parameters: set[float] = set()
-    phrases: list[str] = []
-    for node, is_used in leaves:
-        if isinstance(node, ast.Constant) and type(node.value) in (int, float, str):
-            values = {abs(number.value) for number in numbers_in(str(node.value))}
-            if is_used or id(node) in carried:
-                parameters |= values
-            elif values and isinstance(node.value, str) and re.fullmatch(r"[^{}\n]*[A-Za-z]{2}[^{}\n]*", node.value):
-                phrases.append(node.value.strip())
-            else:
-                typed |= values
-    return typed - parameters, parameters, phrases
-
-
-def _leaves(node: ast.AST, is_used: bool) -> Iterator[tuple[ast.AST, bool]]:
-    """Each name and constant, with whether anything is computed from it."""
-    if isinstance(node, ast.Name | ast.Constant):
-        yield node, is_used
-    elif isinstance(node, ast.FormattedValue):
-        yield from _leaves(node.value, is_used)
-    elif isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _SHOWS:
-        is_rounding = ast.unparse(node.func).endswith("round")
-        for part in [node.func, *node.args[: isinstance(node.func, ast.Name) if is_rounding else None], *node.keywords]:
-            yield from _leaves(part, is_used)
-    else:
-        joins_text = isinstance(node, ast.BinOp) and isinstance(getattr(node.left, "value", None), str)
-        computes = isinstance(
-            node, ast.Call | ast.Compare | ast.BinOp | ast.Subscript | ast.comprehension | ast.arguments
-        )
-        for child in ast.iter_child_nodes(node):
-            is_source = isinstance(node, ast.For) and child is node.iter
-            yield from _leaves(child, is_used or is_source or (computes and not joins_text))

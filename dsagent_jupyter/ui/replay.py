@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 from ..agent.going_back import go_back
-from ..agent.requests import Steps
+from ..agent.requests import FillFields, Steps
 from ..agent.rerun import run_again
+from ..domain.answer_cell import CHANGED
 from ..domain.cells import NotebookCell
 from ..domain.outcome import Ending, TurnEnded
+from ..domain.receipt import Filled
 from ..domain.transcript import Update, View, with_result
 from ..domain.transcript.entries import AnswerEntry, BoardEntry, Entry, NoteEntry, PlanEntry, StageEntry, StepEntry
+from ..trust.fields import PENDING
 
 AGAIN = "add `--again` to ask the model anew"
 
@@ -36,7 +39,12 @@ def replay(turn: list[Entry], host: str, view: View, allow_risky: bool, redact: 
                     raise TurnEnded(Ending.FAULT, problem)
                 is_stale |= entry.status == "ok" and redact(step.output) != entry.output
             case AnswerEntry(status=""):
-                if is_stale:
+                fields = tuple((field.expression, field.spec) for field in entry.fields)
+                values: list[Filled] = (yield FillFields(fields)) if fields else []
+                now = entry.refilled([value.text or PENDING for value in values])
+                if redact(now.text) != entry.text:
+                    show(NoteEntry(CHANGED))
+                elif is_stale:
                     show(NoteEntry(f"The outputs have changed, so this earlier answer may be out of date; {AGAIN}."))
-                show(entry)
+                show(now)
     show(NoteEntry(f"Replayed with no model; {AGAIN}."))

@@ -48,8 +48,8 @@ export function onReceiptClick(node: HTMLElement, goTo: (id: string) => unknown)
     const id = (event.target as Element)
       .closest('a')
       ?.getAttribute('href')
-      ?.match(/^#cell-id=(.+)/)?.[1];
-    if (id) {
+      ?.match(/^#cell-id=(.*)/)?.[1];
+    if (id !== undefined) {
       event.preventDefault();
       event.stopPropagation();
       goTo(decodeURIComponent(id));
@@ -74,7 +74,8 @@ function watch(notebook: INotebookModel, stale: StaleCells, cell: Cell, onClick:
     cell.toggleClass('dsagent-stale', Boolean(reason));
     const offer =
       tag?.role === 'request' ? 'Regenerate' : needsFix ? 'Fix' : reason ? 'Run stale cells' : null;
-    const changes = (isAsWritten(cell.model) && tag?.changes) || [];
+    const findings = (tag?.findings ?? []).map(finding => `⚠ ${finding}`);
+    const changes = isAsWritten(cell.model) ? [...(tag?.changes ?? []), ...findings] : [];
     const notes = reason ? [`Stale: ${reason}.`] : isStale(notebook, cell.model) ? [STALE] : changes;
     const wanted = [offer, ...notes].join('');
     if (wanted !== shown && !cell.isPlaceholder()) {

@@ -9,12 +9,13 @@ const KEY = 'dsagent';
 const FORMAT = 1;
 
 export interface CellTag {
-  role: 'request' | 'stage' | 'step' | 'answer' | 'failed';
+  role: 'request' | WrittenCell['role'];
   request?: string;
   prompt?: string;
   workflow?: boolean;
   /** A step: how it changed frames. */
   changes?: string[];
+  findings?: string[];
   /** An answer: where its figures come from. */
   cites?: WrittenCell['cites'];
   /** A step that the user changed at its gate. */

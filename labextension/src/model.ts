@@ -9,6 +9,7 @@ import {
   type Entry,
   type PanelUpdate,
   PROTOCOL,
+  REVISION,
   type Setup,
   type ShownChange,
   type ShownRequest,
@@ -201,6 +202,7 @@ export class AgentModel {
     const turn = cellsOfTurn(this.context.model, cellId);
     return {
       protocol: PROTOCOL,
+      revision: REVISION,
       notebook: notebookId(this.context.model) ?? this.newId,
       path: this.context.path,
       session: this.context.sessionContext.session?.id ?? '',

@@ -2,6 +2,8 @@
 
 export const PROTOCOL = 2;
 
+export const REVISION = 2;
+
 export const COMM_ID = "dsagent";
 
 export const REQUEST_TYPE = "dsagent_request";
@@ -105,6 +107,7 @@ export type ShownStep = {
   error: string;
   aftermath: string;
   changes: Array<string>;
+  findings: Array<string>;
   count: number | null;
   images: Array<string>;
 };
@@ -197,12 +200,14 @@ export type RequestCell = {
   workflow?: boolean;
 };
 
-/** It goes below the last of `after` that is still there. Unless it is `fresh`, one that is gone stays gone. A step is `streamed` if its output went straight to the tab that was there, and `edited` if the user changed it at its gate. Each of `cites` is a cell, and a number as that cell printed it. */
+export type Role = "stage" | "words" | "step" | "answer" | "failed";
+
+/** It goes below the last of `after` that is still there. Unless it is `fresh`, one that is gone stays gone. A step is `streamed` if its output went straight to the tab that was there, and `edited` if the user changed it at its gate. Each of `cites` is a cell, and a number as that cell printed it. An answer with fields `is_code`. */
 export type WrittenCell = {
   id: string;
   request: string;
   after: Array<string>;
-  role: "stage" | "step" | "answer" | "failed";
+  role: "stage" | "words" | "step" | "answer" | "failed";
   source: string;
   running: boolean;
   fresh?: boolean;
@@ -211,6 +216,9 @@ export type WrittenCell = {
   count?: number | null;
   outputs?: Array<unknown>;
   changes?: Array<string>;
+  findings?: Array<string>;
+  is_code?: boolean;
+  attachments?: Record<string, Record<string, string>>;
   cites?: Array<[string, string]>;
 };
 
@@ -220,7 +228,7 @@ export type RemovedCell = {
 };
 
 export type Look = {
-  op: "ping" | "cells";
+  op: "ping" | "cells" | "notebook";
 };
 
 export type Read = {
@@ -285,6 +293,7 @@ export type FromKernel = PanelUpdate | Answer | Loaded | Look | Read | AboutCell
 /** Which notebook a message is from. For a request's cell: all of its `turn_cells`, of which it `replaces` those that the user has not edited. */
 export type Signature = {
   protocol: number;
+  revision: number;
   notebook: string;
   path: string;
   session: string;

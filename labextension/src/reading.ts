@@ -79,7 +79,11 @@ export function isStale(notebook: INotebookModel, answer: ICellModel): boolean {
       return true;
     }
     const hasResult = cell.executionCount !== null && cell.executionState !== 'running';
-    const shown = [...cell.outputs.toJSON().map(asText), ...(tagOf(cell)?.changes ?? [])].join('\n');
+    const shown = [
+      ...cell.outputs.toJSON().map(asText),
+      ...(tagOf(cell)?.changes ?? []),
+      ...(tagOf(cell)?.findings ?? [])
+    ].join('\n');
     const whole = new RegExp(`(?<![\\d.-])${printed.replace(/[.*+?^${}()|[\]\\]/g, '\\$&')}(?!\\.?\\d)`);
     return hasResult && !whole.test(shown);
   });

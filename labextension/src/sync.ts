@@ -90,6 +90,8 @@ export class NotebookSync {
     switch (message.op) {
       case 'cells':
         return { cells: [...notebook.cells].map(describeInFull) } as JSONObject;
+      case 'notebook':
+        return { notebook: notebook.toJSON() as JSONObject };
       case 'read':
         return {
           cells: [...notebook.cells].filter(cell => message.ids.includes(cell.id)).map(describeWithOutput)

@@ -1,6 +1,11 @@
 /** Writes a turn's cells. Each write can be repeated, and none touches a cell that the user has edited. */
 
-import { type ICellModel, type ICodeCellModel, isCodeCellModel } from '@jupyterlab/cells';
+import {
+  type IAttachmentsCellModel,
+  type ICellModel,
+  type ICodeCellModel,
+  isCodeCellModel
+} from '@jupyterlab/cells';
 import type { IOutput } from '@jupyterlab/nbformat';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
@@ -29,6 +34,7 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
     tag,
     written.changes?.length && { changes: written.changes },
     written.cites?.length && { cites: written.cites },
+    written.findings?.length && { findings: written.findings },
     written.edited && { edited: true }
   );
   let cell = cellWithId(notebook, written.id);
@@ -36,8 +42,13 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
     return;
   }
   if (!cell) {
-    const kind = ['stage', 'answer'].includes(written.role) ? 'markdown' : 'code';
+    const kind = ['step', 'failed'].includes(written.role) || written.is_code ? 'code' : 'markdown';
     cell = insert(notebook, written.id, kind, written.source, [written.request, ...written.after]);
+    if (written.is_code) {
+      cell.setMetadata('jupyter', { source_hidden: true });
+    } else if (kind === 'markdown' && Object.keys(written.attachments ?? {}).length) {
+      (cell as IAttachmentsCellModel).attachments.fromJSON(written.attachments ?? {});
+    }
     setTag(cell, tag);
   } else if (isAsWritten(cell)) {
     if (cell.sharedModel.getSource() !== written.source) {

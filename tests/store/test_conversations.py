@@ -124,7 +124,10 @@ def test_what_the_released_commit_stored_opens_whole_and_is_written_back_unchang
     record.branch()
     store.save(record, str)
     for then, (body,) in zip(stored, connection.execute(query, (record.id,)), strict=True):
-        now = json.loads(body)
-        if isinstance(then, dict) and "details" in then:
-            now["details"] = {name: now["details"][name] for name in then["details"]}
-        assert now == then
+        assert without_additions(json.loads(body), then) == then
+
+
+def without_additions(now, then):
+    if isinstance(then, dict):
+        return {name: without_additions(now[name], value) for name, value in then.items()}
+    return [without_additions(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now

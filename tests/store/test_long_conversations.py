@@ -31,7 +31,9 @@ def count_to(last, model, ask):
 
 
 def printed(entries):
-    return "".join(output["text"] for entry in entries for output in getattr(entry, "outputs", ())).split()
+    return "".join(
+        output["text"] for entry in entries if isinstance(entry, StepEntry) for output in entry.outputs
+    ).split()
 
 
 def test_old_outputs_leave_memory_and_come_back_for_an_export_even_from_a_copy(agent, model):

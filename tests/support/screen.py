@@ -4,7 +4,7 @@ import re
 import uuid
 from dataclasses import dataclass
 
-from dsagent_jupyter.ui.panel.protocol import COMM_ID, PROTOCOL, REQUEST_TYPE, SERVE_PANEL
+from dsagent_jupyter.ui.panel.protocol import COMM_ID, PROTOCOL, REQUEST_TYPE, REVISION, SERVE_PANEL
 
 
 @dataclass
@@ -95,7 +95,13 @@ class Screen:
 
     def _signature(self, cell_id=None, again=False):
         turn = [cell for cell in self.cells if cell_id and cell.request == cell_id]
-        place = {"protocol": PROTOCOL, "notebook": self.id, "path": f"{self.id}.ipynb", "session": self.id}
+        place = {
+            "protocol": PROTOCOL,
+            "revision": REVISION,
+            "notebook": self.id,
+            "path": f"{self.id}.ipynb",
+            "session": self.id,
+        }
         replaces = [cell.id for cell in turn if cell.written == cell.source]
         return place | {"replaces": replaces, "turn_cells": [cell.id for cell in turn], "again": again}
 
@@ -168,7 +174,7 @@ class Screen:
             case {"op": "put", "cell": put}:
                 if not self.cell(put["id"]):
                     above = [cell for other in [put["request"], *put["after"]] if (cell := self.cell(other))][-1]
-                    kind = "code" if put["role"] == "step" else "markdown"
+                    kind = "code" if put["role"] in ("step", "failed") or put.get("is_code") else "markdown"
                     self.cells.insert(self.cells.index(above) + 1, Cell(put["id"], "", kind, request=put["request"]))
                 cell = self.cell(put["id"])
                 cell.source, cell.role = put["source"], put["role"]

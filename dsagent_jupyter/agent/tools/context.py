@@ -25,6 +25,8 @@ class ToolContext:
         self.sharing = Sharing(task.shares_values)
         self.evidence = list(task.evidence)
         self.assigned: set[str] = set()
+        self.findings = task.findings
+        self.markdown_files: dict[str, None] = {}
         self.timeouts = 0
         self.notes: list[str] = []
         """What the user said at the gates, for the model."""

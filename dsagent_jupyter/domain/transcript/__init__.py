@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from ..answers import Answer
 from ..board import Author
@@ -29,6 +29,7 @@ from .entries import (
 )
 
 SHOWN_OUTPUT = 4000
+LONGEST_REMARK = 800
 RECENT_ENTRIES = 400
 """The panel shows these. Older ones leave their outputs and images in the store."""
 E = TypeVar("E", bound=Entry)
@@ -104,13 +105,15 @@ class Transcript:
                 undone = [self.revise(replace(e, status="undone")) for e in self.last_stage if _is_stage_work(e)]
                 return undone + self._add(NoteEntry(event.message))
             case EventType.LLM_CALL_FINISHED if event.message.strip():
-                return self._add(WordsEntry(event.message))
+                return self._add(WordsEntry(event.message, figures=event.answer.receipts if event.answer else ()))
             case EventType.NOTICE:
                 return self._add(NoteEntry(event.message))
             case EventType.HITL_FEEDBACK_RECEIVED:
                 return self._add(NoteEntry(f"Your feedback: {event.message}", "feedback"))
             case EventType.CODE_EXECUTING if event.code:
-                return self._add(StepEntry(event.code, id=event.step, is_edited=bool(event.is_edited)))
+                return self._add(
+                    StepEntry(event.code, id=event.step, is_edited=bool(event.is_edited), remark=self._remark())
+                )
             case EventType.CODE_SUCCESS | EventType.CODE_FAILED if event.result:
                 return [self.revise(with_result(self._last(StepEntry), event.result))]
             case EventType.USER_CELL_SEEN if (cell := event.user_cell) and not cell.error:
@@ -127,13 +130,22 @@ class Transcript:
                 return [self.revise(WordsEntry(text, "proposed", self._last(WordsEntry).id, figures))]
             case EventType.ANSWER_ACCEPTED if event.answer:
                 text, figures = _as_shown(event.answer)
-                answer = AnswerEntry(text, figures=figures, is_report=event.author == Author.SUMMARY)
+                answer = AnswerEntry(
+                    text, figures=figures, is_report=event.author == Author.SUMMARY, plots=event.answer.plots
+                )
                 if event.answer.is_ours:
                     return self._add(answer)
                 return [self.revise(replace(answer, id=self._last(WordsEntry).id))]
             case EventType.AGENT_FINISHED if outcome := event.outcome:
                 return self._add(EndEntry(outcome.problem, outcome.ending, rounds=outcome.rounds, usage=outcome.usage))
         return []
+
+    def _remark(self) -> WordsEntry | None:
+        """Short words since the last step, unless they follow a failure, of which the notebook keeps nothing."""
+        earlier = (entry for entry in reversed(self.entries) if not isinstance(entry, PlanEntry | NoteEntry))
+        words, before = next(earlier), next(earlier, None)
+        is_fit = isinstance(words, WordsEntry) and not words.status and len(words.text) <= LONGEST_REMARK
+        return cast(WordsEntry, words) if is_fit and not (before and before.status == "failed") else None
 
     def _position(self, kind: type[Entry]) -> int:
         return next((n for n in reversed(range(len(self.entries))) if isinstance(self.entries[n], kind)), 0)
@@ -161,6 +173,9 @@ def with_result(step: StepEntry, result: ExecutionResult) -> StepEntry:
         finished=None if result.lost is not None else result.finished_code,
         count=result.execution_count,
         outputs=result.outputs,
+        findings=result.findings,
+        sound=result.sound,
+        inputs=result.inputs,
     )
 
 

@@ -1,11 +1,14 @@
 """The things that a conversation consists of, as people see it."""
 
 import uuid
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
+from ..answer_cell import answer_code
 from ..board import Board
-from ..execution import CellRun
+from ..execution import CellRun, Outline
+from ..findings import Finding
 from ..markdown import quoted, safe_answer
 from ..messages import Usage
 from ..plan import PlanStep
@@ -53,6 +56,10 @@ class WordsEntry(Entry):
     status: Literal["", "proposed"] = ""
     figures: tuple[Receipt, ...] = ()
 
+    @property
+    def markdown(self) -> str:
+        return safe_answer(self.text, self.figures)
+
 
 @dataclass(frozen=True)
 class AnswerEntry(Entry):
@@ -60,10 +67,48 @@ class AnswerEntry(Entry):
     status: Literal["", "undone"] = ""
     figures: tuple[Receipt, ...] = ()
     is_report: bool = False
+    plots: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def fields(self) -> list[Receipt]:
+        return [receipt for receipt in self.figures if receipt.expression]
 
     @property
     def markdown(self) -> str:
-        return "### Report\n\n" * self.is_report + safe_answer(self.text, self.figures)
+        """The source of its cell if it has no fields. Its plots are that cell's attachments."""
+        names = {target: f"attachment:{name}" for target, name in zip(self.plots, self.attachments, strict=True)}
+        return self._heading + safe_answer(self.text, self.figures, names)
+
+    @property
+    def attachments(self) -> dict[str, dict[str, str]]:
+        return {f"plot-{n}.png": {"image/png": uri.partition(",")[2]} for n, uri in enumerate(self.plots.values(), 1)}
+
+    @property
+    def code(self) -> str:
+        """The source of its cell if it has fields."""
+        return answer_code(self.text, self.figures, self.plots, self._heading) if self.fields else ""
+
+    @property
+    def outputs(self) -> list[dict[str, Any]]:
+        """What that code shows."""
+        shown = self._heading + safe_answer(self.text, self.figures, self.plots)
+        data = {"text/markdown": shown, "text/plain": self.text}
+        return [{"output_type": "display_data", "data": data, "metadata": {}}]
+
+    def refilled(self, values: Sequence[str]) -> "AnswerEntry":
+        """With these values in its fields."""
+        text, figures, shift, remaining = self.text, [], 0, iter(values)
+        for receipt in self.figures:
+            start = receipt.start + shift
+            figure = next(remaining) if receipt.expression else text[start : receipt.end + shift]
+            text = text[:start] + figure + text[receipt.end + shift :]
+            figures.append(replace(receipt, figure=figure, start=start, end=start + len(figure)))
+            shift = start + len(figure) - receipt.end
+        return replace(self, text=text, figures=tuple(figures))
+
+    @property
+    def _heading(self) -> str:
+        return "### Report\n\n" * self.is_report
 
 
 @dataclass(frozen=True)
@@ -108,6 +153,11 @@ class StepEntry(Entry):
     outputs: tuple[dict[str, Any], ...] = ()
     is_edited: bool = False
     """The user changed it at its gate, so it is theirs."""
+    remark: WordsEntry | None = None
+    """What the model said before it, which comes and goes with it."""
+    findings: tuple[Finding, ...] = ()
+    sound: tuple[str, ...] = ()
+    inputs: dict[str, Outline] = field(default_factory=dict)
 
     @property
     def plots(self) -> list[tuple[str, str]]:

@@ -1,8 +1,9 @@
 """What still counts of a transcript, after all that was undone, replaced or rolled back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from ..findings import Finding, after_step
 from .entries import AnswerEntry, CellEntry, Entry, RequestEntry, StageEntry, StepEntry
 
 _STOPPED = "# A step was stopped here. Below is the part that had finished; whatever the rest had done is not repeated."
@@ -19,8 +20,10 @@ def standing(entries: Sequence[Entry]) -> list[Entry]:
             case CellEntry():
                 ordered.insert(start, entry)
                 start += 1
-            case RequestEntry() | StageEntry(status="") | StepEntry(status="ok") | AnswerEntry(status="") if stands:
+            case RequestEntry() | StageEntry(status="") | AnswerEntry(status="") if stands:
                 ordered.append(entry)
+            case StepEntry(status="ok") if stands:
+                ordered += [entry.remark, entry] if entry.remark else [entry]
             case StepEntry(status="stopped", finished=str(finished)) if stands:
                 ordered.append(replace(entry, text=f"{_STOPPED}\n{finished}".strip(), count=None, outputs=()))
     return ordered
@@ -31,6 +34,14 @@ def numbered_steps(entries: Sequence[Entry]) -> dict[int, StepEntry]:
     ids = {entry.id for entry in standing(entries) if entry.status == "ok"}
     steps = (entry for entry in entries if isinstance(entry, StepEntry))
     return {number: step for number, step in enumerate(steps, 1) if step.id in ids}
+
+
+def open_findings(entries: Iterable[Entry]) -> tuple[Finding, ...]:
+    found: tuple[Finding, ...] = ()
+    for entry in entries:
+        if isinstance(entry, StepEntry) and entry.status == "ok":
+            found = after_step(found, entry.findings, entry.sound)
+    return found
 
 
 def as_cells(entries: Sequence[Entry]) -> list[Entry]:

@@ -19,7 +19,8 @@ class PastTurn:
     @property
     def cells(self) -> list[str]:
         """All that it wrote below its request."""
-        return [entry.id for entry in self.rest if isinstance(entry, StageEntry | StepEntry | AnswerEntry)]
+        remarks = [entry.remark.id for entry in self.rest if isinstance(entry, StepEntry) and entry.remark]
+        return [*(entry.id for entry in self.rest if isinstance(entry, StageEntry | StepEntry | AnswerEntry)), *remarks]
 
     @property
     def changes(self) -> list[CellChange]:

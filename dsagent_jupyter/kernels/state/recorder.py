@@ -82,6 +82,11 @@ class Recorder:
         with self.lock:
             return self.history.add(execution := replace(seen, compared=compared, **facts)), execution
 
+    def note_as_run(self, cell: str, source: str) -> None:
+        """An answer's cell is written with its output, but goes stale like one that ran."""
+        with self.lock:
+            self.history.add(replace(self._watch(source, (), ROOM_PER_STEP), origin=Origin(cell)))
+
     def catch_up(self) -> None:
         """With what was bound by no cell, such as by a widget's callback. On the main thread only."""
         if names := self._rebound():

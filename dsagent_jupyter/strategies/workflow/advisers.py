@@ -16,7 +16,7 @@ from ...domain.text import as_data
 from ...domain.tools import ToolResult
 from ...domain.transcript import Transcript
 from ...domain.transcript.entries import StepEntry
-from ...domain.transcript.standing import numbered_steps
+from ...domain.transcript.standing import numbered_steps, open_findings
 from ...trust.earlier_outputs import earlier_outputs
 from . import evidence, material, replies, roles
 from .role_turns import RoleTurns
@@ -84,6 +84,7 @@ class Advisers:
             None,
             asked,
             evidence=earlier_outputs(self.transcript),
+            findings=open_findings(step for number, step in self.cells.items() if number >= board.first_cell),
             postscript=evidence.account(board),
         )
         return self.turns.play(Author.SUMMARY, turn)

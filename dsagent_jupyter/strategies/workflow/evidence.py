@@ -96,7 +96,7 @@ def account(board: Board) -> Postscript:
         text += f"\n- {'✓' if criterion.is_met else '✗ Not met:'} {criterion.text}"
         if criterion.cell:
             start = len(text) + len(" (")
-            figures = [printed for _, printed in Evidence(criterion.quote).computed]
+            figures = [number.token for number in Evidence(criterion.quote).computed]
             receipts.append(Receipt(_LINK, start, start + len(_LINK), True, criterion.cell, "".join(figures[-1:])))
             text += f" ({_LINK}{': ' + _as_code(criterion.quote) if criterion.quote else ''})"
         if criterion.file:

@@ -41,7 +41,7 @@ def work(cells: dict[int, StepEntry], conversation: Conversation, budget: int) -
 
 
 def output_of(step: StepEntry) -> str:
-    return "\n".join([step.output, *step.changes]).strip()
+    return "\n".join([step.output, *step.changes, *map(str, step.findings)]).strip()
 
 
 def _written_by_model(conversation: Conversation) -> set[str]:

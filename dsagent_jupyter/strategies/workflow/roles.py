@@ -49,7 +49,7 @@ REFLECTOR = Role(
 )
 SUMMARY = Role(
     "You write the final report of a data analysis, in brief Markdown: the answer first, then how it was reached and "
-    "any limit that matters. State only numbers that a cell printed. Do not call unfinished work done." + _DATA,
+    "any limit that matters. Do not call unfinished work done. " + prompts.FIELDS + _DATA,
     "adviser",
     gates=frozenset({GateKind.ANSWER}),
     needs_receipts=True,

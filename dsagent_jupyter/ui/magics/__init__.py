@@ -41,6 +41,7 @@ Commands:
     %agent peek NAME|PATH    describe a variable or a data file
     %agent verify            re-run the conversation in a fresh kernel and compare
     %agent export PATH       write it as a notebook that runs by itself
+    %agent report PATH       write it as one page for a reader, in HTML
     %agent sent [N]          show the last request (or last N) exactly as sent
     %agent remember TEXT     keep a fact for every conversation in this folder
     %agent memory [WORDS]    list or search what is remembered here

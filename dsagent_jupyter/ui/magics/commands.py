@@ -22,6 +22,7 @@ from ...runtime import credentials, doctor, rerun, settings
 from ...runtime.gateway import endpoint_of
 from ...runtime.model_choice import introduction
 from ...trust.secrets import redact
+from .. import reporting
 from ..notebook_agent import NotebookAgent
 from ..panel.bridge import caller_of_cell
 from ..panel.protocol import RequestCell
@@ -123,6 +124,10 @@ def resume(agent: NotebookAgent, id: str = "") -> None:
             print("`%agent rebuild` runs its code again. Until then, the model is told that they are gone.")
 
 
+def report(agent: NotebookAgent, path: str) -> None:
+    print(reporting.write(agent, path))
+
+
 def peek(agent: NotebookAgent, name_or_path: str) -> None:
     name = name_or_path.removeprefix("@")
     if name in agent.kernel.variables():
@@ -160,6 +165,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
         rebuild,
         verify,
         export,
+        report,
         sent,
         peek,
         *_TAKE_A_SENTENCE,

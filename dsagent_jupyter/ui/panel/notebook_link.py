@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from ...agent.requests import Permit, RunCode, Running
 from ...domain.cells import CellChange, NotebookCell
@@ -16,7 +16,7 @@ from ...kernels.live import LiveKernel
 from ...notebook.marks import MarkState
 from ...runtime.session import Session
 from .bridge import Bridge, Caller, Message, sent_at
-from .protocol import NotebookOp, RemovedCell, RequestCell, ScreenCell, WrittenCell
+from .protocol import NotebookOp, RemovedCell, RequestCell, Role, ScreenCell, WrittenCell
 
 PING_SECONDS = 3.0
 
@@ -46,6 +46,7 @@ class NotebookLink:
         self._marks: dict[str, MarkState] = {}
         self._last_seen: list[ScreenCell] = []
         self._owner = caller.client
+        self._is_current = "revision" in caller.fields
         self._is_away = False
         self._has_begun = False
         self._is_delivered = False
@@ -81,6 +82,11 @@ class NotebookLink:
             self.session.conversation.expect_cell(change.cell, change.after)
         return bool(reply["content"]["applied"]) if reply else None
 
+    def as_saved(self) -> dict[str, Any] | None:
+        """The notebook on screen in its file's format, with its outputs."""
+        reply = self._ask({"op": "notebook"})
+        return reply["content"].get("notebook") if reply else None
+
     def is_in_batch(self, cell_id: str) -> bool:
         """Whether that cell was sent to run together with others, as by Run All."""
         reply = self._ask({"op": "batch", "id": cell_id})
@@ -88,6 +94,8 @@ class NotebookLink:
 
     def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         step = next(entry for entry in reversed(self.session.transcript.entries) if isinstance(entry, StepEntry))
+        if step.remark and self._is_current:
+            self._put(step.remark.id, "words", step.remark.markdown)
         listener = self._put(step.id, "step", step.text, running=True, edited=step.is_edited)
         cast(WrittenCell, self._written[step.id])["streamed"] = listener is not None
         return self.kernel.run(request, timeout, permit, listener or jupyter_private.unheard_message(self.kernel.shell))
@@ -134,7 +142,9 @@ class NotebookLink:
 
     def _draw(self, entry: Entry) -> None:
         match entry:
-            case StageEntry(status="undone") | StepEntry(status="undone") | AnswerEntry(status="undone"):
+            case StepEntry(status="undone"):
+                self._remove_step(entry)
+            case StageEntry(status="undone") | AnswerEntry(status="undone"):
                 self._remove(entry.id)
             case StageEntry():
                 self._put(entry.id, "stage", entry.markdown)
@@ -144,16 +154,14 @@ class NotebookLink:
                     "outputs": list(entry.outputs),
                     "changes": list(entry.changes),
                 }
-                self._put(entry.id, "step", entry.text, **results)
+                self._put(entry.id, "step", entry.text, findings=list(map(str, entry.findings)), **results)
                 if entry.status == "ok":
                     self._clear_failures()
                 else:
                     self._failed.append(entry)
             case AnswerEntry():
                 self._clear_failures()
-                self._put(
-                    entry.id, "answer", entry.markdown, cites=[(f.cell, f.printed) for f in entry.figures if f.cell]
-                )
+                self._put_answer(entry)
             case EndEntry(status=Ending.ANSWERED):
                 transcript = self.session.transcript
                 for turn in with_earlier_parts(transcript.entries, transcript.last_turn[0].id):
@@ -170,13 +178,13 @@ class NotebookLink:
                 rest = step.text.removeprefix(finished).lstrip("; \n")
                 self._put(step.id, "failed", "\n".join(filter(None, (commented(heading), finished, commented(rest)))))
             else:
-                self._remove(step.id)
+                self._remove_step(step)
         self._failed.clear()
 
     def _put(
         self,
         cell_id: str,
-        role: Literal["stage", "step", "answer", "failed"],
+        role: Role,
         source: str,
         running: bool = False,
         **more: Any,
@@ -201,6 +209,20 @@ class NotebookLink:
         is_continued = getattr(self.session.transcript.last_turn[0], "continues", False)
         earlier = self.caller.fields.get("turn_cells", ()) if is_continued else ()
         return [*earlier, *(cell_id for cell_id, cell in self._written.items() if "removed" not in cell)]
+
+    def _put_answer(self, answer: AnswerEntry) -> None:
+        cites = [
+            (receipt.cell, receipt.printed) for receipt in answer.figures if receipt.cell and not receipt.expression
+        ]
+        if (code := answer.code) and self._is_current:
+            self._put(answer.id, "answer", code, cites=cites, is_code=True, outputs=answer.outputs)
+            self.kernel.recorder.note_as_run(answer.id, code)
+        else:
+            self._put(answer.id, "answer", answer.markdown, cites=cites, attachments=answer.attachments)
+
+    def _remove_step(self, step: StepEntry) -> None:
+        for entry in filter(None, (step.remark, step)):
+            self._remove(entry.id)
 
     def _remove(self, cell_id: str) -> None:
         with self._lock:

@@ -12,6 +12,8 @@ from ...kernels.jupyter_private import channel
 from ...notebook.marks import MarkState
 
 PROTOCOL = 2
+REVISION = 2
+"""An extension without this cannot write remarks, or answers as code."""
 COMM_ID = channel.COMM_ID
 REQUEST_TYPE = channel.REQUEST_TYPE
 SERVE_PANEL = '__import__("dsagent_jupyter.ui.magics", fromlist=["_"]).serve_panel()'
@@ -58,6 +60,7 @@ class ShownStep(Shown):
     error: str
     aftermath: str
     changes: list[str]
+    findings: list[str]
     count: int | None
     images: list[str]
 
@@ -140,17 +143,20 @@ class RequestCell(TypedDict):
     workflow: NotRequired[bool]
 
 
+Role = Literal["stage", "words", "step", "answer", "failed"]
+
+
 class WrittenCell(TypedDict):
     """It goes below the last of `after` that is still there. Unless it is `fresh`, one that is gone stays gone.
 
     A step is `streamed` if its output went straight to the tab that was there, and `edited` if the user changed it at
-    its gate. Each of `cites` is a cell, and a number as that cell printed it.
+    its gate. Each of `cites` is a cell, and a number as that cell printed it. An answer with fields `is_code`.
     """
 
     id: str
     request: str
     after: list[str]
-    role: Literal["stage", "step", "answer", "failed"]
+    role: Role
     source: str
     running: bool
     fresh: NotRequired[bool]
@@ -159,6 +165,9 @@ class WrittenCell(TypedDict):
     count: NotRequired[int | None]
     outputs: NotRequired[list[Any]]
     changes: NotRequired[list[str]]
+    findings: NotRequired[list[str]]
+    is_code: NotRequired[bool]
+    attachments: NotRequired[dict[str, dict[str, str]]]
     cites: NotRequired[list[tuple[str, str]]]
 
 
@@ -168,7 +177,7 @@ class RemovedCell(TypedDict):
 
 
 class Look(TypedDict):
-    op: Literal["ping", "cells"]
+    op: Literal["ping", "cells", "notebook"]
 
 
 class Read(TypedDict):
@@ -243,6 +252,7 @@ class Signature(TypedDict):
     """
 
     protocol: int
+    revision: int
     notebook: str
     path: str
     session: str

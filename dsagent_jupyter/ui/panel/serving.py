@@ -13,12 +13,13 @@ from ...data.variables import describe
 from ...domain.execution import CellRun
 from ...domain.markdown import quoted
 from ...domain.text import as_shown
-from ...domain.transcript.entries import RequestEntry
+from ...domain.transcript.entries import NoteEntry, RequestEntry
 from ...errors import AgentError
 from ...kernels.outputs import MAX_IMAGES, scaled_image
 from ...runtime import settings
 from ...runtime.memory import FACT, ProjectMemory
 from ...runtime.session import Session
+from .. import reporting
 from ..notebook_agent import NotebookAgent
 from .bridge import Caller, caller_of_cell
 from .protocol import PROTOCOL, Conversation, Memory, RequestCell, Variable
@@ -40,6 +41,9 @@ def serve_request(agent: NotebookAgent) -> None:
             _ask(agent, fields)
         case "undo":
             agent.undo(shows_inline=False)
+        case "report":
+            session.transcript.entries.append(NoteEntry(reporting.write(agent)))
+            agent.refresh_panels()
         case "new":
             session.start_over()
             agent.refresh_panels()

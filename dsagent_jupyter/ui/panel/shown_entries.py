@@ -16,7 +16,7 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
         case entries.WordsEntry():
             return {**common, "kind": "words", "text": safe_answer(entry.text, entry.figures), "is_report": False}
         case entries.AnswerEntry():
-            text = safe_answer(entry.text, entry.figures)
+            text = safe_answer(entry.text, entry.figures, entry.plots)
             return {**common, "kind": "answer", "text": text, "is_report": entry.is_report}
         case entries.NoteEntry():
             return {**common, "kind": "note"}
@@ -35,6 +35,7 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
                 "error": entry.error,
                 "aftermath": entry.aftermath,
                 "changes": list(entry.changes),
+                "findings": list(map(str, entry.findings)),
                 "count": entry.count,
                 "images": [f"data:{kind};base64,{plot}" for kind, plot in entry.plots[-1:]],
             }

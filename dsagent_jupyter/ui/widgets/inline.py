@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.display import publish_display_data
 
-from ...domain.markdown import marked, unverified_line
+from ...domain.markdown import marked, safe_answer, unverified_line
 from ...domain.outcome import Ending
 from ...domain.plan import Plan
 from ...domain.text import counted, one_line
@@ -25,6 +25,7 @@ from ...domain.transcript.entries import (
     ToolEntry,
     WordsEntry,
 )
+from ...trust.fields import PENDING
 from . import looks
 from .board_look import board
 from .frontend import Frontend
@@ -80,10 +81,12 @@ class InlineView:
     def _draw(self, entry: Entry) -> None:
         match entry:
             case WordsEntry(status="") if not self._shows_steps:
-                self._show_passing(looks.words(entry.text))
+                self._show_passing({"text/markdown": entry.markdown, "text/plain": entry.text})
             case AnswerEntry() if not self._shows_steps:
                 if entry.id in self._words:
                     self._words.pop(entry.id)[0].show({"text/plain": ""})
+            case WordsEntry(status="") if PENDING in entry.text and not entry.figures and not self.frontend.rich:
+                pass  # A terminal cannot fill it in afterwards.
             case WordsEntry() | AnswerEntry(status=""):
                 self._show_words(entry)
             case NoteEntry(status="") if entry.id in self._words and self.frontend.rich:
@@ -112,7 +115,7 @@ class InlineView:
         if step.status == "running":
             self._show(looks.code(step.text))
         elif step.status == "ok":
-            for line in step.changes:
+            for line in (*step.changes, *(f"⚠ {finding}" for finding in step.findings)):
                 self._show(looks.note(line))
         elif step.status != "undone":
             print(step.error, file=sys.stderr, flush=True)
@@ -121,11 +124,15 @@ class InlineView:
     def _show_words(self, entry: WordsEntry | AnswerEntry) -> None:
         """Once judged, they gain their marks and what we add. A terminal can only print that below."""
         shown = marked(entry.text, entry.figures)
+        # Steps shown here are no cells, so only a field's link, which names its expression, leads anywhere.
+        figures = [receipt for receipt in entry.figures if receipt.expression or not receipt.is_backed]
+        plots = entry.plots if isinstance(entry, AnswerEntry) else {}
+        bundle = {"text/markdown": safe_answer(entry.text, figures, plots), "text/plain": shown}
         slot, said = self._words.get(entry.id, (None, ""))
         if slot is None:
-            slot = self._show(looks.words(shown))
+            slot = self._show(bundle)
         elif self.frontend.rich:
-            slot.show(looks.words(shown))
+            slot.show(bundle)
         elif shown != said:
             unverified = list(dict.fromkeys(receipt.figure for receipt in entry.figures if not receipt.is_backed))
             added = entry.text.removeprefix(said).strip()

@@ -124,7 +124,7 @@ function Step({ entry, model }: Props<ShownStep>): React.JSX.Element {
         <pre className="dsagent-output">{[output, entry.error].filter(Boolean).join('\n')}</pre>
       )}
       <Images entry={entry} description="The step's plot" />
-      {entry.changes?.map(line => (
+      {[...(entry.changes ?? []), ...(entry.findings ?? []).map(finding => `⚠ ${finding}`)].map(line => (
         <p key={line} className={line.includes('⚠') ? 'dsagent-note dsagent-warning' : 'dsagent-note'}>
           {line}
         </p>

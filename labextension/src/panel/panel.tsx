@@ -116,6 +116,13 @@ function Log({ model }: { model: AgentModel }): React.JSX.Element {
                 Undo
               </button>
             )}
+            <button
+              className="dsagent-quiet-button"
+              title="Save this notebook's questions, answers and plots as one page"
+              onClick={() => void model.execute({ op: 'report' })}
+            >
+              Report
+            </button>
             {!lastRequest.ask && lastRequest.status !== 'undone' && (
               <button
                 className="dsagent-quiet-button"

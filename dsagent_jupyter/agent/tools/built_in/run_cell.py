@@ -7,6 +7,7 @@ from pydantic import AfterValidator
 from ....domain.approvals import Gate, GateKind
 from ....domain.events import Event, EventType
 from ....domain.execution import ExecutionResult
+from ....domain.findings import after_step
 from ....domain.outcome import TurnEnded, interrupted, limit_reached
 from ....domain.text import clip
 from ....domain.tools import Power, ToolResult
@@ -37,7 +38,11 @@ def run_cell(context: ToolContext, code: Annotated[str, AfterValidator(_not_blan
     result: ExecutionResult = yield RunCode(approved, step, risks.permit)
     if result.success:
         context.assigned.update(result.assigned)
-        context.evidence.append(Evidence("\n".join([result.output, *result.changes]), approved, step))
+        context.evidence.append(
+            Evidence("\n".join([result.output, *result.changes, *map(str, result.findings)]), approved, step)
+        )
+        context.findings = after_step(context.findings, result.findings, result.sound)
+        context.markdown_files |= dict.fromkeys(path for path in result.files if path.lower().endswith(".md"))
     context.afterwards.append(_after_step(context, approved, step, result, risks.ending))
     return replace(_observation(context, code, result), ends_reply=approved != code)
 

@@ -1,0 +1,49 @@
+"""An answer with fields as a code cell, which follows the data when the notebook runs again. It needs only IPython."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from .markdown import NOT_PLAIN, SLOT, safe_template
+from .receipt import Receipt
+
+CHANGED = "⚠ The figures have changed since these words were written, so check that they still hold."
+
+_SOURCE = """\
+# The agent's answer. Each figure is a value, its format, and what it was when the words were written.
+def _answer(words, *figures, plots=()):
+    import re
+    from IPython.display import display
+
+    now = [format(value, spec) for value, spec, _ in figures]
+    is_changed = now != [then for _, _, then in figures]
+    as_text = [re.sub({not_plain!r}, lambda sign: f"&#{{ord(sign[0])}};", text) for text in now]
+    as_text = [re.sub("&#(36|92);", r"<span>\\g<0></span>", text) for text in as_text]
+    shown = words.format(*as_text, *(link if is_changed else image for link, image in plots))
+    shown += {changed!r} * is_changed
+    display({{"text/markdown": shown, "text/plain": {plain!r}.format(*now) + {changed!r} * is_changed}}, raw=True)
+
+
+_answer(
+{arguments}
+)
+del _answer"""
+
+
+def answer_code(text: str, receipts: Sequence[Receipt], plots: Mapping[str, str], heading: str = "") -> str:
+    """Values reach the source only as literals, and expressions only as the checked text of a field."""
+    fields = [receipt for receipt in receipts if receipt.expression]
+    template, shown_plots = safe_template(text, receipts, plots)
+    plain = text
+    for number, field in reversed(list(enumerate(fields))):
+        plain = f"{plain[: field.start]}{SLOT}{number}{SLOT}{plain[field.end :]}"
+    arguments = [repr(_as_format(heading + template))]
+    arguments += [f"(({field.expression}), {field.spec!r}, {field.figure!r})" for field in fields]
+    if shown_plots:
+        pairs = [(f"({alt}: see the plot above)", f"![{alt}]({address})") for alt, address in shown_plots]
+        arguments.append(f"plots={pairs!r}")
+    listed = "\n".join(f"    {argument}," for argument in arguments)
+    return _SOURCE.format(not_plain=NOT_PLAIN, changed=f"\n\n{CHANGED}", plain=_as_format(plain), arguments=listed)
+
+
+def _as_format(template: str) -> str:
+    return re.sub(f"{SLOT}(\\d+){SLOT}", r"{\1}", template.replace("{", "{{").replace("}", "}}"))
