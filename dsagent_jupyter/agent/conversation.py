@@ -40,6 +40,13 @@ class Conversation:
     flags: dict[str, list[str]] = field(default_factory=dict)
     """Those that the open request was given, each with what `%agent set` held for it then."""
 
+    settings: dict[str, str] = field(default_factory=dict)
+    """What the user set that decides where data goes and what runs, so that a restart does not change it."""
+    has_stayed_home: bool | None = None
+    """No other machine has seen it. None where that was not recorded."""
+    asides: list[str] = field(default_factory=list)
+    """What the user wrote beside an approval, until the model's next request."""
+
     def expect_cell(self, cell_id: str, source: str | None) -> None:
         """The agent itself wrote this cell, or removed it, so that is no news to the model."""
         if self.cells is not None:
@@ -53,8 +60,14 @@ class Conversation:
         return bool(self.unfinished) and says_go_on(prompt)
 
     def resumes_workflow(self, prompt: str, as_workflow: bool) -> bool:
-        is_same = self.workflow is not None and as_workflow and prompt == self.workflow.request
-        return bool(self.workflow and self.unfinished and (is_same or self.is_told_to_go_on(prompt)))
+        if self.workflow is None or not self.can_continue:
+            return False
+        is_latest = bool(self.unfinished) != self.workflow.is_set_aside
+        return (as_workflow and prompt == self.workflow.request) or (is_latest and says_go_on(prompt))
+
+    @property
+    def can_continue(self) -> bool:
+        return bool(self.unfinished or (self.workflow and self.workflow.is_set_aside))
 
     def forget_values(self) -> None:
         self.messages, self.variables, self.cells, self.unfinished = [], {}, None, ""

@@ -53,6 +53,8 @@ def pass_gate(
         raise Rejected(gate.kind, decision.text.strip())
     if decision.action is Action.FEEDBACK:
         yield Event(EventType.HITL_FEEDBACK_RECEIVED, decision.text)
+    elif decision.aside.strip():
+        yield Event(EventType.HITL_FEEDBACK_RECEIVED, decision.aside, is_aside=True)
     return decision
 
 

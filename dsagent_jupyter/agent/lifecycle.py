@@ -1,6 +1,7 @@
 """Gives a piece of work exactly one start and one finish event, however it ends."""
 
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 from ..domain.answers import Answer
 from ..domain.events import Event, EventType
@@ -8,7 +9,7 @@ from ..domain.messages import Usage
 from ..domain.outcome import Ending, Outcome, TurnEnded
 from .conversation import Conversation
 from .gates import Rejected
-from .requests import Steps
+from .requests import Request, Steps, relay
 from .task import Task
 
 
@@ -34,7 +35,7 @@ def run(worker: Worker, opening: Steps[None] | None = None, closing: Steps[None]
     ending, answer, problem = Ending.ANSWERED, Answer(""), ""
     try:
         yield from opening or ()
-        answer = yield from worker.work()
+        answer = yield from relay(worker.work(), partial(_keeping_asides, conversation))
     except TurnEnded as end:
         ending, problem, answer = end.ending, str(end), end.report or answer
         if isinstance(end, Rejected) and worker.rounds:
@@ -56,3 +57,9 @@ def run(worker: Worker, opening: Steps[None] | None = None, closing: Steps[None]
         answer.warnings,
     )
     yield Event(EventType.AGENT_FINISHED, problem or answer.shown, usage=worker.usage, outcome=outcome)
+
+
+def _keeping_asides(conversation: Conversation, item: Event | Request) -> Steps[Any]:
+    if isinstance(item, Event) and item.is_aside:
+        conversation.asides.append(item.message)
+    return (yield item)

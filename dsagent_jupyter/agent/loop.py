@@ -131,6 +131,8 @@ class Turn:
         return None
 
     def _ask_model(self) -> Steps[Reply]:
+        while self.task.role.runs_code and self.conversation.asides:
+            self.conversation.tell(FEEDBACK.format(text=self.conversation.asides.pop(0)))
         if self.window.is_full(self.conversation.messages):
             yield from self._compact()
         yield Event(EventType.LLM_CALL_STARTED)
@@ -202,6 +204,8 @@ class Turn:
                 verdict = verdict.followed_by(Postscript(doubts))
             else:
                 yield Event(EventType.NOTICE, doubts)
+        if self.task.headline:
+            verdict = verdict.headed_by(self.task.headline)
         if self.task.postscript:
             verdict = verdict.followed_by(self.task.postscript)
         if self.task.stops_at(GateKind.ANSWER):

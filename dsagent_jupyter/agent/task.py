@@ -38,6 +38,8 @@ class Task:
     is_workflow: bool = False
     users_words: str | None = None
     """All that the user has said, where the requests in the conversation are a model's."""
+    headline: str = ""
+    """The answer's first line, whatever the model says."""
     postscript: Postscript | None = None
     # The session fills in the rest.
     hitl: HITLMode = HITLMode.NONE

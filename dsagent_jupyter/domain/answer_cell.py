@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 from .markdown import NOT_PLAIN, SLOT, safe_template
 from .receipt import Receipt
 
-CHANGED = "⚠ The figures have changed since these words were written, so check that they still hold."
+CHANGED = (
+    "⚠ The figures have changed since these words were written, so check that the words and any warnings still hold."
+)
 
 _SOURCE = """\
-# The agent's answer. Each figure is a value, its format, and what it was when the words were written.
+# The agent's answer
+# Each figure is a value, its format, and what it was when the words were written.
 def _answer(words, *figures, plots=()):
     import re
     from IPython.display import display
@@ -39,7 +42,7 @@ def answer_code(text: str, receipts: Sequence[Receipt], plots: Mapping[str, str]
     arguments = [repr(_as_format(heading + template))]
     arguments += [f"(({field.expression}), {field.spec!r}, {field.figure!r})" for field in fields]
     if shown_plots:
-        pairs = [(f"({alt}: see the plot above)", f"![{alt}]({address})") for alt, address in shown_plots]
+        pairs = [(f"({alt}: see its new plot)", f"![{alt}]({address})") for alt, address in shown_plots]
         arguments.append(f"plots={pairs!r}")
     listed = "\n".join(f"    {argument}," for argument in arguments)
     return _SOURCE.format(not_plain=NOT_PLAIN, changed=f"\n\n{CHANGED}", plain=_as_format(plain), arguments=listed)

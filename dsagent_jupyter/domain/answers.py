@@ -37,6 +37,10 @@ class Answer:
         """With unbacked figures marked. Typed output stays plain JSON."""
         return self.text if self.output is not None else marked(self.text, self.receipts)
 
+    def headed_by(self, line: str) -> "Answer":
+        moved = Answer(line).followed_by(Postscript(self.text, self.receipts))
+        return replace(self, text=moved.text, receipts=moved.receipts)
+
     def followed_by(self, more: Postscript) -> "Answer":
         text = f"{self.text}\n\n"
         moved = (replace(r, start=r.start + len(text), end=r.end + len(text)) for r in more.receipts)

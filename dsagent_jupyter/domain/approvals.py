@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from .plan import Plan
+from .text import fenced
 
 
 class HITLMode(StrEnum):
@@ -70,6 +71,8 @@ class Decision:
     action: Action
     text: str = ""
     """The edited plan or code, the feedback, or the reason for a rejection."""
+    aside: str = ""
+    """What stood in the gate's other box: the editor's text with feedback, and otherwise the feedback."""
 
 
 @dataclass(frozen=True)
@@ -102,9 +105,11 @@ class Gate:
             raise ValueError(f"The {self.kind} gate takes {', '.join(self.actions)}; not {decision.action}.")
         if decision.action is Action.FEEDBACK and not decision.text.strip():
             raise ValueError("Write your feedback first.")
+        if decision.action is Action.FEEDBACK and decision.aside.strip() not in ("", self.subject.strip()):
+            return Decision(Action.FEEDBACK, f"{decision.text}\nI had changed it to:\n{fenced(decision.aside, '')}")
         if decision.action is Action.EDIT:
             if decision.text.strip() == self.subject.strip():
-                return Decision(Action.APPROVE)
+                return Decision(Action.APPROVE, aside=decision.aside)
             if not decision.text.strip():
                 raise ValueError(f"The {self.kind} is empty; write it, or reject it.")
             if self.kind is GateKind.PLAN:

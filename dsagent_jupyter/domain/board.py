@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from .plan import Plan
+from .text import counted
 
 Phase = Literal["plan", "approve", "start", "code", "review", "check", "reflect", "report"]
 _CRITERIA_HEADING = re.compile(r"(?im)^\W*success criteria\W*$")
@@ -43,6 +44,8 @@ class Stage:
     verdicts: tuple[Verdict, ...] = ()
     finding: str = ""
     """What the coder said of its last attempt."""
+    is_users: bool = False
+    """They added it at the gate, so it runs even if every criterion is met."""
 
     def __str__(self) -> str:
         return f"{self.title}: {self.description}" if self.description else self.title
@@ -77,6 +80,8 @@ class Board:
     plan_verdicts: tuple[Verdict, ...] = ()
     leftovers: tuple[str, ...] = ()
     """What stages that were turned down have left behind."""
+    is_set_aside: bool = False
+    """It stopped, and other requests have come since."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Board":
@@ -114,7 +119,19 @@ class Board:
 
     @property
     def unapproved(self) -> tuple[Stage, ...]:
-        return tuple(stage for stage in self.stages if stage.status in ("running", "unapproved"))
+        """Unless a later attempt under the same title was approved."""
+        last = {stage.title: stage for stage in self.begun}
+        return tuple(stage for stage in last.values() if stage.status in ("running", "unapproved"))
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.criteria) and not (self.unmet or self.unapproved)
+
+    @property
+    def headline(self) -> str:
+        met = f"{len(self.criteria) - len(self.unmet)} of {len(self.criteria)} criteria are met"
+        unapproved = f", and review did not approve {counted(len(self.unapproved), 'stage')}" * bool(self.unapproved)
+        return f"**{'Completed' if self.is_complete else 'Not completed'}:** {met}{unapproved}."
 
     @property
     def shortfall(self) -> str:
@@ -159,7 +176,7 @@ class Board:
 
 def _stage_from(line: str) -> Stage:
     title, _, description = line.partition(": ")
-    return Stage(title, description)
+    return Stage(title, description, is_users=True)
 
 
 def _items(text: str) -> list[str]:

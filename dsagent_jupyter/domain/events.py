@@ -78,6 +78,8 @@ class Event:
     """The id of the step, and of its cell."""
     is_edited: bool | None = None
     """The user changed the step's code at its gate."""
+    is_aside: bool | None = None
+    """The feedback came with an approval, so the work goes on."""
     user_cell: CellRun | None = None
     error: str | None = None
     result: ExecutionResult | None = None

@@ -1,9 +1,11 @@
 """Which models a task goes to, and how the user hears of them before anything is sent."""
 
 import os
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..agent.conversation import Conversation
 from ..agent.gates import pass_gate
 from ..agent.requests import Steps
 from ..agent.role import ModelKind
@@ -15,12 +17,14 @@ from ..models import local, prices
 from ..models.providers import Endpoint
 from . import credentials
 from .gateway import Gateway
-from .settings import Settings
+from .settings import KEPT_SOURCE, Settings
 
 if TYPE_CHECKING:
     from ..models.model import Model
 
 VARIABLES: dict[ModelKind, str] = {"default": "DEFAULT_MODEL", "coding": "CODING_MODEL", "review": "REVIEW_MODEL"}
+_NAMED = ("", "%agent set")
+_LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|\[?::1\]?)(:\d+)?")
 
 
 def models_for(task: Task | None, chosen: Settings, gateway: Gateway) -> "dict[ModelKind, Model]":
@@ -41,7 +45,9 @@ def models_for(task: Task | None, chosen: Settings, gateway: Gateway) -> "dict[M
 def _settings_for(kind: ModelKind, chosen: Settings) -> Settings:
     """A model that the user named for this request or kernel plays every role: `--model local` must mean local."""
     named = os.environ.get(VARIABLES[kind], "").strip() or os.environ.get(VARIABLES["default"], "").strip()
-    return chosen if not named or chosen.sources.get("model") in ("", "%agent set") else replace(chosen, model=named)
+    return (
+        chosen if not named or chosen.sources.get("model") in (*_NAMED, KEPT_SOURCE) else replace(chosen, model=named)
+    )
 
 
 def confirm(endpoint: Endpoint, share: str) -> Steps[None]:
@@ -53,6 +59,29 @@ def confirm(endpoint: Endpoint, share: str) -> Steps[None]:
             credentials.confirm(endpoint.provider.name)
         except AgentError as error:
             yield Event(EventType.NOTICE, str(error))
+
+
+def confirm_leaving(
+    conversation: Conversation, endpoints: list[Endpoint], chosen: Settings, asks: bool, is_attended: bool
+) -> Steps[None]:
+    """Before a conversation that has stayed on this machine first goes to another host."""
+    away = [endpoint for endpoint in endpoints if not _is_home(endpoint)]
+    has_stayed_home = conversation.has_stayed_home
+    if has_stayed_home is None:
+        origins = {message.origin for message in conversation.messages if message.origin}
+        has_stayed_home = all(origin.startswith(("local/", "ollama/")) for origin in origins)
+    is_own_choice = not is_attended and chosen.sources.get("model") in _NAMED
+    if away and has_stayed_home and conversation.messages and asks and not is_own_choice:
+        hosts = ", ".join(dict.fromkeys(endpoint.host for endpoint in away))
+        subject = f"This conversation has stayed on this machine. {away[0].name} would be sent all of it, at {hosts}."
+        yield from pass_gate(Gate(GateKind.PROVIDER, f"{subject} `%agent new` starts without it."))
+    conversation.has_stayed_home = has_stayed_home and not away
+
+
+def _is_home(endpoint: Endpoint) -> bool:
+    """A provider's address on this machine is a proxy to that provider."""
+    kind = endpoint.provider.name
+    return kind == "local" or (kind in ("ollama", "custom") and bool(_LOOPBACK.fullmatch(endpoint.host)))
 
 
 def introduction(endpoint: Endpoint, share: str, is_alone: bool = True) -> str:

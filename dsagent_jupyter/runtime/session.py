@@ -18,7 +18,7 @@ from ..domain.board import Board
 from ..domain.events import Event, EventType
 from ..domain.messages import Reply, Usage
 from ..domain.outcome import Ending, TurnEnded
-from ..domain.text import encodable
+from ..domain.text import encodable, one_line
 from ..domain.transcript import Transcript, View
 from ..domain.transcript.entries import EndEntry, Entry, NoteEntry, RequestEntry
 from ..domain.transcript.standing import as_cells, open_findings
@@ -104,7 +104,20 @@ class Session:
         return self.transcript.entries
 
     def settings(self, **flags: Any) -> Settings:
-        return settings.resolve(flags, self.chosen)
+        return settings.resolve(flags, self.chosen, self.conversation.settings)
+
+    def choose(self, name: str, value: str) -> None:
+        """As `%agent set` does. `none` clears a setting, except where it is one of the choices."""
+        is_cleared = value.strip().lower() == "none" and name != "hitl"
+        if not (is_cleared and name in settings.PARSERS):
+            settings.parse(name, value)
+        kept = {other: text for other, text in self.conversation.settings.items() if other != name}
+        self.chosen.pop(name, None)
+        self.chosen |= {} if is_cleared else {name: value}
+        self.conversation.settings = kept | self._to_keep()
+
+    def _to_keep(self) -> dict[str, str]:
+        return {name: value for name, value in self.chosen.items() if name in settings.KEPT}
 
     def settings_for(self, prompt: str, flags: dict[str, Any]) -> Settings:
         """With "continue", the model and approvals of the open request hold, unless the user has chosen anew."""
@@ -119,7 +132,10 @@ class Session:
 
     def start_over(self) -> None:
         self._ground += as_cells(self.transcript.entries)
-        self.record, self._introduced = Record(self.record.place), None
+        self.record, self._introduced = (
+            Record(self.record.place, Conversation(settings=self.conversation.settings)),
+            None,
+        )
         self.save()
 
     def resume(self, conversation_id: str | None) -> None:
@@ -136,6 +152,7 @@ class Session:
             record.branch()  # Its own notebook keeps it.
             record.conversation.cells = None
         record.place = self.record.place
+        record.conversation.settings = self.conversation.settings | record.conversation.settings
         self.record, self._introduced = record, None
         self.save()
 
@@ -152,6 +169,8 @@ class Session:
             self.memory.take_back_notes(turn.request.id for turn in turns)
         self.transcript.entries.append(NoteEntry(str(undone)))
         self.conversation.unfinished = ""
+        if turns[-1].request.workflow:
+            self.conversation.workflow = None
         self.conversation.tell(prompts.UNDONE.format(details=undone if self.conversation.shares_values else ""))
         self.save()
         return undone
@@ -199,6 +218,7 @@ class Session:
         With `confirms`, a provider that the user did not name needs their word. `asked_in` says where it was asked.
         """
         models = self.prepare(chosen, task)
+        self.conversation.settings = self.conversation.settings | self._to_keep()
         if replacement:
             self._open_for_revision(replacement.turns)
             replacement.announce(self.conversation, self.transcript)
@@ -217,7 +237,9 @@ class Session:
         )
         endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
         task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
-        opening = self._opening(endpoints, chosen.share, confirms and human is not None, replacement, task.allow_risky)
+        opening = self._opening(
+            task, endpoints, chosen, confirms, human is not None, self._left_open(board), replacement
+        )
         continues = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
         if continues and not board and (last := next(latest_first(self.transcript.entries), None)):
             parts = with_earlier_parts(self.transcript.entries, last.request.id)
@@ -326,22 +348,44 @@ class Session:
 
     def _worker(self, task: Task, board: Board | None, windows: dict[ModelKind, Window]) -> lifecycle.Worker:
         conversation = self.conversation
-        if conversation.workflow and not board:
-            conversation.workflow, conversation.unfinished = None, ""
-        if not (task.is_workflow or conversation.workflow):
+        if (workflow := conversation.workflow) and not board:
+            is_kept = (
+                conversation.can_continue and not task.is_workflow and task.shares_values >= conversation.shares_values
+            )
+            conversation.unfinished = conversation.unfinished if workflow.is_set_aside else ""
+            conversation.workflow = replace(workflow, is_set_aside=True) if is_kept else None
+        if not (task.is_workflow or board):
             return Turn(conversation, task, windows[task.role.model])
         from ..strategies.workflow.run import Workflow
 
         return Workflow(conversation, self.transcript, task, windows)
 
+    def _left_open(self, resumed: Board | None) -> Board | None:
+        """The workflow that had just stopped, if this request is another one."""
+        workflow = self.conversation.workflow
+        return (
+            workflow if workflow and not (resumed or workflow.is_set_aside) and self.conversation.unfinished else None
+        )
+
     def _opening(
-        self, endpoints: list[Endpoint], share: str, attended: bool, replacement: Replacement | None, allow_risky: bool
+        self,
+        task: Task,
+        endpoints: list[Endpoint],
+        chosen: Settings,
+        confirms: bool,
+        is_attended: bool,
+        left_open: Board | None,
+        replacement: Replacement | None,
     ) -> Steps[None]:
-        for endpoint in endpoints if attended else ():
-            yield from model_choice.confirm(endpoint, share)
-        if (endpoints, share) != self._introduced:
-            self._introduced = (endpoints, share)
+        for endpoint in endpoints if confirms and is_attended else ():
+            yield from model_choice.confirm(endpoint, chosen.share)
+        yield from model_choice.confirm_leaving(self.conversation, endpoints, chosen, confirms, is_attended)
+        if (endpoints, chosen.share) != self._introduced:
+            self._introduced = (endpoints, chosen.share)
             for endpoint in endpoints:
-                yield Event(EventType.NOTICE, model_choice.introduction(endpoint, share, is_alone=len(endpoints) == 1))
+                yield Event(EventType.NOTICE, model_choice.introduction(endpoint, chosen.share, len(endpoints) == 1))
+        if left_open:
+            fate = 'is kept; ask to "continue" it later' if self.conversation.workflow else "is dropped"
+            yield Event(EventType.NOTICE, f"The workflow that stopped, “{one_line(left_open.request, 60)}”, {fate}.")
         if replacement:
-            yield from replacement.go_back(allow_risky)
+            yield from replacement.go_back(task.allow_risky)

@@ -1,4 +1,4 @@
-"""Settings, resolved in one place: flag, `%agent set`, environment, the user's file, the administrator's."""
+"""Settings, resolved in one place: flag, `%agent set`, the conversation, environment, files."""
 
 import json
 import math
@@ -16,6 +16,8 @@ from ..errors import AgentError
 from ..models.providers import checked_url
 
 CONFIG_FILE = "dsagent.json"
+KEPT = ("model", "base_url", "hitl", "share")
+KEPT_SOURCE = "this conversation"
 
 
 @dataclass(frozen=True)
@@ -90,10 +92,11 @@ def parse(name: str, value: Any, source: str = "") -> Any:
         raise AgentError(f"`{name}`{where} cannot be `{value}`; it takes {wanted}.") from None
 
 
-def resolve(flags: Mapping[str, Any], chosen: Mapping[str, Any]) -> Settings:
+def resolve(flags: Mapping[str, Any], chosen: Mapping[str, Any], kept: Mapping[str, Any] | None = None) -> Settings:
     layers: list[tuple[str, Mapping[str, Any]]] = [
         ("", {name: value for name, value in flags.items() if value is not None}),
         ("%agent set", chosen),
+        (KEPT_SOURCE, kept or {}),
         *((v, {name: os.environ[v]}) for name in PARSERS if os.environ.get(v := f"DSAGENT_{name.upper()}")),
         *((str(path), _read(path)) for path in config_files() if path.is_file()),
     ]

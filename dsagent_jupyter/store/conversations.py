@@ -26,7 +26,17 @@ from .database import transaction
 from .entry_rows import as_row, from_row, with_bulk_of, without_bulk
 from .place import Place
 
-_STATE = ("variables", "plan", "plan_approved", "unfinished", "cells", "shares_values", "workflow", "flags")
+_STATE: tuple[str, ...] = (
+    "variables",
+    "plan",
+    "plan_approved",
+    "unfinished",
+    "cells",
+    "shares_values",
+    "workflow",
+    "flags",
+)
+_STATE += ("settings", "has_stayed_home")
 
 
 def _new_id() -> str:
@@ -218,11 +228,7 @@ def _is_answered_later(turns: Iterator[tuple[RequestEntry, list[Entry]]]) -> boo
 def _lighten(record: Record) -> None:
     """So that a long conversation does not fill the kernel's memory. Entries that may yet be revised are spared."""
     entries = record.transcript.entries
-    if (
-        entries
-        and isinstance(entries[-1], EndEntry)
-        and not (record.conversation.workflow and record.conversation.unfinished)
-    ):
+    if entries and isinstance(entries[-1], EndEntry) and not record.conversation.workflow:
         end = min(len(entries) - RECENT_ENTRIES, record.transcript.turn_start)
         for position in range(record.lightened, end):
             entries[position] = without_bulk(entries[position])

@@ -144,6 +144,7 @@ class _Search:
                 if self._standing(other) >= standing and (_is_picked(other) or not is_picked) and not other.is_label
             }
             is_favoured = standing[0] >= Agreement.SILENT and (is_picked or standing[1] >= Agreement.IMPLIED)
+            is_favoured = is_favoured and (is_picked or self._is_latest(source, number, evidence))
             luck = (len(rivals) - FEW * is_favoured) * figure.margin / reach
             if luck <= CHANCE or (figure.bound < 0 and abs(figure.value) <= 0.1):
                 return source.cell, number.token

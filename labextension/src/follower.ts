@@ -1,5 +1,6 @@
 import type { Notebook } from '@jupyterlab/notebook';
 
+const FOCUS_WATCH_MS = 3000;
 const USER_TAKES_OVER = ['wheel', 'touchmove', 'pointerdown', 'keydown'];
 
 /** Scrolls a notebook along with the agent until the user scrolls or types. It never moves the focus. */
@@ -51,6 +52,17 @@ export class Follower {
     const answersGate = event.type !== 'wheel' && (event.target as Element).closest('.dsagent-gate-widget');
     if (!answersGate) {
       this.isFollowing = false;
+    } else if ((event.target as Element).closest('button')) {
+      this.takeBackFocus(Date.now() + FOCUS_WATCH_MS);
+    }
+  }
+
+  /** A gate's button is removed with the focus in it. */
+  private takeBackFocus(until: number): void {
+    if (document.activeElement === document.body && !this.notebook.isDisposed) {
+      this.notebook.activeCell?.node.focus({ preventScroll: true });
+    } else if (Date.now() < until) {
+      setTimeout(() => this.takeBackFocus(until), 100);
     }
   }
 }

@@ -5,6 +5,7 @@ import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 
 import { addCommands } from './commands';
 import { decorate, onReceiptClick } from './decorations';
+import { announceGates, isOnScreen } from './gate_notice';
 import { AgentModel } from './model';
 import { AgentPanel } from './panel/widget';
 
@@ -25,8 +26,18 @@ const plugin: JupyterFrontEndPlugin<void> = {
     // Several views of one notebook share its context, and so one model.
     const models = new WeakMap<NotebookPanel['context'], AgentModel>();
     const modelOf = ({ context }: NotebookPanel) => {
-      const model = models.get(context) ?? new AgentModel(context);
+      const known = models.get(context);
+      if (known) {
+        return known;
+      }
+      const model = new AgentModel(context);
       models.set(context, model);
+      const widget = () => model.sync.view?.node.querySelector('.dsagent-gate-widget') ?? null;
+      announceGates(
+        model,
+        () => (panel.isVisible && panel.model === model) || isOnScreen(widget()),
+        () => [model.sync.view?.id ?? '', panel.id].forEach(id => app.shell.activateById(id))
+      );
       return model;
     };
 

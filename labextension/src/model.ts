@@ -20,6 +20,8 @@ import { StaleCells } from './staleness';
 import { NotebookSync } from './sync';
 import { edit } from './writing';
 
+const LONGEST_KEPT_DRAFT = 200_000;
+const DRAFT = 'dsagent:draft:';
 const KNOWN_KERNEL = 'dsagent:kernel:';
 
 export type Link = 'unloaded' | 'loading' | 'ready' | 'missing' | 'broken';
@@ -40,17 +42,20 @@ export class AgentModel {
   readonly stale: StaleCells;
   link: Link = 'unloaded';
   entries: Entry[] = [];
-  live: Pick<PanelUpdate, 'activity' | 'streamed' | 'gate' | 'can_undo'> | null = null;
+  live: Pick<PanelUpdate, 'activity' | 'streamed' | 'gate' | 'can_undo' | 'can_continue'> | null = null;
   setup: Setup | null = null;
-  draft: Draft = { text: '', images: [], mode: 'agent' };
+  /** What the user has typed at the open gate. It must outlast a visit to another tab. */
+  atGate: { id: string; edited: string; feedback: string } | null = null;
   /** A request is on its way, perhaps behind the user's own cells. */
   isWaiting = false;
   problem = '';
+  private typed: Draft = { text: '', images: [], mode: 'agent' };
   private newId = UUID.uuid4();
   private regenerating: string | null = null;
 
   constructor(readonly context: NotebookPanel['context']) {
     const session = context.sessionContext;
+    Object.assign(this.typed, JSON.parse(sessionStorage.getItem(DRAFT + context.path) ?? '{}'));
     this.channel = new Channel(session, cellId => this.identify(cellId));
     this.sync = new NotebookSync(context.model, this.channel);
     void context.ready.then(() => this.sync.noteLoaded());
@@ -69,6 +74,21 @@ export class AgentModel {
       }
     });
     this.onNewKernel();
+  }
+
+  get draft(): Draft {
+    return this.typed;
+  }
+
+  /** Its text outlasts a reload. */
+  set draft(draft: Draft) {
+    this.typed = draft;
+    if (draft.text.length < LONGEST_KEPT_DRAFT) {
+      sessionStorage.setItem(
+        DRAFT + this.context.path,
+        JSON.stringify({ text: draft.text, mode: draft.mode })
+      );
+    }
   }
 
   get isBusy(): boolean {
@@ -114,7 +134,18 @@ export class AgentModel {
   }
 
   async askAbout(cell: ICellModel, purpose: 'fix' | 'explain'): Promise<void> {
-    await this.ask({ about: describeWithOutput(cell), ask_only: purpose === 'explain' });
+    const about = describeWithOutput(cell);
+    if (this.isBusy) {
+      this.update({ problem: `${purpose === 'fix' ? 'Fix' : 'Explain'} follows when this turn has ended.` });
+    }
+    while (this.isBusy) {
+      await new Promise(resolve => setTimeout(resolve, 200));
+    }
+    await this.ask({ about, ask_only: purpose === 'explain' });
+  }
+
+  async goOn(): Promise<void> {
+    await this.ask({ prompt: 'continue', ask_only: false });
   }
 
   async regenerate(id: string): Promise<void> {

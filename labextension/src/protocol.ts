@@ -28,6 +28,7 @@ export type Stage = {
   status: "pending" | "running" | "approved" | "unapproved" | "skipped";
   verdicts: Array<Verdict>;
   finding: string;
+  is_users: boolean;
 };
 
 export type Verdict = {
@@ -176,6 +177,7 @@ export type PanelUpdate = {
   streamed: string;
   gate: Gate | null;
   can_undo: boolean;
+  can_continue: boolean;
   setup: Setup | null;
 };
 

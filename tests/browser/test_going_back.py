@@ -55,7 +55,7 @@ def test_marks_follow_the_request_and_commands_act_once(open_notebook, model, pa
 
     notebook.set_source(notebook.sources.index("# %agent undo"), "%agent forget")
     notebook.run_all()
-    expect(notebook.text("does nothing when a notebook is run again")).to_be_visible()
+    expect(notebook.text("does nothing when the whole notebook is run")).to_be_visible()
     assert notebook.value(TOTAL) == "250" and len(model.requests) == 4
 
 

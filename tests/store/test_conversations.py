@@ -123,7 +123,8 @@ def test_what_the_released_commit_stored_opens_whole_and_is_written_back_unchang
     assert {entry.kind for entry in record.transcript.entries} == KINDS.keys() - {"words"}
     record.branch()
     store.save(record, str)
-    for then, (body,) in zip(stored, connection.execute(query, (record.id,)), strict=True):
+    rewritten = connection.execute(query, (record.id,)).fetchall()  # It ends with any state that is new.
+    for then, (body,) in zip(stored, rewritten[: len(stored)], strict=True):
         assert without_additions(json.loads(body), then) == then
 
 

@@ -318,10 +318,33 @@ def test_after_an_interrupt_it_goes_on_from_its_stage_and_can_still_roll_that_ba
     assert not any("half" in entry.text for entry in reproduction(agent.session).needed())
 
 
-def test_another_request_drops_an_unfinished_workflow(agent, model):
-    model.script(*PLAN, failure(401, "no"), say("Hello."), say("Nothing is open."))
+def test_a_stopped_workflow_outlasts_other_requests_and_spares_their_work(agent, model):
+    model.script(*PLAN, run("half = 1"), failure(401, "no"), run("other = 1"), say("Hello."))
     assert agent.ask(workflow=True).ending is Ending.FAULT
-    assert agent.ask("Something else.").answer == "Hello." and agent.ask("continue").answer == "Nothing is open."
+    between = agent.ask("Something else.")
+    assert between.answer == "Hello." and "is kept" in between.of(EventType.NOTICE)[-1].message
+    model.script(say("Done."), turn_down("No."), *WORK, checked((3, "total 7")), REPORT, say("Nothing is open."))
+    assert agent.ask("continue").answer.startswith("**Completed:**") and "other" in agent and "half" not in agent
+    assert agent.ask("continue").answer == "Nothing is open."
+
+
+def test_the_engine_says_how_it_ended_and_a_stage_that_was_never_approved_is_no_success(agent, model):
+    attempt = run("wrong = 1"), say("Done.")
+    model.script(
+        planned("Clean", "Add up"), approve(), *attempt, turn_down("No."), *attempt, reflected(),
+        *WORK, checked((3, "total 7")), say("A complete success."),
+    )  # fmt: skip
+    turn = agent.ask(workflow=True)
+    assert turn.ending is Ending.INCOMPLETE and 'Stages not approved: "Clean"' in turn.problem
+    assert turn.answer.startswith("**Not completed:** 1 of 1 criteria are met, and review did not approve 1 stage.")
+    model.script(run("right = 1"), say("Done."), approve(), checked((3, "total 7")), REPORT)
+    assert agent.ask("continue").success and "right" in agent
+
+
+def test_a_stage_that_the_user_adds_runs_although_the_criteria_are_met(agent, model):
+    model.script(*PLAN, *WORK, MET, run("saved = 1"), say("Saved."), approve(), MET, REPORT)
+    stages = edit("1. Add up\n2. Save it\nSuccess criteria:\n- The total is shown")
+    assert agent.ask(workflow=True, hitl="plan_only", decisions=[stages]).success and "saved" in agent
 
 
 def test_out_is_bound_by_a_cell(agent, model):

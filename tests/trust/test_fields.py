@@ -104,7 +104,7 @@ def test_a_workflows_report_takes_fields(agent, model):
     agent.user_runs(DATA)
     work = run(f"{RATES}\nprint('rate', rate)"), say("It is {{rate}}."), approve()
     model.script(planned("Count"), approve(), *work, checked((1, "rate 0.25")), say(CHURN))
-    assert agent.ask(workflow=True).answer.startswith("Churn is 25.0%, highest in North.")
+    assert "met.\n\nChurn is 25.0%, highest in North." in agent.ask(workflow=True).answer
 
 
 def test_typed_results_and_the_apis_notebook_follow_the_data(model, tmp_path):

@@ -39,7 +39,6 @@ def test_mistakes_get_one_sentence_and_error_status(kernel, model):
         "%agent set max_rounds -1": "whole number",
         "%agent set base_url localhost:80": "http://",
         "%agent set api_key abc": "%agent login",
-        "%agent login openai": "OPENAI_API_KEY",
         "%%agent\nHi": "DSAGENT_API_KEY",
     }.items():
         cell = kernel.run(code)
@@ -68,6 +67,10 @@ def test_login_keeps_the_key_in_a_private_file(kernel, model, home):
     model.script(say("Hi."))
     kernel.run("%%agent\nHi.")
     assert model.requests[0].headers["authorization"] == "Bearer typed-key-123"
+    assert kernel.run("%agent login base_url").ok and kernel.run("%agent login base_url", answers=[""]).ok
+    assert "typed-key-123" in (home / "credentials.json").read_text()
+    kernel.run("%agent login base_url", answers=["forget"])
+    assert "typed-key-123" not in (home / "credentials.json").read_text()
 
 
 def test_fix_repairs_the_last_failed_cell_even_from_before_loading(each_kernel, model):

@@ -63,8 +63,12 @@ class Transcript:
 
     @property
     def last_stage(self) -> list[Entry]:
-        """From the heading of a workflow's latest stage, which may lie in an earlier turn."""
-        return self.entries[self._position(StageEntry) :]
+        """From the heading of a workflow's latest stage, without any other requests since."""
+        stage, belongs = list[Entry](), True
+        for entry in self.entries[self._position(StageEntry) :]:
+            belongs = entry.workflow if isinstance(entry, RequestEntry) else belongs
+            stage += [entry] * belongs
+        return stage
 
     def apply(self, event: Event) -> Update:
         if event.backstage:
@@ -109,7 +113,7 @@ class Transcript:
             case EventType.NOTICE:
                 return self._add(NoteEntry(event.message))
             case EventType.HITL_FEEDBACK_RECEIVED:
-                return self._add(NoteEntry(f"Your feedback: {event.message}", "feedback"))
+                return self._add(NoteEntry(f"Your feedback: {event.message}", "" if event.is_aside else "feedback"))
             case EventType.CODE_EXECUTING if event.code:
                 return self._add(
                     StepEntry(event.code, id=event.step, is_edited=bool(event.is_edited), remark=self._remark())

@@ -43,7 +43,9 @@ def with_earlier_parts(entries: Sequence[Entry], request_id: str) -> list[PastTu
     """That turn and those that it went on from, in order. What was taken back in between is left out."""
     parts: list[PastTurn] = []
     for turn in latest_first(entries):
-        if turn.request.id == request_id or (parts and not turn.request.status):
+        if turn.request.id == request_id or (
+            parts and not turn.request.status and turn.request.workflow >= parts[-1].request.workflow
+        ):
             parts.insert(0, turn)
             if not turn.request.continues:
                 break

@@ -85,6 +85,7 @@ class Advisers:
             asked,
             evidence=earlier_outputs(self.transcript),
             findings=open_findings(step for number, step in self.cells.items() if number >= board.first_cell),
+            headline=board.headline,
             postscript=evidence.account(board),
         )
         return self.turns.play(Author.SUMMARY, turn)

@@ -84,7 +84,7 @@ class Workflow:
                 raise
             yield from self._cut_short(end)
             raise
-        if self.board.unmet:
+        if not self.board.is_complete:
             yield from self._show(self.board, "reflect")
             raise TurnEnded(Ending.INCOMPLETE, f"Incomplete. {self.board.shortfall} To try more, {_GO_ON}.", report)
         self.conversation.workflow = None
@@ -97,6 +97,11 @@ class Workflow:
             self.board = replace(self.board, background=f"{earlier}\n{self.task.note}".strip())
         elif self.board.next in ("code", "review"):
             yield BeginStage(resumes=True)
+        elif self.board.next == "reflect" and not self.board.unmet and not self.board.pending:
+            again = tuple(Stage(stage.title, stage.description, is_users=True) for stage in self.board.unapproved)
+            self.board = self.board.with_pending(again)
+        if self.board.is_set_aside:
+            self.board, self.conversation.unfinished = replace(self.board, is_set_aside=False), self.board.request
         self.conversation.shares_values = self.task.shares_values
         yield from self._show(self.board, self.board.next)
 
@@ -212,6 +217,10 @@ class Workflow:
 
     def _reflect(self) -> Steps[None]:
         board = self.board
+        users = tuple(stage for stage in board.pending if stage.is_users)
+        if users and not board.unmet:
+            yield from self._show(board.with_pending(users), "start")
+            return
         if not board.unmet:
             yield says(Author.REFLECTOR, _json(reason="Every criterion is met.", stages=None))
             if board.out and not (self._is_binding(board.stage) and board.stage.status == "approved"):
@@ -233,6 +242,7 @@ class Workflow:
         reflection = yield from self._advisers.reflect(board)
         yield says(Author.REFLECTOR, reflection.model_dump_json())
         stages = tuple(planned.stage for planned in reflection.stages or ()) or board.pending
+        stages += tuple(stage for stage in users if stage.title not in {other.title for other in stages})
         is_changed = stages != board.pending
         yield from self._show(board.with_pending(stages), "approve" if is_changed else "start" if stages else "report")
 
@@ -245,7 +255,9 @@ class Workflow:
         """Say what was not reached. At a limit that is the report, since no model may be left to write one."""
         end.args = (f"{end} {self.board.shortfall}".strip(),)
         if end.ending in (Ending.LIMIT, Ending.INCOMPLETE):
-            end.report = Answer("The analysis is not finished.", is_ours=True).followed_by(evidence.account(self.board))
+            end.report = Answer("**Not completed:** the analysis is not finished.", is_ours=True).followed_by(
+                evidence.account(self.board)
+            )
             yield Event(EventType.ANSWER_ACCEPTED, end.report.shown, answer=end.report, author=Author.SUMMARY)
 
     def _is_binding(self, stage: Stage) -> bool:

@@ -30,6 +30,7 @@ from ..widgets import frontend
 from ..widgets.inline import InlineView
 from .arguments import split, unquoted
 from .memory_commands import forget, memory, remember
+from .once import acts_once
 from .rerun_commands import export, rebuild, rebuild_variables, stale, undo, verify
 
 LOGINS = {name: provider.key_variables[0] for name, provider in PROVIDERS.items() if provider.key_variables}
@@ -51,22 +52,33 @@ def status(agent: NotebookAgent) -> None:
 
 
 def set_(agent: NotebookAgent, key: str, value: str) -> None:
-    parsed = settings.parse(key, value)
-    agent.chosen[key] = value
+    session = agent.session
+    session.choose(key, value)
+    if key in settings.KEPT and (session.record.revision or session.record.place.notebook):
+        session.save()
     agent.refresh_panels()
-    print(f"{key} is {_shown(parsed)} until this kernel stops.")
+    how_long = "for this conversation" if key in settings.KEPT else "until this kernel stops"
+    if key in agent.chosen:
+        print(f"{key} is {_shown(settings.parse(key, value))} {how_long}.")
+    else:
+        print(f"{key} is cleared, so it is {_shown(getattr(session.settings(), key))}.")
 
 
+@acts_once
 def login(agent: NotebookAgent, provider: str = "") -> None:
     if not frontend.detect(agent.shell).attended:
-        raise AgentError("Nobody is here to type a key; set the provider's variable, such as OPENAI_API_KEY.")
+        print("Nobody is here to type a key; set the provider's variable, such as OPENAI_API_KEY.")
+        return
     provider = provider or input(f"Provider ({', '.join(LOGINS)}): ").strip().lower()
     if provider not in LOGINS:
         raise AgentError(f"`%agent login` takes one of {', '.join(LOGINS)}, and then asks for the key unseen.")
-    key = getpass.getpass(f"Key for {provider} (empty to forget it): ").strip()
-    credentials.save_key(LOGINS[provider], key)
-    agent.refresh_panels()
+    key = getpass.getpass(f"Key for {provider} (or type forget): ").strip()
     if not key:
+        print("Nothing was changed.")
+        return
+    credentials.save_key(LOGINS[provider], "" if key == "forget" else key)
+    agent.refresh_panels()
+    if key == "forget":
         print(f"No key for {provider} is stored.")
         return
     credentials.confirm(provider)

@@ -20,7 +20,7 @@ def acts_once(command: Command) -> Command:
     def once(agent: NotebookAgent, *arguments: str) -> None:
         cell = jupyter_private.cell_id(agent.shell)
         if _is_left_over(agent, name, key := (cell, " ".join([name, *arguments]))):
-            print(f"`%agent {name}` does nothing when a notebook is run again; run it by itself, in a new cell.")
+            print(f"`%agent {name}` does nothing when the whole notebook is run; run it by itself, in a new cell.")
             return
         command(agent, *arguments)
         if cell:

@@ -118,6 +118,7 @@ class PanelUpdate(TypedDict):
     streamed: str
     gate: Gate | None
     can_undo: bool
+    can_continue: bool
     setup: Setup | None
 
 

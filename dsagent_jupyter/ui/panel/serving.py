@@ -16,7 +16,6 @@ from ...domain.text import as_shown
 from ...domain.transcript.entries import NoteEntry, RequestEntry
 from ...errors import AgentError
 from ...kernels.outputs import MAX_IMAGES, scaled_image
-from ...runtime import settings
 from ...runtime.memory import FACT, ProjectMemory
 from ...runtime.session import Session
 from .. import reporting
@@ -69,10 +68,11 @@ def serve_control(agent: NotebookAgent, caller: Caller) -> None:
             case "renamed" if here.session.record.revision and agent.busy_with is None:
                 here.session.save()
             case "decide":
-                here.panel.decide(fields["gate"], fields["action"], fields["text"])
+                here.panel.decide(fields["gate"], fields["action"], fields["text"], fields.get("aside", ""))
             case "set":
-                settings.parse(fields["name"], fields["value"])
-                agent.chosen[fields["name"]] = fields["value"]
+                here.session.choose(fields["name"], fields["value"])
+                if agent.busy_with is None:
+                    here.session.save()
                 agent.refresh_panels()
             case "variables":
                 answer = [

@@ -60,12 +60,12 @@ class PanelView:
             self._gate, self._gate_problem, self.decision = (uuid.uuid4().hex, gate) if gate else None, "", None
             self._send()
 
-    def decide(self, gate_id: str, action: str, text: str) -> None:
+    def decide(self, gate_id: str, action: str, text: str, aside: str) -> None:
         """A late or second click names a gate that has closed, and must not settle the next one."""
         with self._lock:
             if self._gate and self._gate[0] == gate_id and self.decision is None:
                 try:
-                    self.decision = self._gate[1].checked(Decision(Action(action), text))
+                    self.decision = self._gate[1].checked(Decision(Action(action), text, aside))
                 except ValueError as problem:
                     self._gate_problem = str(problem)
                     self._send()
@@ -85,6 +85,7 @@ class PanelView:
                     "streamed": safe_markdown(activity.streamed) if activity else "",
                     "gate": self._shown_gate(),
                     "can_undo": not activity and bool(undoable(entries)),
+                    "can_continue": self.session.conversation.can_continue,
                     "setup": setup,
                 }
             )

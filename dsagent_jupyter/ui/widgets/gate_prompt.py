@@ -15,8 +15,8 @@ _SYNONYMS = {"y": "a", "yes": "a", "n": "r", "no": "r"}
 
 
 def ask(gate: Gate) -> Decision | None:
-    # The plan, the error and the answer are on screen already.
-    if gate.kind in (GateKind.CODE, GateKind.PROVIDER, GateKind.CHANGE):
+    # The plan and the answer are on screen already.
+    if gate.kind in (GateKind.CODE, GateKind.PROVIDER, GateKind.CHANGE, GateKind.ERROR):
         print(gate.subject)
     if gate.first_code:
         print(f"It starts with:\n{gate.first_code}")

@@ -77,6 +77,8 @@ class GateWidget:
             body.append(self._editor)
         if gate.kind is GateKind.PROVIDER:
             body.append(widgets.HTML(inline_html(gate.subject)))
+        if gate.kind is GateKind.ERROR:
+            body.append(widgets.HTML(f'<pre style="line-height: 1.4; margin: 0">{html.escape(gate.subject)}</pre>'))
         if gate.kind is GateKind.CHANGE:
             body.append(widgets.HTML(looks.diff_html(gate.subject)))
         if gate.first_code:
@@ -96,9 +98,11 @@ class GateWidget:
     def _decision(self, action: Action) -> Decision | None:
         self._clicked = None
         if action is Action.APPROVE and Action.EDIT in self.gate.actions:
-            decision = Decision(Action.EDIT, self._editor.value)
+            decision = Decision(Action.EDIT, self._editor.value, self._feedback.value)
+        elif action is Action.FEEDBACK:
+            decision = Decision(action, self._feedback.value, self._editor.value)
         else:
-            decision = Decision(action, self._feedback.value)
+            decision = Decision(action, self._feedback.value, self._feedback.value)
         try:
             return self.gate.checked(decision)
         except ValueError as problem:

@@ -122,7 +122,8 @@ export function Composer({
             ))}
           </div>
           {model.live?.activity ? (
-            <button className="dsagent-button" onClick={() => model.stop()}>
+            // The second half of a double click on Send lands here.
+            <button className="dsagent-button" onClick={event => event.detail < 2 && model.stop()}>
               Stop
             </button>
           ) : (

@@ -1,14 +1,24 @@
-import React, { useState } from 'react';
+import React, { useReducer } from 'react';
 
 import type { AgentModel } from '../model';
 import type { Action, Gate } from '../protocol';
 import { Code, Diff, Sentence } from './markdown';
 
 export function GateView({ gate, model }: { gate: Gate; model: AgentModel }): React.JSX.Element {
-  const [edited, setEdited] = useState(gate.subject);
-  const [feedback, setFeedback] = useState('');
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  const typed =
+    model.atGate?.id === gate.id ? model.atGate : { id: gate.id, edited: gate.subject, feedback: '' };
+  const { edited, feedback } = typed;
+  const type = (changes: Partial<typeof typed>) => {
+    model.atGate = { ...typed, ...changes };
+    redraw();
+  };
   const takes = (action: Action) => gate.actions.includes(action);
-  const decide = (action: Action, text = feedback) => model.call('decide', { gate: gate.id, action, text });
+  const decide = (action: Action, text = feedback) => {
+    model.call('decide', { gate: gate.id, action, text, aside: action === 'feedback' ? edited : feedback });
+    // The button that has the focus is about to go.
+    document.querySelector<HTMLElement>('#dsagent-panel .dsagent-composer textarea')?.focus();
+  };
   const sendFeedback = (event: React.FormEvent) => {
     event.preventDefault();
     decide('feedback');
@@ -23,7 +33,7 @@ export function GateView({ gate, model }: { gate: Gate; model: AgentModel }): Re
           rows={Math.min(14, edited.split('\n').length + 1)}
           spellCheck={false}
           value={edited}
-          onChange={event => setEdited(event.target.value)}
+          onChange={event => type({ edited: event.target.value })}
         />
       )}
       {gate.kind === 'change' && <Diff diff={gate.subject} />}
@@ -61,7 +71,7 @@ export function GateView({ gate, model }: { gate: Gate; model: AgentModel }): Re
             aria-label="Feedback"
             placeholder="Or say what to change"
             value={feedback}
-            onChange={event => setFeedback(event.target.value)}
+            onChange={event => type({ feedback: event.target.value })}
           />
           <button className="dsagent-button">Send feedback</button>
         </form>

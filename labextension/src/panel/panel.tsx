@@ -107,6 +107,11 @@ function Log({ model }: { model: AgentModel }): React.JSX.Element {
         )}
         {!model.isBusy && lastRequest && (
           <div className="dsagent-row">
+            {live?.can_continue && (
+              <button className="dsagent-quiet-button" onClick={() => void model.goOn()}>
+                Continue
+              </button>
+            )}
             {live?.can_undo && (
               <button
                 className="dsagent-quiet-button"

@@ -1,0 +1,55 @@
+"""A restart must not change where data goes."""
+
+import pytest
+
+from dsagent_jupyter.domain.outcome import Ending
+from dsagent_jupyter.runtime import credentials
+from dsagent_jupyter.runtime.session import Session
+from dsagent_jupyter.store.place import Place
+
+from ..support.harness import APPROVE, REJECT
+from ..support.scripted import ScriptedModel, say
+
+PLACE = Place("notebook", "a.ipynb", "session")
+
+
+@pytest.fixture
+def hosted(agent, server, monkeypatch):
+    """A provider whose key is stored, beside a conversation that began with Ollama."""
+    provider = ScriptedModel()
+    monkeypatch.setenv("OLLAMA_HOST", server.url.removesuffix("/v1"))
+    monkeypatch.setenv("OPENROUTER_API_BASE", provider.url)
+    monkeypatch.setenv("OPENROUTER_API_KEY", "key-of-the-router")
+    credentials.confirm("openrouter")
+    agent.session = Session(agent.kernel, PLACE)
+    for name, value in (("model", "ollama/small"), ("hitl", "on_error"), ("share", "schema")):
+        agent.session.choose(name, value)
+    server.script(say("One."), say("Two."))
+    provider.script(say("Away."), say("Away again."))
+    assert agent.ask().success
+    agent.session = Session(agent.kernel, PLACE)
+    yield provider
+    provider.close()
+
+
+def test_the_conversation_keeps_its_model_approvals_and_sharing(agent, hosted):
+    assert agent.ask().answer == "Two." and not hosted.requests
+    agent.session.start_over()
+    chosen = agent.session.settings()
+    assert (chosen.model, chosen.hitl, chosen.share) == ("ollama/small", "on_error", "schema")
+
+
+def test_history_that_stayed_here_leaves_only_with_the_users_word(agent, hosted):
+    agent.session.choose("model", "none")
+    assert agent.ask().ending is Ending.UNATTENDED
+    assert "has stayed on this machine" in agent.ask(decisions=[REJECT]).gates[0].subject and not hosted.requests
+    assert agent.ask(decisions=[APPROVE]).answer == "Away." and agent.ask(decisions=[]).answer == "Away again."
+
+
+def test_none_clears_any_setting(agent, monkeypatch):
+    monkeypatch.setenv("DSAGENT_TIMEOUT", "9")
+    for name, value in (("max_rounds", "3"), ("share", "schema"), ("timeout", "5")):
+        agent.session.choose(name, value)
+        agent.session.choose(name, "none")
+    chosen = agent.session.settings()
+    assert (chosen.max_rounds, chosen.share, chosen.timeout) == (30, "samples", 9)
