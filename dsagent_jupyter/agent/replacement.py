@@ -30,7 +30,9 @@ class Replacement:
     def announce(self, conversation: Conversation, transcript: Transcript) -> None:
         """Before the new turn is put together, so that nothing of the old one counts for it."""
         self._before = replace(conversation)
-        conversation.unfinished, conversation.workflow = self.unfinished, None
+        conversation.unfinished = self.unfinished
+        if conversation.workflow and not conversation.workflow.is_set_aside:
+            conversation.workflow = None
         for turn in self.turns:
             transcript.set_status(turn.request, "replaced")
 

@@ -66,10 +66,15 @@ def test_any_text_can_be_checked(text):
     )
 
 
+MEASURED = {"held_out": (8, 20), "noisy_1": (1, 5), "noisy_2": (2, 9), "short_2": (0, 7)}
+MEASURED |= dict.fromkeys(("short_1", "local_model"), (0, 0))
+
+
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_missed_and_false_flags_get_no_worse(path):
     total = score(path)
-    assert len(total.missed) <= 0.04 * total.unbacked and len(total.false) <= 0.05 * total.backed
+    missed, false = MEASURED[path.stem]
+    assert len(total.missed) <= missed and len(total.false) <= false
 
 
 @pytest.mark.parametrize("describes", [1, 30])
