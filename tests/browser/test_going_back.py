@@ -53,7 +53,7 @@ def test_marks_follow_the_request_and_commands_act_once(open_notebook, model, pa
     assert "# %agent undo" in notebook.sources
     expect(page.locator(".jp-Cell.jp-mod-dirty")).to_have_count(0)
 
-    notebook.set_source(notebook.sources.index("# %agent undo"), "%agent forget")
+    notebook.set_source(notebook.sources.index("# %agent undo"), "%agent forget --all")
     notebook.run_all()
     expect(notebook.text("does nothing when a notebook is run again")).to_be_visible()
     assert notebook.value(TOTAL) == "250" and len(model.requests) == 4

@@ -62,7 +62,7 @@ def test_the_panel_has_a_workflow_mode_that_can_be_stopped_and_continued(open_no
 
 def test_the_panel_shows_adds_and_removes_memory(open_notebook, model, page):
     model.script(run("x = 1"), say("Done."), say("Fine."))
-    notebook = open_notebook("%load_ext dsagent_jupyter\n%agent forget\n%agent remember <b>old</b> rule")
+    notebook = open_notebook("%load_ext dsagent_jupyter\n%agent forget --all\n%agent remember <b>old</b> rule")
     notebook.run_cell(0)
     panel = Panel(notebook)
     panel.ask("Set x.")

@@ -187,7 +187,7 @@ def test_only_an_answered_request_is_marked_done(kernel, model):
     assert notebook.run_cell(0) and "#done:" in notebook.sources[0] and notebook.sources[1:] == ["x = 2", "Done."]
 
 
-@pytest.mark.parametrize("command", ["undo", "forget", "rebuild"])
+@pytest.mark.parametrize("command", ["undo", "forget --all", "rebuild"])
 def test_a_command_left_in_a_cell_does_not_act_again(notebook, model, command):
     assert notebook.add_and_run(f"%agent {command}") and notebook.sources[-1] == f"# %agent {command}"
     notebook.magic("%agent remember sums are in euros")

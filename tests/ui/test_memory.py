@@ -52,13 +52,21 @@ def test_facts_are_told_once_listed_and_forgotten_also_by_the_open_conversation(
     assert "costs are in" in magic("forget 1") and "don't" in magic("forget TEST")
     sent = ask("Three.")
     assert "年度は4月から" in sent and "costs" not in sent and "count" not in sent
-    assert "年度は4月から" in magic("forget") and notes.FACT not in ask("Four.")
+    assert "年度は4月から" in magic("forget --all") and notes.FACT not in ask("Four.")
 
 
 @pytest.mark.parametrize(
     ("line", "remedy"),
-    [("remember", "Say what"), ("remember " + "x" * 2000, "2,000"), ("forget 9", "numbers"), ("forget is", "2 facts")],
-    ids=["empty", "long", "unknown", "ambiguous"],
+    [
+        ("remember", "Say what"),
+        ("remember " + "x" * 2000, "2,000"),
+        ("forget 9", "numbers"),
+        ("forget is", "2 facts"),
+        ("forget", "--all"),
+        ("forget all", "--all"),
+        ("forget ,", "--all"),
+    ],
+    ids=["empty", "long", "unknown", "ambiguous", "bare", "all", "comma"],
 )
 def test_bad_commands_lose_nothing(magic, line, remedy):
     magic("remember a is b")
@@ -66,6 +74,23 @@ def test_bad_commands_lose_nothing(magic, line, remedy):
     with pytest.raises(AgentError, match=remedy):
         magic(line)
     assert magic("memory").count(" is ") == 2
+
+
+def test_a_number_means_one_item_for_good(magic):
+    for fact in ("round to 2 decimals", "sums are net"):
+        magic(f"remember {fact}")
+    assert "sums are net" in magic("forget 2")
+    magic("remember weeks start on Monday")
+    with pytest.raises(AgentError, match="no item 2"):
+        magic("forget 2")
+    assert "decimals" in magic("memory") and "Monday" in magic("memory")
+
+
+@pytest.mark.parametrize("fact", ["is it net?", "what's net??", "net (of tax)?"])
+@pytest.mark.parametrize("cell", ["%agent remember {}", "x = 1\nif x:\n    %agent remember {}\ny = 2"])
+def test_a_fact_may_end_in_a_question_mark(shell, magic, cell, fact):
+    assert shell.run_cell(cell.format(fact)).success and fact in magic("memory")
+    assert "pinfo" in shell.transform_cell("%agent?")
 
 
 def test_past_work_is_recalled_only_when_it_bears_on_the_request(magic, ask, model):

@@ -1,10 +1,12 @@
 """`%%agent` and `%agent`. The engine is imported on first use, so that loading is quick."""
 
+import re
 import threading
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.completer import SimpleCompletion, context_matcher
 from IPython.core.getipython import get_ipython
+from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 from ...kernels import jupyter_private
@@ -45,7 +47,7 @@ Commands:
     %agent sent [N]          show the last request (or last N) exactly as sent
     %agent remember TEXT     keep a fact for every conversation in this folder
     %agent memory [WORDS]    list or search what is remembered here
-    %agent forget [NUMBER]   remove one item, or all
+    %agent forget NUMBER     remove one item, or with --all everything
     %agent new               start a new conversation
     %agent sessions          list this folder's conversations
     %agent resume [ID]       go on with one
@@ -67,6 +69,7 @@ class AgentMagics(Magics):
         shell.input_transformers_post.append(self._skip_if_void)
         shell.Completer.custom_matchers.append(self._complete)
         shell.input_transformers_post.append(_help_if_bare)
+        shell.input_transformer_manager.token_transformers.append(_AgentCommand)
         if hasattr(shell, "kernel"):
             self._bridge.tell({"op": "loaded"})
 
@@ -76,6 +79,7 @@ class AgentMagics(Magics):
         self.shell.input_transformers_post.remove(self._skip_if_void)
         self.shell.Completer.custom_matchers.remove(self._complete)
         self.shell.input_transformers_post.remove(_help_if_bare)
+        self.shell.input_transformer_manager.token_transformers.remove(_AgentCommand)
         for kind in ("line", "cell"):
             del self.shell.magics_manager.magics[kind]["agent"]
 
@@ -169,6 +173,20 @@ def serve_panel() -> None:
     from ..panel.serving import serve_request
 
     serve_request(install(get_ipython()).notebook_agent)
+
+
+class _AgentCommand(EscapedCommand):
+    """Goes before IPython's rule that a line which ends in `?` asks for help."""
+
+    priority = 0
+
+    @classmethod
+    def find(cls, tokens_by_line: Any) -> Any:
+        for tokens in tokens_by_line:
+            first = next((token for token in tokens if token.string.strip()), None)
+            if first and first.string == "%" and re.match(r"%agent\s+[^\s?]", first.line[first.start[1] :]):
+                return cls(first.start)  # type: ignore[no-untyped-call]
+        return None
 
 
 def _help_if_bare(lines: list[str]) -> list[str]:

@@ -42,6 +42,8 @@ def _after_command(words: list[str]) -> Iterable[str]:
             return _values(name)
         case ["login"]:
             return LOGINS
+        case ["forget"]:
+            return ("--all",)
     return ()
 
 

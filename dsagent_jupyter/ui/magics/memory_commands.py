@@ -23,7 +23,7 @@ def memory(agent: NotebookAgent, words: str = "") -> None:
     for heading, is_fact in (("Facts", True), ("Past work", False)):
         if lines := [_line(entry) for entry in entries if (entry.kind == FACT) == is_fact]:
             print(f"{heading}:", *lines, sep="\n")
-    print("`%agent forget NUMBER` removes one, and `%agent forget` all.")
+    print("`%agent forget NUMBER` removes one, and `%agent forget --all` all.")
 
 
 @acts_once
@@ -31,12 +31,16 @@ def forget(agent: NotebookAgent, what: str = "") -> None:
     """It prints the facts that go, so that a slip can be put right."""
     project = _memory(agent)
     facts, numbers = project.facts(), what.replace(",", " ").split()
-    if what in ("", "all"):
+    if not numbers or what.casefold() == "all":
+        raise AgentError("Say what to forget: a number from `%agent memory`, words of a fact, or `--all`.")
+    if what == "--all":
         count = project.forget()
+    elif all(number.isdecimal() for number in numbers):  # Never as words: a second run would find another fact.
+        count = project.forget(int(number) for number in numbers if len(number) < 18)
+        if not count:
+            raise AgentError(f"This folder has no item {what}; see `%agent memory` for the numbers.")
     else:
-        is_numbers = all(number.isdecimal() and len(number) < 18 for number in numbers)
-        count = project.forget(map(int, numbers)) if is_numbers else 0
-        count = count or project.forget([_fact_with(what, facts).id])
+        count = project.forget([_fact_with(what, facts).id])
     left = project.facts()
     print(f"Forgot {counted(count, 'item')}.", *(_line(fact) for fact in facts if fact not in left), sep="\n")
 
