@@ -4,6 +4,7 @@ from typing import Any
 
 from ..domain.execution import Outline
 from ..domain.text import one_line
+from ..trust.secret_names import holds_secrets
 from .variables import describe, is_a, safe_repr
 
 MOST_ROWS = 50_000
@@ -24,7 +25,8 @@ def outline(table: Any) -> Outline | None:
         column = table.iloc[::step, position] if is_pandas else table.to_series(position).gather_every(step)
         present = column.dropna() if is_pandas else column.drop_nulls()
         missing[label] = round(1 - len(present) / len(column), 4)
-        if kind.lower().startswith(("str", "object", "categor", "enum")) and (values := _categories(present)):
+        is_text = kind.lower().startswith(("str", "object", "categor", "enum"))
+        if is_text and (values := _categories(present)) and not holds_secrets(label, values):
             categories[label] = values
     return Outline(len(table), types, missing, categories)
 

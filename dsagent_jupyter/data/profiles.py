@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..domain.text import by_mention, one_line
+from ..trust.secret_names import REDACTED, holds_secrets
 from .variables import describe, is_a, safe_repr
 
 SAMPLE_ROWS = 5000
@@ -45,20 +46,21 @@ def profile(value: Any, prompt: str, budget: int) -> str:
     chosen = mentioned_first(table.labels, prompt)[:MOST_COLUMNS]
     is_counted = table.rows * len(chosen) <= COUNTED_CELLS
     lines = [f"(from a sample of {SAMPLE_ROWS:,} rows)"] if rows else []
-    shown: list[list[Any]] = []
+    shown: list[list[str]] = []
     room = budget * 3 // 4
     for position in chosen:
         values = table.values(position, rows)
         missing = table.missing(position) if is_counted else None
-        line = f"{table.labels[position]}: {_column(values, missing)}"
+        is_secret = holds_secrets(table.labels[position], values)
+        line = f"{table.labels[position]}: {_column(values, missing, is_secret)}"
         room -= len(line) + 1
         if room < 0:
             break
         lines.append(line)
-        shown.append(values[:2])
+        shown.append([REDACTED if is_secret else _cell(value) for value in values[:2]])
     if len(shown) < len(table.labels):
         lines.append(f"({len(table.labels) - len(shown):,} more columns)")
-    lines += [one_line(f"A row: {', '.join(map(_cell, row))}", budget // 8) for row in zip(*shown, strict=True)]
+    lines += [one_line(f"A row: {', '.join(row)}", budget // 8) for row in zip(*shown, strict=True)]
     return "\n".join(lines)
 
 
@@ -66,7 +68,7 @@ def mentioned_first(labels: list[str], prompt: str) -> list[int]:
     return by_mention(labels, prompt) if len(labels) > FEW_VALUES else list(range(len(labels)))
 
 
-def _column(values: list[Any], missing: int | None) -> str:
+def _column(values: list[Any], missing: int | None, is_secret: bool) -> str:
     present = [value for value in values if value is not None]
     if missing is None:
         gaps = [f"about {1 - len(present) / len(values):.1%} missing"] * (len(present) < len(values))
@@ -75,6 +77,8 @@ def _column(values: list[Any], missing: int | None) -> str:
     kinds = set(map(type, present))
     if not present:
         facts = []
+    elif is_secret:
+        facts = [REDACTED]
     elif kinds <= {int, float, decimal.Decimal}:
         facts = _numbers(present, is_whole=kinds == {int})
     elif kinds <= {str, bool}:

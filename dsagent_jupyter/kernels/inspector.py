@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, TypeVar
 
 from ..analysis.history import History
-from ..data import inputs, profiles
+from ..data import inputs, profiles, secret_cells
 from ..data.variables import describe, preview
 from ..domain.execution import Outline, Variable
+from ..trust.label_origins import LabelOrigins
+from ..trust.secrets import is_secret_variable
 from . import interrupts
 
 PATIENCE_SECONDS = 1.0
 MOST_PROFILES = 3
+MOST_SECRET_CELLS = 1000
 T = TypeVar("T")
 
 _LIBRARIES = (
@@ -34,6 +38,8 @@ class Inspector:
         self._profiles: dict[str, tuple[object, str]] = {}
         self._outlines: dict[str, tuple[object, Outline | None]] = {}
         self._slow_kinds: set[type] = set()
+        self._origins = LabelOrigins()
+        self._secret_cells: list[str] = []
 
     def describe(self, variables: dict[str, Any]) -> dict[str, Variable]:
         return {
@@ -70,6 +76,25 @@ class Inspector:
             if self._outlines.get(name, (None,))[0] != content:
                 self._outlines[name] = (content, self._patiently(inputs.outline, value))
         return {name: found for name in variables if (found := self._outlines.get(name, (None, None))[1])}
+
+    def labels(self, described: dict[str, Variable], history: History) -> tuple[str, ...]:
+        """The column labels that are known to be names, not values."""
+        self._origins.catch_up(history)
+        return tuple(self._origins.spelt | self._origins.names(described))
+
+    def note_secrets(self, variables: dict[str, Any], described: dict[str, Variable], code: str, text: str) -> None:
+        """The few cells that were shown are looked up in the columns, which may be far too long to list."""
+        tables = [name for name, variable in described.items() if secret_cells.secret_places(variable)]
+        pieces = secret_cells.pieces_of(text) if tables else set()
+        for name in tables if pieces else ():
+            look = partial(secret_cells.shown, described=described[name], code=code, pieces=pieces)
+            self._secret_cells += self._patiently(look, variables[name]) or ()
+        self._secret_cells = list(dict.fromkeys(self._secret_cells))[-MOST_SECRET_CELLS:]
+
+    def secrets(self, bindings: dict[str, Any]) -> dict[str, str]:
+        texts = {name: value for name, value in bindings.items() if type(value) is str and len(value) < 4000}
+        named = {f"SECRET_{name}": value for name, value in texts.items() if is_secret_variable(name, value)}
+        return named | {f"SECRET_{number}": cell for number, cell in enumerate(self._secret_cells)}
 
     def forget(self, names: Collection[str]) -> None:
         """Code has used these, so their data may have changed."""

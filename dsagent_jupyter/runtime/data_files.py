@@ -94,6 +94,6 @@ def _describe(folder: Path, path: str, variable: str) -> DataFile:
         return DataFile(path, str(problem), f"File {path!r} cannot be read as a table.")
     loading = f"\nThis loads it correctly:\n{fenced(card.load_code)}"
     # Code that converts or drops something may quote the file.
-    schema_card = card.text(values=False) + loading * (not card.notes)
+    schema_card = card.text(values=False) + loading * (not (card.notes or card.may_lack_header))
     load_code = "" if card.is_partial else card.load_code
     return DataFile(path, card.text() + loading, schema_card, load_code, variable, card.ambiguities)

@@ -16,6 +16,7 @@ from ..errors import AgentError
 from ..models.providers import Endpoint
 from ..store.database import StoreError
 from ..store.journal import Journal, JournalEntry
+from ..trust.secret_settings import without_said_passwords
 
 FACT = "fact"
 FACT_CHARACTERS = 2000
@@ -44,7 +45,8 @@ class ProjectMemory:
         return f"folder:{self.folder}"
 
     def remember(self, text: str) -> JournalEntry:
-        text, facts = " ".join(self._redaction()(text[: 10 * FACT_CHARACTERS]).split()), self.facts()
+        sentence = " ".join(self._redaction()(text[: 10 * FACT_CHARACTERS]).split())
+        text, facts = without_said_passwords(sentence), self.facts()
         if not text.strip("\"' "):
             raise AgentError('Say what to remember, as in `%agent remember "revenue excludes refunds"`.')
         if known := next((fact for fact in facts if fact.text == text), None):

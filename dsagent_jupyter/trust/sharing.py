@@ -4,18 +4,14 @@ import ast
 import io
 import re
 import tokenize
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from ..analysis.syntax import assignments, names_in
 from ..domain.cells import NotebookCell
 from ..domain.execution import CellRun, KernelState, Variable
+from .label_origins import INDEX, LabelOrigins, labels_of
 
 WITHHELD = "(Withheld: you are told only names, types and shapes. The user sees the output.)"
-_RESHAPES = re.compile(
-    r"(?i)pivot|unstack|onehot|vectorizer|binarizer|transform\(|feature_names|columns\s*=\s*[a-z]|crosstab|dummies|transpose|(?-i:\.T\b)"
-)
 _LITERALS = ("STRING", "NUMBER", "COMMENT", "FSTRING_MIDDLE", "TSTRING_MIDDLE")
 
 
@@ -27,32 +23,34 @@ class Sharing:
     labels: set[str] = field(default_factory=set)
     """The column names that are known to be names, not values."""
 
+    _described: dict[str, Variable] = field(default_factory=dict)
+
     def state(self, state: KernelState, known: dict[str, Variable]) -> KernelState:
         if self.values:
             return state
-        self.labels = {label for variable in known.values() for label, _ in variable.columns}
-        doubtful = {name for name, variable in known.items() if any(label == "..." for label, _ in variable.columns)}
-        made = _reshaped([cell.code for cell in state.user_cells], doubtful)
-        variables = self._schemas(state.variables, state.variables.keys() - made)
+        self.labels = {label for variable in known.values() for label in labels_of(variable)}
+        origins = LabelOrigins()
+        for cell in state.user_cells:
+            origins.follow(cell.code, failed=bool(cell.error))
+        self.labels |= origins.spelt | origins.names(state.variables)
+        variables = self._schemas(state.variables)
         cells = tuple(CellRun(self.code(cell.code), self.error(cell.error)) for cell in state.user_cells)
         return KernelState(variables, {}, cells, changed=state.changed)
 
     def variables(self, variables: dict[str, Variable], step: str) -> dict[str, Variable]:
-        """After a step, a new column label counts as a name only if the step spells it out or read it from a file."""
+        """What the model wrote itself is no news to it."""
         if self.values:
             return variables
         self.labels |= {repr(word) for word in re.findall(r"\w+", step) + re.findall(r"""["']([^"'\n]*)["']""", step)}
-        read = {
-            target.id
-            for assignment in assignments(step)
-            for target in assignment.targets
-            if isinstance(target, ast.Name) and re.search(r"\b(read|scan)_\w+\(", ast.unparse(assignment.value))
-        }
-        return self._schemas(variables, set() if _RESHAPES.search(step) else read)
+        origins = LabelOrigins()
+        origins.follow(step)
+        # If the step was rolled back, a variable is not what its code says.
+        self.labels |= origins.names({name: v for name, v in variables.items() if v != self._described.get(name)})
+        return self._schemas(variables)
 
-    def _schemas(self, variables: dict[str, Variable], trusted: Collection[str]) -> dict[str, Variable]:
-        self.labels |= {label for name, v in variables.items() if name in trusted for label in _likely_names(v)}
-        return {name: _schema_of(variable, self.labels) for name, variable in variables.items()}
+    def _schemas(self, variables: dict[str, Variable]) -> dict[str, Variable]:
+        self._described = variables
+        return {name: _schema_of(name, variable, self.labels) for name, variable in variables.items()}
 
     def output(self, text: str) -> str:
         return text if self.values else WITHHELD
@@ -96,32 +94,18 @@ class Sharing:
         return replace(cell, source=source, output=cell.output and WITHHELD)
 
 
-def _reshaped(cells: list[str], known: set[str]) -> set[str]:
-    """The variables whose labels may be values: those that were reshaped, and all that is made from them."""
-    names = set(known)
-    for assignment in (assignment for code in cells for assignment in assignments(code)):
-        sources = set(assignment.sources)
-        relabels = any(getattr(target, "attr", "") == "columns" for target in assignment.targets) and sources
-        if relabels or sources & names or _RESHAPES.search(ast.unparse(assignment.value)):
-            names |= {node.id for target in assignment.targets for node in names_in(target)}
-    return names
-
-
-def _likely_names(variable: Variable) -> list[str]:
-    flags = {
-        label: label.rpartition("_")[0]
-        for label, kind in variable.columns
-        if kind.lower() in ("bool", "boolean", "uint8")
-    }
-    prefixes = Counter(flags.values())
-    dummies = {label for label, prefix in flags.items() if prefix and prefixes[prefix] > 1}
-    texts = [label for label, _ in variable.columns if label.startswith(("'", '"'))]
-    return [] if variable.has_value_labels else [label for label in texts if label not in dummies]
-
-
-def _schema_of(variable: Variable, names: Collection[str]) -> Variable:
-    # A type such as Enum(categories=[...]) lists values too.
+def _schema_of(name: str, variable: Variable, names: Collection[str]) -> Variable:
+    """A label that is withheld becomes the code that gets it."""
     columns = tuple(
-        (label if label in names else "...", re.split(r"[(<]", kind)[0]) for label, kind in variable.columns
+        # A type such as Enum(categories=[...]) lists values too.
+        (label if label in names else f"{name}.{_way_to_labels(variable)}[{place}]", re.split(r"[(<]", kind)[0])
+        for place, (label, kind) in enumerate(variable.columns)
     )
-    return Variable(variable.summary.partition(" = ")[0], columns)
+    summary = INDEX.sub(
+        lambda index: index[0] if all(label in names for label in index[1].split(", ")) else "", variable.summary
+    )
+    return Variable(summary.partition(" = ")[0], columns)
+
+
+def _way_to_labels(variable: Variable) -> str:
+    return "column_names" if variable.summary.startswith("PyArrow") else "columns"

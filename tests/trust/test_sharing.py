@@ -92,3 +92,48 @@ def test_asking_about_a_cell_sends_its_error_kind_but_nothing_that_it_printed(ag
     task = Task("Fix this.", about=CellRun("print(name); int(name)", shown))
     list(agent.session.turn(task, agent.session.settings(share="schema"), None))
     assert "ValueError" in model.requests[0].last and "canary" not in wire(model)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pay.csv").write_text("who,pay\ncanaryA,1\ncanaryB,2\n")
+    (tmp_path / "words.csv").write_text("canaryA,canaryOslo\nbob,Bergen\n")
+    (tmp_path / "mixed.csv").write_text("canaryA,77123\nbob,5\n")
+
+
+READ = "import pandas as pd\ndf = pd.read_csv('pay.csv').dropna()\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "t = pd.DataFrame({k: g.pay.values for k, g in df.groupby('who')})",
+        "t = pd.concat(dict(list(df.groupby('who').pay)), axis=1)",
+        "t = pd.read_csv('pay.csv')\nfor k, g in df.groupby('who'):\n    t[k] = g.pay",
+        "t = pd.read_csv('pay.csv'); u = t; u.insert(0, df.who[0], 1)",
+        "t = pd.read_csv('pay.csv')\ndef flag():\n    t[df.who[0]] = 1\nflag()",
+        "t = pd.read_csv('pay.csv').assign(**{k: 1 for k in df.who})",
+        "t = pd.DataFrame({'canaryA': df.pay[df.who == 'canaryA']})",
+        "t = pd.read_csv('words.csv')",
+        "t = pd.read_csv('mixed.csv')",
+        "t = pd.read_csv('mixed.csv', index_col=0)",
+        "t = pd.DataFrame(columns=list(df.who))\nt = pd.read_parquet('absent.parquet')",
+    ],
+)
+def test_a_label_in_doubt_is_withheld_and_can_be_referred_to(agent, model, files, code):
+    agent.user_runs(READ)
+    agent.user_runs(code)
+    model.script(run("t = pd.read_parquet('absent.parquet')"), say("One."), say("Two."))
+    agent.ask("Look at t.", share="schema")
+    agent.session.start_over()
+    agent.ask("Look at t.", share="schema")
+    assert "canary" not in wire(model) and "77123" not in wire(model)
+    assert "t.columns[" in model.requests[0].text and "'pay' (int64)" in model.requests[0].text
+
+
+@pytest.mark.parametrize("name", ["words.csv", "mixed.csv"])
+def test_a_file_with_no_header_gives_away_no_row(agent, model, files, name):
+    model.script(run(f"import pandas as pd; t = pd.read_csv({name!r})"), say("Seen."))
+    agent.ask(f"Load {name} and pay.csv", share="schema")
+    assert "canary" not in wire(model) and "77123" not in wire(model) and "'pay' int64" in wire(model)

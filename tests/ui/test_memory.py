@@ -135,6 +135,28 @@ def test_secrets_are_not_remembered(magic, ask, home, monkeypatch):
     assert b"horse" not in (home / "dsagent.db").read_bytes()
 
 
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "the warehouse password is canary",
+        "the password for the sales db is canary.",
+        "db password: canary",
+        "use password 'my canary sings'",
+        "log in as ann with canary2024!",
+        "the login is ann / canary2024",
+    ],
+)
+def test_a_password_in_a_fact_is_neither_stored_nor_sent(magic, ask, home, fact):
+    assert "[redacted]" in magic(f"remember {fact}")
+    assert "canary" not in ask(f"I ran\n%agent remember {fact}")
+    assert b"canary" not in (home / "dsagent.db").read_bytes()
+
+
+@pytest.mark.parametrize("fact", ["the password column is hashed", "a password is required", "FY2024-Q3 is partial"])
+def test_a_fact_about_passwords_is_kept(magic, fact):
+    assert fact in magic(f"remember {fact}")
+
+
 def test_work_stays_with_the_folder_where_it_was_asked(magic, ask, tmp_path):
     (tmp_path / "other").mkdir()
     ask(CHURN, run("import os; os.chdir('other')"), say("Done."))

@@ -31,6 +31,8 @@ class FileCard:
     first_row: tuple[str, ...] = ()
     changes: tuple[Remark, ...] = ()
     doubts: tuple[Remark, ...] = ()
+    may_lack_header: bool = False
+    """Then its column names may be the values of its first row."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -45,6 +47,9 @@ class FileCard:
     def text(self, values: bool = True) -> str:
         """The card. With `values=False` it names columns and sheets but quotes no cell."""
         lines = [f"{one_line(self.path, 120)}: {self.summary}"]
+        if self.may_lack_header and not values:
+            kinds = _fit([one_line(kind, 30) for _, kind in self.columns], 900, ", ", "other column")
+            return encodable(f"{lines[0]}\nIts first row may be data, so refer to columns by position: {kinds}")
         doubts = _fit([f"Ambiguous: {remark.text(values)}" for remark in self.doubts], 450, "\n", "other doubt")
         notes = _fit([f"Note: {remark.text(values)}" for remark in self.changes], 900 - len(doubts), "\n", "other note")
         room = CARD_LENGTH - len(lines[0]) - len(doubts) - len(notes) - 20

@@ -42,6 +42,7 @@ def find_top(rows: Sequence[Row], recipe: Recipe) -> Top:
         recipe.note(f"Skipped {counted(len(titles), 'title row')}", "above the header", filled(rows[titles[0]])[0])
     below = [rows[index] for index in used if index > start]
     if not _is_data(rows[start], below):
+        recipe.guesses_header = True
         return Top(start, has_header=True)
     recipe.options.update(header=None, names=[f"column_{index + 1}" for index in range(len(rows[start]))])
     recipe.doubt("The first row", "looks like data and is kept as a row, but may be the header", filled(rows[start])[0])

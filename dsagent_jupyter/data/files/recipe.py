@@ -1,11 +1,14 @@
 """Collects the load code, and what to say about it, while a file is examined."""
 
 import textwrap
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ...domain.text import counted
+from ...trust.headers import is_header
+from ...trust.secret_names import REDACTED, holds_secrets, may_be_secret
 from .card import FileCard, Remark, quoted
 
 _LINE_LENGTH = 100
@@ -23,6 +26,7 @@ class Recipe:
     notes: list[Remark] = field(default_factory=list)
     doubts: list[Remark] = field(default_factory=list)
     is_partial: bool = False
+    guesses_header: bool = False
 
     def note(self, subject: str, rest: str = "", example: str | None = None) -> None:
         self.notes.append(Remark(subject, rest, example))
@@ -77,16 +81,31 @@ class Recipe:
             size = f"about {int(float(f'{estimate:.2g}')):,} rows"
         sampled = "" if rows is not None else " (described from a sample)"
         first = frame.iloc[:1, :40].astype(object).to_numpy().ravel()
+        secret = {
+            place: str(label)
+            for place, label in enumerate(frame.columns)
+            if may_be_secret(str(label)) and holds_secrets(str(label), frame.iloc[:100, place].tolist())
+        }
+        cells = (quoted(value if isinstance(value, str | int | float) else str(value)) for value in first)
+        columns = tuple((str(label), str(dtype)) for label, dtype in frame.dtypes.items())
         return FileCard(
             path=self.path,
             summary=f"{kind}, {size}, {counted(frame.shape[1], 'column')}{sampled}",
             load_code=self.program(body),
-            columns=tuple((str(label), str(dtype)) for label, dtype in frame.dtypes.items()),
+            columns=columns,
             is_partial=self.is_partial,
-            first_row=tuple(quoted(value if isinstance(value, str | int | float) else str(value)) for value in first),
-            changes=tuple(self.notes),
-            doubts=tuple(self.doubts),
+            first_row=tuple(REDACTED if place in secret else cell for place, cell in enumerate(cells)),
+            changes=_without_examples(self.notes, secret.values()),
+            doubts=_without_examples(self.doubts, secret.values()),
+            may_lack_header=self.guesses_header and not is_header(columns),
         )
+
+
+def _without_examples(remarks: list[Remark], labels: Collection[str]) -> tuple[Remark, ...]:
+    return tuple(
+        replace(remark, example=None) if any(quoted(label) in remark.subject for label in labels) else remark
+        for remark in remarks
+    )
 
 
 def indented(code: str) -> str:

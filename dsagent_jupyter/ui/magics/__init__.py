@@ -185,7 +185,7 @@ class _AgentCommand(EscapedCommand):
         for tokens in tokens_by_line:
             first = next((token for token in tokens if token.string.strip()), None)
             if first and first.string == "%" and re.match(r"%agent\s+[^\s?]", first.line[first.start[1] :]):
-                return cls(first.start)  # type: ignore[no-untyped-call]
+                return cls(first.start)
         return None
 
 
