@@ -78,7 +78,8 @@ def test_a_lazy_frame_with_a_broken_plan_is_still_named():
 
 @pytest.mark.parametrize("share", ["samples", "schema"])
 def test_the_model_is_told_the_schemas_and_where_to_compute(agent, model, shop, share):
-    agent.shell.user_ns.update(shop=shop, lazy=pl.LazyFrame({"weight": [1.5]}))
+    agent.shell.user_ns.update(shop=shop)
+    agent.user_runs("import polars as pl; lazy = pl.LazyFrame({'weight': [1.5]})")
     model.script(run("shop.sql('SELECT count(*) FROM sales').fetchall()"), say("Done."))
     assert agent.ask(share=share).results[0].success
     told = model.requests[0].text
