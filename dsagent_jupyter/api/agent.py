@@ -163,6 +163,8 @@ class ManagedAgent:
         with closing(events):
             try:
                 for event in events:
+                    if event.result:  # The step may have shown new secrets.
+                        redact = link.session.redaction()
                     is_due = event.outcome or (self._saves_each_step and event.type is EventType.CODE_SUCCESS)
                     problem = link.save() if is_due else ""
                     for view in self.views if problem else ():

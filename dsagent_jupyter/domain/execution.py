@@ -64,6 +64,8 @@ class KernelState:
     profiles: dict[str, str] = field(default_factory=dict)
     changed: tuple[str, ...] = ()
     """The variables that have changed since the kernel was last asked, other than through steps."""
+    labels: tuple[str, ...] = ()
+    """The column labels that are known to be names, not values."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,8 @@ def serve() -> None:
             result: Any = kernel.execute(code, timeout, _ask_host, message, *origin)
         else:
             result = getattr(kernel, method)(*arguments)
-    shell.payload_manager.write_payload({"source": "dsagent", "json": json.dumps(plain(result))})
+    reply = {"result": plain(result), "secrets": kernel.secrets()}
+    shell.payload_manager.write_payload({"source": "dsagent", "json": json.dumps(reply)})
 
 
 def _ask_host(risk: str) -> bool:

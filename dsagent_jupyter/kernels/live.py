@@ -20,7 +20,6 @@ from ..domain.events import Event
 from ..domain.execution import ExecutionResult, KernelState, Outline
 from ..domain.staleness import Stale
 from ..domain.way_back import Undone
-from ..trust.secrets import is_secret_variable
 from . import guard, interrupts, jupyter_private
 from .cancel import StepJobs
 from .checks import Checks
@@ -79,8 +78,7 @@ class LiveKernel:
         return list(self.variables())
 
     def secrets(self) -> dict[str, str]:
-        texts = {name: value for name, value in self._bindings().items() if type(value) is str and len(value) < 4000}
-        return {f"SECRET_{name}": value for name, value in texts.items() if is_secret_variable(name, value)}
+        return self._inspector.secrets(self._bindings())
 
     def observe(self, prompt: str, budget: int) -> KernelState:
         self.recorder.catch_up()
@@ -92,7 +90,7 @@ class LiveKernel:
         profiles = inspector.profiles(variables, described, prompt, budget)
         previews = inspector.previews(variables, briefing.mentions(prompt))
         self._may_be_stale |= bool(cells := self.recorder.take_untold()) or bool(changed)
-        return KernelState(described, previews, cells, profiles, changed)
+        return KernelState(described, previews, cells, profiles, changed, inspector.labels(described, history))
 
     def stale(self, notebook: tuple[NotebookCell, ...] | None) -> list[Stale]:
         """Steps alone make nothing stale, so a long run history is not walked for every turn."""
@@ -265,6 +263,7 @@ class LiveKernel:
     def _with_variables(self, result: ExecutionResult, code: str) -> ExecutionResult:
         variables, assigned = self.variables(), tuple(sorted(effects_of(code).may_bind)) if result.success else ()
         described = self._inspector.describe(variables)
+        self._inspector.note_secrets(variables, described, code, f"{result.output}\n{result.error}")
         loaded = {name: described[name] for name in assigned if name in described and "read_" in code}
         profiles = self._inspector.profiles(variables, loaded, *self._asked)
         return replace(result, assigned=assigned, variables=described, profiles=profiles)

@@ -50,6 +50,7 @@ class ManagedKernel:
         self._time_left: float | None = None
         self._stopped_by: Any = None
         self._names: list[str] = []
+        self._secrets: dict[str, str] = {}
 
     def start(self) -> None:
         from jupyter_client.kernelspec import KernelSpec
@@ -86,7 +87,7 @@ class ManagedKernel:
         return self._names
 
     def secrets(self) -> dict[str, str]:
-        return {}  # Only a model writes to this kernel, and it was given none.
+        return self._secrets
 
     def begin_turn(self, continues: bool = False) -> None:
         self._call("begin_turn", continues)
@@ -117,7 +118,8 @@ class ManagedKernel:
     def observe(self, prompt: str, budget: int) -> KernelState:
         state = self._call("observe", prompt, budget)
         self._names = list(state["variables"])
-        return KernelState(variables_from_json(state["variables"]), state["previews"], profiles=state["profiles"])
+        variables = variables_from_json(state["variables"])
+        return KernelState(variables, state["previews"], profiles=state["profiles"], labels=tuple(state["labels"]))
 
     def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         self._timeout = timeout
@@ -199,7 +201,10 @@ class ManagedKernel:
         content, self._request = reply["content"], None
         if content["status"] != "ok":
             raise _KernelLostError(f"broke down ({content.get('ename')}: {content.get('evalue')})")
-        return json.loads(next(payload["json"] for payload in content["payload"] if payload["source"] == "dsagent"))
+        told = json.loads(next(payload["json"] for payload in content["payload"] if payload["source"] == "dsagent"))
+        # By value, since a restarted kernel no longer knows those that the conversation holds.
+        self._secrets |= {f"SECRET_{hash(value)}": value for value in told["secrets"].values()}
+        return told["result"]
 
 
 def _decoded(kind: type[T], fields: Any) -> T:

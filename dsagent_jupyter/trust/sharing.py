@@ -29,10 +29,7 @@ class Sharing:
         if self.values:
             return state
         self.labels = {label for variable in known.values() for label in labels_of(variable)}
-        origins = LabelOrigins()
-        for cell in state.user_cells:
-            origins.follow(cell.code, failed=bool(cell.error))
-        self.labels |= origins.spelt | origins.names(state.variables)
+        self.labels.update(state.labels)
         variables = self._schemas(state.variables)
         cells = tuple(CellRun(self.code(cell.code), self.error(cell.error)) for cell in state.user_cells)
         return KernelState(variables, {}, cells, changed=state.changed)

@@ -117,3 +117,15 @@ def test_a_notebook_that_cannot_be_read_is_left_alone(model):
         agent.notebook_path.write_text("<<<<<<< merge conflict")
         assert agent.chat("Two.").has_answer
     assert agent.notebook_path.read_text().startswith("<<<") and any("left alone" in event.message for event in seen)
+
+
+def test_secrets_in_the_managed_kernel_reach_neither_the_model_nor_a_file(model):
+    Path("users.csv").write_text("user,password\nann,canary-one\nbob,canary-two\n")
+    load = f"import pandas as pd; df = pd.read_csv({str(Path('users.csv').resolve())!r})"
+    model.script(run(f"{load}; print(df.password.tolist())"), say("Done."))
+    agent = ConversationalAgent(ConversationalAgentConfig(workspace=Path("workspace")))
+    agent.start()
+    agent.chat("Load.")
+    agent.shutdown()
+    assert "['[redacted]', '[redacted]']" in model.requests[-1].last and "canary" not in model.requests[-1].text
+    assert [p.name for p in Path().rglob("*") if p.is_file() and b"canary" in p.read_bytes()] == ["users.csv"]

@@ -213,3 +213,10 @@ def test_a_cell_is_recognised_without_its_label(frame):
     for code, text in (("df.values[0]", "['customer-0' 'canary 0!']"), ("df['password'][9999]", "canary 9999!")):
         inspector.note_secrets(variables, inspector.describe(variables), code, text)
     assert set(inspector.secrets(variables).values()) == {"canary 0!", "canary 9999!"}
+
+
+def test_a_bare_cell_of_a_secret_column_is_redacted(agent, model, home):
+    agent.shell.push({"df": pd.DataFrame(USERS)})
+    model.script(run("print(df.values[1])"), say("Done."))
+    agent.ask()
+    assert "canary" not in model.requests[-1].text and b"canary" not in (home / "dsagent.db").read_bytes()

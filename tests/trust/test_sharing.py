@@ -129,7 +129,18 @@ def test_a_label_in_doubt_is_withheld_and_can_be_referred_to(agent, model, files
     agent.session.start_over()
     agent.ask("Look at t.", share="schema")
     assert "canary" not in wire(model) and "77123" not in wire(model)
-    assert "t.columns[" in model.requests[0].text and "'pay' (int64)" in model.requests[0].text
+    assert all("t.columns[" in request.text and "'pay' (int64)" in request.text for request in model.requests)
+
+
+def test_labels_that_undo_brings_back_are_in_doubt_again(agent, model, files):
+    agent.user_runs(READ + "t = pd.DataFrame({k: [1] for k in df.who})")
+    model.script(run("t = pd.read_csv('pay.csv')"), say("One."), say("Two."), say("Three."))
+    agent.ask(share="schema")
+    agent.undo()
+    agent.ask(share="schema")
+    agent.shell.push({"df": agent["t"].copy()})
+    agent.ask(share="schema")
+    assert "canary" not in wire(model) and "df.columns[0]" in model.requests[-1].text
 
 
 @pytest.mark.parametrize("name", ["words.csv", "mixed.csv"])
