@@ -16,6 +16,11 @@ import duckdb, httpx2, joblib, numpy as np, pandas as pd, polars as pl, pyarrow 
 df = pd.DataFrame({'a': [1]}); db = sqlite3.connect('shop.db'); name = 'sales' + '.csv'
 import pyarrow.csv
 def run_sql(q): db.execute(q); db.commit()
+def look(table):
+    "execute a query"
+    return db.execute(f'SELECT * FROM {table} WHERE a = ?', [1])
+def magic(line, cell=''): db.executescript(cell or line)
+get_ipython().register_magic_function(magic, 'line_cell', 'sql')
 def save(frame): frame.to_parquet('old/keep.parquet')
 def store(frame): frame.to_sql('t', db, if_exists='append', index=False)
 """
@@ -59,6 +64,13 @@ def folder(agent, model):
             "verb = 'delete'\ndb.execute(f'/* tidy */ {verb} from t'); db.commit()",
             "writes to a database: /* tidy */ delete from t",
         ),
+        ("db.execute('CALL tidy()')", "writes to a database: CALL tidy()"),
+        ("db.cursor().execute('REINDEX t')", "writes to a database: REINDEX t"),
+        ("duckdb.query('EXPLAIN ANALYZE DELETE FROM t')", "writes to a database: EXPLAIN ANALYZE DELETE FROM t"),
+        ("%sql DELETE FROM t", "writes to a database: DELETE FROM t"),
+        ("%%sql\nSELECT 1;\nDELETE FROM t", "writes to a database: SELECT 1; DELETE FROM t"),
+        ("q = 'DROP TABLE t'\nrows = %sql $q", "writes to a database: $q"),
+        ("run_sql('EXEC tidy')", "may write to a database through `run_sql`"),
         ("run_sql('delete from t')", "may write to a database through `run_sql`"),
         ("save(df)", "may overwrite old/keep.parquet through `save`"),
         ("pyarrow.csv.write_csv(pa.table({'a': [1]}), name)", "overwrites sales.csv"),
@@ -85,6 +97,9 @@ def test_a_risky_step_waits_and_skipping_it_changes_nothing(agent, model, folder
         "pd.read_csv(name); pd.read_json(url); requests.get(url); open('old/keep.txt').read()",
         "pd.read_sql(\"SELECT 'drop table t; delete from t' AS updated FROM t\", db); duckdb.sql('SELECT 1').fetchall()",
         "db.execute('CREATE TEMP TABLE u AS SELECT * FROM t'); df.query('a > 0'); run_sql('SELECT 1')",
+        "look('t'); df.assign(update=1, commit=1).query('update > 0'); n = 0; df.query('a > @n')",
+        "%sql SELECT * FROM t",
+        "class Bot:\n    def execute(self, text): pass\nbot = Bot(); bot.execute('tidy the notes')",
         "import matplotlib.figure as f; figure = f.Figure(); figure.savefig('plot.png'); figure.savefig('plot.png')",
         "df.to_csv('new.csv'); df.to_parquet('new.parquet'); pl.DataFrame().write_csv('new.csv'); os.remove('new.csv')",
         "with tempfile.TemporaryDirectory() as d: pl.DataFrame({'a': [1]}).write_parquet(d + '/a'); open(d + '/b', 'w')",
@@ -107,6 +122,12 @@ def test_approval_lets_the_step_go_on_from_where_it_paused_and_its_clock_stops(a
     model.script(run("runs = [1]\ndf.to_csv(name, index=False, header=False)\nruns.append(2)"), say("Done."))
     list(agent.session.turn(Task("Go."), agent.session.settings(timeout=0.6), slowly))
     assert agent["runs"] == [1, 2] and Path("sales.csv").read_text() == "1\n"
+
+
+def test_a_refusal_shows_as_one_line(agent, folder):
+    result = agent.kernel.execute("os.remove(name)", None, lambda risk: False, cell={})
+    assert [output["traceback"] for output in result.outputs] == [[result.error]]
+    assert result.error == "Refused: it deletes sales.csv, which was not allowed."
 
 
 def test_reject_ends_the_turn_and_rolls_the_step_back(agent, model, folder):

@@ -6,10 +6,12 @@ so the guard judges the real path or statement, however it was built.
 
 import ast
 import os
+import sys
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...analysis import sql
 from ...analysis.effects import Effects
 from ...data.engines import lineage
 from ...data.variables import is_a
@@ -36,15 +38,17 @@ _PATH_KEYWORDS = {
     "file_name",
 }
 _TABLE_KEYWORDS = {"name", "table", "table_name", "tableName", "bind"}
-_OTHER_KEYWORDS = {"name", "sql", "statement", "query", "sqlQuery", "url"}
+_OTHER_KEYWORDS = {"name", "sql", "statement", "query", "sqlQuery", "operation", "url"}
 _KINDS = {
     **dict.fromkeys([*_PATH_FIRST.split(), *_PATH_SECOND.split()], "path"),
     **dict.fromkeys(
         ("to_sql", "write_database", "to_gbq", "saveAsTable", "insertInto", "drop_all", "create_all"), "table"
     ),
     **dict.fromkeys(("writeTo", "insert_into"), "table"),
-    **dict.fromkeys(("execute", "executemany", "executescript", "exec_driver_sql", "sql", "query"), "sql"),
-    **dict.fromkeys(("read_sql", "read_sql_query", "read_database"), "sql"),
+    **dict.fromkeys(("execute", "executemany", "executescript", "exec_driver_sql", "execute_string"), "sql"),
+    **dict.fromkeys(("sql", "raw_sql", "read_sql", "read_sql_query", "read_database"), "sql or name"),
+    **dict.fromkeys(("read_database_uri", "read_gbq", "query_and_wait"), "sql or name"),
+    "query": "sql perhaps",
     **dict.fromkeys(("post", "put", "patch", "delete"), "address"),
     **dict.fromkeys(("upload_file", "upload_fileobj", "put_object", "upload_blob", "upload_from_filename"), "upload"),
     **dict.fromkeys(("upload_from_string", "upload_folder", "push_to_hub"), "upload"),
@@ -67,6 +71,10 @@ _SHELL_MAGICS = {
     "ruby",
     "!",
 }
+_SQL_MAGICS = {"sql", "jupysql", "dql"}
+_SQL_CELL_MAGICS = {"bigquery", "bqsql", "sparksql"}
+"""Their first line holds no SQL."""
+_DATABASE_METHODS = ("cursor", "fetchone", "commit")
 _ALIASES = {"rm", "rmdir", "mv", "cp"}
 _OPTION_SETTERS = {"set_option", "filterwarnings", "set_theme"}
 # Whole in itself, so that a function which holds it still works when sent to a worker that lacks us.
@@ -82,11 +90,14 @@ def see(kind: str, value: Any, owner: Any = None) -> Any:
     text = str(value) if isinstance(value, str | os.PathLike) or is_a(value, "sqlalchemy.sql", "ClauseElement") else ""
     if kind == "path" and text:
         guard.check_write(risks.without_file_scheme(text))
-    elif kind == "sql":
-        if risk := risks.of_sql(text):
-            guard.check(risk)
-        if path := risks.file_written_by(text):
-            guard.check_write(path)
+    elif kind.startswith("sql"):
+        text = value.decode(errors="replace") if isinstance(value, bytes) else text
+        if _is_sql(kind, text, owner):
+            _check_sql(guard, sql.read(text), text)
+    elif kind == "magic":
+        caller = sys._getframe(1)
+        line, cell = (text, "") if owner is None else (owner, text)
+        _check_sql(guard, sql.of_magic(line, cell, {**caller.f_globals, **caller.f_locals}), f"{line} {cell}".strip())
     elif kind == "table":
         guard.check(Risk("writes to a database:", f"table {text}" if text else "its tables"))
     elif kind == "upload":
@@ -96,6 +107,23 @@ def see(kind: str, value: Any, owner: Any = None) -> Any:
     elif kind.startswith("shell"):
         guard.check(risks.of_command(f"{kind.partition(' ')[2]} {text}".strip()))
     return value
+
+
+def _is_sql(kind: str, text: str, owner: Any) -> bool:
+    """What a database is given is SQL. Frames, indexes and agents have a `query` or an `execute` too."""
+    if kind != "sql" and len(text.split(maxsplit=1)) < 2:
+        return False
+    if owner is None:
+        return kind != "sql perhaps" or sql.is_sql(text)
+    holder = owner if isinstance(owner, types.ModuleType) else type(owner)  # A frame may have such a column.
+    return any(hasattr(holder, method) for method in _DATABASE_METHODS) or sql.is_sql(text)
+
+
+def _check_sql(guard: watch.Guard, reading: sql.Reading, text: str) -> None:
+    if reading.writes:
+        guard.check(risks.of_sql(text))
+    for path in reading.files:
+        guard.check_write(path)
 
 
 class Rewriter(ast.NodeTransformer):
@@ -116,11 +144,25 @@ class Rewriter(ast.NodeTransformer):
         ):
             if magic in _SHELL_MAGICS | _ALIASES:
                 kind, position = f"shell {magic}", len(node.args) - 1
+            elif magic in _SQL_MAGICS | _SQL_CELL_MAGICS:
+                self._watch_sql_magic(node, magic)
+        elif name in ("execute", "query") and kind:
+            self._pass_through(node, kind, position, ast.Name(owner, ast.Load()) if owner.isidentifier() else None)
+            return node
         elif name == "post" and owner:
             kind = "post"
         if kind:
             self._pass_through(node, kind, position)
         return node
+
+    def _watch_sql_magic(self, call: ast.Call, magic: str) -> None:
+        if len(call.args) < 3:
+            self._pass_through(call, "magic", 1)
+            return
+        line = str(getattr(call.args[1], "value", ""))
+        if magic in _SQL_CELL_MAGICS:
+            line = " ".join(word for word in line.split() if word.startswith("--destination_table"))
+        self._pass_through(call, "magic", 2, ast.Constant(line))
 
     def _watch_spark_writer(self, call: ast.Call, method: str) -> None:
         """As in `frame.write.mode(...).parquet(path)`, or the same on a variable that holds the writer."""
@@ -137,13 +179,13 @@ class Rewriter(ast.NodeTransformer):
                 return
             link = link.value if isinstance(link, ast.Attribute) else link.func
         if isinstance(link, ast.Name) and link is not call.func:
-            self._pass_through(call, kind, position, owner=link.id)
+            self._pass_through(call, f"writer {kind}", position, ast.Name(link.id, ast.Load()))
 
-    def _pass_through(self, call: ast.Call, kind: str, position: int, owner: str = "") -> None:
+    def _pass_through(self, call: ast.Call, kind: str, position: int, owner: ast.expr | None = None) -> None:
         def seen(value: ast.expr) -> ast.expr:
             wrapper = ast.Call(ast.parse(_SEE, mode="eval").body, [ast.Constant(kind)], [])
             if owner:
-                wrapper.args = [ast.Constant(f"writer {kind}"), ast.Name(owner, ast.Load())]
+                wrapper.args = [ast.Constant(kind), owner]
             for part in ast.walk(wrapper):
                 ast.copy_location(part, value)
             wrapper.args.insert(1, value)
@@ -153,7 +195,9 @@ class Rewriter(ast.NodeTransformer):
             call.args[position] = seen(call.args[position])
             return
         for keyword in call.keywords:
-            names = {"path": _PATH_KEYWORDS, "table": _TABLE_KEYWORDS}.get(kind, _OTHER_KEYWORDS)
+            names = {"path": _PATH_KEYWORDS, "table": _TABLE_KEYWORDS}.get(
+                kind.removeprefix("writer "), _OTHER_KEYWORDS
+            )
             if keyword.arg in names or (kind == "upload" and keyword.arg):
                 keyword.value = seen(keyword.value)
                 return
@@ -171,9 +215,11 @@ def risks_in_functions(functions: Iterable[types.FunctionType], step: Effects) -
         if __name__ in texts or function.__name__ in step.functions:
             continue  # A step defined it, so it reports for itself.
         texts += sorted(step.texts)
-        kinds = {_KINDS.get(name) for name in names}
+        kinds = {_KINDS.get(name, "").partition(" ")[0] for name in names}
         where = f"through `{function.__name__}`"
-        if "table" in kinds or ("sql" in kinds and any(map(risks.of_sql, texts))):
+        has_magic = "get_ipython" in names and not (_SQL_MAGICS | _SQL_CELL_MAGICS).isdisjoint(texts)
+        statements = (text for text in texts if text != function.__doc__ and sql.is_sql(text))
+        if "table" in kinds or (("sql" in kinds or has_magic) and any(sql.read(text).writes for text in statements)):
             yield Risk("may write to a database", where)
         if "upload" in kinds or ("path" in kinds and any(map(risks.is_remote, texts))):
             yield Risk("may send data to remote storage", where)

@@ -8,17 +8,6 @@ from urllib.parse import urlsplit
 from ...domain.text import one_line
 from ...trust.secrets import redact
 
-_SQL_NOISE = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'", re.DOTALL)
-_CHANGES_ROWS = (
-    r"insert\s+(?:or\s+\w+\s+|ignore\s+)?(?:into|overwrite)"
-    r"|update\s+\S+(?:\s+\w+){0,2}\s+set|delete\s+from|merge\s+into"
-)
-_WRITING_SQL = re.compile(
-    rf"(?:^|;)\s*(?:(?:with\b[^;]*?\b)?(?:{_CHANGES_ROWS})|replace\s+into|truncate\s+\w|(?:drop|alter)\s+\w|grant\s+\w|revoke\s+\w"
-    r"|create\s+(?!(?:or\s+replace\s+)?(?:global\s+)?temp)\w|copy\s+\S+\s+from\b|select\b[^;]*?\binto\s+(?!temp|#|@)\w)",
-    re.IGNORECASE,
-)
-_COPY_TO = re.compile(r"\bcopy\b.*?\bto\s+'([^']+)'", re.IGNORECASE | re.DOTALL)
 _INSTALLS = re.compile(r"\b(pip3?|uv|conda|mamba|micromamba|apt|apt-get|npm)\b.*\b(install|add|uninstall|remove)\b")
 _CACHE_FOLDERS = {
     "__pycache__",
@@ -46,15 +35,8 @@ def of_command(command: object) -> Risk:
     return Risk("changes installed packages:" if _INSTALLS.search(text) else "runs a shell command:", text)
 
 
-def of_sql(sql: str) -> Risk | None:
-    if _WRITING_SQL.search(_SQL_NOISE.sub(" ", sql[:100_000])):
-        return Risk("writes to a database:", one_line(sql[:1000], 120))
-    return None
-
-
-def file_written_by(sql: str) -> str | None:
-    found = _COPY_TO.search(sql[:100_000])
-    return found[1] if found else None
+def of_sql(sql: str) -> Risk:
+    return Risk("writes to a database:", one_line(redact(sql[:1000], ()), 120))
 
 
 def of_upload(address: str) -> Risk:

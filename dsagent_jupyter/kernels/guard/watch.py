@@ -29,6 +29,10 @@ _watching: list["Guard"] = []
 class Refused(BaseException):
     """Not an Exception, so that a step's `except Exception` does not carry on past it."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this instead. Nothing is wrong with the code, and the frames would be ours."""
+        return [f"Refused: it {self}, which was not allowed."]
+
 
 class Guard:
     def __init__(self) -> None:
@@ -66,7 +70,7 @@ class Guard:
         if risk not in self._allowed and self._asked[risk.verb] < ASKS_PER_KIND:
             if self.refused or not self._ask(risk):
                 self.refused = self.refused or str(risk)
-                raise Refused(f"not allowed: {self.refused}")
+                raise Refused(self.refused)
             self._allowed.add(risk)
         self.effects[f"it {risk}"] = ""
 
