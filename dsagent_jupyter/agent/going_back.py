@@ -1,6 +1,7 @@
 """The one routine that gets the kernel back to before some cells, for undo, asking anew and a rejected stage.
 
-It restores the checkpoint where that still holds, and runs cells again for the rest. Failing that it changes nothing.
+It restores files, and variables where the checkpoint still holds, and runs cells again for the rest.
+Failing that it changes nothing.
 """
 
 from collections.abc import Sequence
@@ -34,14 +35,15 @@ def go_back(
         raise CannotGoBack(f"no cell of the notebook makes {listed(way.obstacles)} as it was", way.obstacles)
     if (asked := replace(way, discards=()) if may_discard else way).needs_consent:
         yield from _ask(asked)
-    yield GoBack(way)
+    files: Undone = yield GoBack(way)  # Before the replay, which may read them.
     try:
         failures = (yield from rerun.remake(way.remake, way.replay, allow_risky, True)) if way.replay else []
     except TurnEnded:
         yield GoForward()
         raise
     if not failures:
-        return Undone(tuple(name for name in way.names if name.isidentifier() and name[0] != "_"), way.remains)
+        names = (name for name in way.names if name.isidentifier() and name[0] != "_")
+        return Undone((*names, *files.restored), files.remains)
     yield GoForward()
     if failures[0][0].id in way.later:  # It cannot do without the cells that go.
         return (yield from go_back(cells, allow_risky, host))

@@ -12,7 +12,7 @@ from ..domain.execution import DataFile, ExecutionResult, Variable
 from ..domain.messages import Message
 from ..domain.plan import Plan
 from ..domain.tools import ToolSpec, ToolUse
-from ..domain.way_back import Undone, WayBack
+from ..domain.way_back import WayBack
 from .role import ModelKind
 
 
@@ -138,16 +138,6 @@ class FileTime:
 class BeginStage:
     """None. The steps from here on can be taken back together."""
 
-    resumes: bool
-    """With those that the same stage ran before it was interrupted."""
-
-
-@dataclass(frozen=True)
-class TakeBackStageFiles:
-    """An Undone with the files that went back, and what the stage has left behind."""
-
-    undone: Undone
-
 
 @dataclass(frozen=True)
 class FindStale:
@@ -168,14 +158,14 @@ class FindWayBack:
 
 @dataclass(frozen=True)
 class GoBack:
-    """None. It does all of the way but its replay."""
+    """An Undone with the files that went back, and all that remains. It does all of the way but its replay."""
 
     way: WayBack
 
 
 @dataclass(frozen=True)
 class GoForward:
-    """None. The kernel is again as it was before the last GoBack."""
+    """None. The kernel and its files are again as they were before the last GoBack."""
 
 
 @dataclass(frozen=True)
@@ -232,19 +222,7 @@ class ContextOverflow(Exception):
 Inspect = ReadStep | ReadVariable | ReadFile
 Rewind = FindWayBack | GoBack | GoForward | BeginDetour | EndDetour
 Query = FillFields | FindOutdated | OutlineTables
-KernelRequest = (
-    RunCode
-    | Query
-    | ReadText
-    | FindPlots
-    | Observe
-    | Inspect
-    | FileTime
-    | BeginStage
-    | TakeBackStageFiles
-    | FindStale
-    | Rewind
-)
+KernelRequest = RunCode | Query | ReadText | FindPlots | Observe | Inspect | FileTime | BeginStage | FindStale | Rewind
 Request = AskModel | AskHuman | KernelRequest | ListCells | ListScreen | ReadCells | EditCell | ListTools | CallTools
 T = TypeVar("T")
 Yielded = TypeVar("Yielded")

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..agent.requests import FillFields, Permit, Query, Rewind, RunCode, Running, T
+from ..agent.requests import FillFields, GoBack, Permit, Query, Rewind, RunCode, Running, T
 from ..domain.cells import NotebookCell
 from ..domain.execution import ExecutionResult, KernelState, Outline, variables_from_json
 from ..domain.receipt import Filled
@@ -23,6 +23,7 @@ from ..domain.staleness import Stale
 from ..domain.way_back import Undone, WayBack
 from ..errors import AgentError
 from . import interrupts
+from .guard.copies import FOLDER_VARIABLE
 from .guest import PERMITTED
 
 GRACE_SECONDS = 3.0
@@ -66,7 +67,7 @@ class ManagedKernel:
         sockets = {"transport": "ipc", "ip": f"{private}/k"} if os.name == "posix" and len(private) < 90 else {}
         self._manager = OwnPython(connection_file=f"{private}/kernel.json", **sockets)
         quiet = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self._manager.start_kernel(cwd=str(self.folder), env=self._environment, **quiet)
+        self._manager.start_kernel(cwd=str(self.folder), env=self._environment | {FOLDER_VARIABLE: private}, **quiet)
         self._client = self._manager.client()
         self._client.start_channels(iopub=False, hb=False, control=False)
         self._stop = weakref.finalize(self, _stop, self._manager, self._client, private, os.getpid())
@@ -94,7 +95,7 @@ class ManagedKernel:
     def rewind(self, request: Rewind) -> Any:
         reply = self._call("rewind", request)
         self._names = self._call("variable_names")
-        return reply and _decoded(WayBack, reply)
+        return reply and (_decoded(Undone, reply) if isinstance(request, GoBack) else _decoded(WayBack, reply))
 
     def query(self, request: Query) -> Any:
         reply = self._call("query", request)
@@ -102,11 +103,13 @@ class ManagedKernel:
             return [Filled(**fields) for fields in reply]
         return {name: Outline(**fields) for name, fields in reply.items()} if isinstance(reply, dict) else reply
 
-    def begin_stage(self, resumes: bool) -> None:
-        self._call("begin_stage", resumes)
+    def begin_stage(self) -> None:
+        self._call("begin_stage")
 
-    def take_back_stage_files(self, undone: Undone) -> Undone:
-        return _decoded(Undone, self._call("take_back_stage_files", undone))
+    def own_files(self) -> tuple[list[str], list[str]]:
+        """The files that this kernel's steps made in its folder, and all that they wrote, if unchanged since."""
+        made, written = self._call("own_files", str(self.folder.absolute())) if self._manager else ([], [])
+        return made, written
 
     def stale(self, notebook: tuple[NotebookCell, ...] | None) -> list[Stale]:
         return []  # Only steps run here.

@@ -40,7 +40,6 @@ from ..agent.requests import (
     Running,
     Steps,
     T,
-    TakeBackStageFiles,
     relay,
 )
 from ..domain.approvals import Decision, Gate
@@ -50,7 +49,6 @@ from ..domain.execution import KernelState
 from ..domain.messages import Reply
 from ..domain.outcome import Ending, TurnEnded, interrupted
 from ..domain.staleness import Stale
-from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..kernels import interrupts
 from ..kernels.state.recorder import Recorder
@@ -74,9 +72,7 @@ class Kernel(Protocol):
 
     def query(self, request: Query) -> Any: ...
 
-    def begin_stage(self, resumes: bool) -> None: ...
-
-    def take_back_stage_files(self, undone: Undone) -> Undone: ...
+    def begin_stage(self) -> None: ...
 
     def stale(self, notebook: tuple[NotebookCell, ...] | None) -> list[Stale]: ...
 
@@ -151,10 +147,8 @@ class Driver:
                 return self.kernel.observe(prompt, budget)
             case ReadStep() | ReadVariable() | ReadFile() | FileTime() | ReadText() | FindPlots():
                 return self.inspect(request)
-            case BeginStage(resumes):
-                return self.kernel.begin_stage(resumes)
-            case TakeBackStageFiles(undone):
-                return self.kernel.take_back_stage_files(undone)
+            case BeginStage():
+                return self.kernel.begin_stage()
             case FindWayBack() | GoBack() | GoForward() | BeginDetour() | EndDetour():
                 return self.kernel.rewind(request)
             case FillFields() | FindOutdated() | OutlineTables():

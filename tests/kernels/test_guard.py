@@ -1,13 +1,17 @@
 import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from dsagent_jupyter.agent.requests import RunCode
 from dsagent_jupyter.agent.task import Task
 from dsagent_jupyter.domain.outcome import Ending
+from dsagent_jupyter.kernels.managed import ManagedKernel
 
 from ..support.harness import APPROVE, REJECT, SKIP
+from ..support.kernels import child_environment
 from ..support.scripted import run, say
 
 SETUP = """\
@@ -124,10 +128,19 @@ def test_approval_lets_the_step_go_on_from_where_it_paused_and_its_clock_stops(a
     assert agent["runs"] == [1, 2] and Path("sales.csv").read_text() == "1\n"
 
 
-def test_a_refusal_shows_as_one_line(agent, folder):
-    result = agent.kernel.execute("os.remove(name)", None, lambda risk: False, cell={})
-    assert [output["traceback"] for output in result.outputs] == [[result.error]]
-    assert result.error == "Refused: it deletes sales.csv, which was not allowed."
+def test_a_refusal_shows_as_one_line(tmp_path):
+    (tmp_path / "mine").touch()
+    kernel = ManagedKernel(tmp_path, child_environment())
+    with closing(kernel), pytest.raises(StopIteration) as end:
+        next(kernel.run(RunCode("import os; os.remove('mine')", "a", None), None, lambda risk: iter(())))
+    shown = [output["traceback"] for output in end.value.value.outputs]
+    assert shown == [["Refused: it deletes mine, which was not allowed."]]
+
+
+def test_a_name_that_the_agent_has_given_up_is_not_its_own(agent, folder):
+    assert agent.step("open('notes', 'w').close(); os.remove('notes')").success
+    Path("notes").write_text("mine")
+    assert agent.step("open('notes', 'w')").refused
 
 
 def test_reject_ends_the_turn_and_rolls_the_step_back(agent, model, folder):

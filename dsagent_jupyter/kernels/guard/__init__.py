@@ -4,7 +4,6 @@ This stops accidents. It is not a sandbox: code that means to get round it can.
 """
 
 from .calls import Rewriter, risks_in_functions, unseen_effects
-from .stage_files import StageFiles
 from .watch import Guard, Refused
 
-__all__ = ["Guard", "Refused", "Rewriter", "StageFiles", "risks_in_functions", "unseen_effects"]
+__all__ = ["Guard", "Refused", "Rewriter", "risks_in_functions", "unseen_effects"]

@@ -89,7 +89,7 @@ def see(kind: str, value: Any, owner: Any = None) -> Any:
         kind = kind.removeprefix("writer ") if "pyspark.DataFrameWriter" in lineage(type(owner)) else ""
     text = str(value) if isinstance(value, str | os.PathLike) or is_a(value, "sqlalchemy.sql", "ClauseElement") else ""
     if kind == "path" and text:
-        guard.check_write(risks.without_file_scheme(text))
+        guard.check_write(risks.without_file_scheme(text), fills=True)
     elif kind.startswith("sql"):
         text = value.decode(errors="replace") if isinstance(value, bytes) else text
         if _is_sql(kind, text, owner):
@@ -123,7 +123,7 @@ def _check_sql(guard: watch.Guard, reading: sql.Reading, text: str) -> None:
     if reading.writes:
         guard.check(risks.of_sql(text))
     for path in reading.files:
-        guard.check_write(path)
+        guard.check_write(path, fills=True)
 
 
 class Rewriter(ast.NodeTransformer):
@@ -229,7 +229,7 @@ def risks_in_functions(functions: Iterable[types.FunctionType], step: Effects) -
         if "write_table" in names:
             formats += (".parquet",)
         for path in [text for text in texts if text.endswith(formats) and os.path.isfile(text)]:
-            yield Risk("may overwrite", f"{path} {where}")
+            yield Risk("may overwrite", f"{path} {where}", os.path.abspath(path))
         # In its other modes, Spark leaves an existing path alone.
         if "write" in names and {"overwrite", "append"} & set(texts):
             yield Risk("may overwrite a file", where)

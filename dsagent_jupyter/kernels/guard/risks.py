@@ -24,6 +24,12 @@ _CACHE_FOLDERS = {
 class Risk:
     verb: str
     target: str = ""
+    file: str = ""
+    """The one file that it is about."""
+
+    @property
+    def destroys_unseen(self) -> bool:
+        return not self.file and not self.verb.startswith(("sends", "may send", "changes installed"))
 
     def __str__(self) -> str:
         return f"{self.verb} {self.target}".strip()

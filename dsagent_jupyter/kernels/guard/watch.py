@@ -11,8 +11,9 @@ from functools import cache
 from typing import Any
 
 from . import risks
+from .copies import tree
+from .file_log import FileLog
 from .risks import Risk
-from .stage_files import StageFiles
 
 ASKS_PER_KIND = 3
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
@@ -41,7 +42,7 @@ class Guard:
         self.refused = ""
         self._made: dict[str, int | None] = {}
         """The agent's own files and folders, with the time at which it left each file."""
-        self.stage_files: StageFiles | None = None
+        self.files = FileLog(self._made)
         self._permit: Callable[[str], bool] = lambda _: False
         self._allowed: set[Risk] = set()
         self._asked: Counter[str] = Counter()
@@ -49,8 +50,11 @@ class Guard:
         self._thread = threading.main_thread()
 
     @contextmanager
-    def watching(self, permit: Callable[[str], bool]) -> Iterator[None]:
+    def watching(self, permit: Callable[[str], bool], step: str | None) -> Iterator[None]:
+        """`step` is the cell under which its files can be taken back; None for code that only runs again."""
         _install_hook()
+        if step is not None:
+            self.files.begin_step(step)
         self._permit, self.effects, self.refused = permit, {}, ""
         self._allowed, self._asked = set(), Counter()
         # The user's background work, such as a logger or a cluster client, is not the step's doing.
@@ -61,11 +65,14 @@ class Guard:
             yield
         finally:
             _watching.remove(self)
+            self.files.end_step()
             for path in [path for path, left_at in self._made.items() if left_at is None]:
-                with suppress(OSError):
+                try:
                     self._made[path] = os.stat(path).st_mtime_ns
+                except (OSError, ValueError):
+                    del self._made[path]  # Or a later file of that name would count as the agent's.
 
-    def check(self, risk: Risk) -> None:
+    def check(self, risk: Risk, fills: bool = False) -> None:
         """Returns if the step may go on."""
         if risk not in self._allowed and self._asked[risk.verb] < ASKS_PER_KIND:
             if self.refused or not self._ask(risk):
@@ -73,8 +80,13 @@ class Guard:
                 raise Refused(self.refused)
             self._allowed.add(risk)
         self.effects[f"it {risk}"] = ""
+        if risk.file:
+            self._save(risk.file, f"it {risk}", risk.verb, fills)
+        elif risk.destroys_unseen:
+            self.files.note_destruction()
 
-    def check_write(self, path: Any, verb: str = "overwrites") -> None:
+    def check_write(self, path: Any, verb: str = "overwrites", fills: bool = False) -> None:
+        """With `fills`, what is written may be a whole folder, whose files no hook sees."""
         name = os.fsdecode(path)
         if risks.is_remote(name):
             self.check(risks.of_upload(name))
@@ -82,33 +94,37 @@ class Guard:
         full = os.path.abspath(os.path.expanduser(name))
         if risks.is_scratch(full):
             return
-        self._save_for_stage(full, verb in ("deletes", "moves"))
         shown = risks.shown_path(full)
         if os.path.lexists(full) and not self._is_ours(full):
-            self.check(Risk(verb, shown))
+            self.check(Risk(verb, shown, full), fills)
         elif verb in ("deletes", "moves"):
+            self._save(full, f"removed {shown}", verb)
             if not self.effects.pop(f"wrote {shown}", "") and os.path.lexists(full):
                 self.effects[f"removed {shown}"] = shown
         else:
+            self._save(full, f"wrote {shown}", verb, fills)
             self._made[full] = None
             self.effects[f"wrote {shown}"] = shown
 
-    def take_back_stage(self) -> tuple[list[str], list[str]]:
-        """The files that went back, and the new ones that stay."""
-        files, self.stage_files = self.stage_files, None
-        restored, staying = files.take_back(self._is_ours) if files else ([], [])
-        for path in filter(os.path.isfile, restored):
-            if path in self._made:
-                self._made[path] = os.stat(path).st_mtime_ns
-        return [risks.shown_path(path) for path in restored], staying
+    def own_files(self, folder: str) -> tuple[list[str], list[str]]:
+        """Those that steps made there, and all that they wrote, unless somebody has changed them since."""
+        made = []
+        for path in tree(os.path.realpath(folder)):
+            with suppress(OSError):
+                made += [path] * self._is_ours(path)
+        return made, self.files.as_left()
 
-    def _save_for_stage(self, path: str, is_removal: bool = False) -> None:
-        if self.stage_files:
-            self._older_threads.add(threading.current_thread())  # Our own copying is not the step's doing.
-            try:
-                self.stage_files.about_to_change(path, is_removal)
-            finally:
-                self._older_threads.discard(threading.current_thread())
+    def _save(self, path: str, effect: str, verb: str, fills: bool = False) -> None:
+        folder, name = os.path.split(path)
+        acts_on_link = verb in ("deletes", "moves")
+        place = os.path.join(os.path.realpath(folder), name)
+        self._older_threads.add(threading.current_thread())  # Our own copying is not the step's doing.
+        try:
+            self.files.about_to_change(place, effect, fills)
+            if not acts_on_link and os.path.islink(place):
+                self.files.about_to_change(os.path.realpath(place), effect, fills)
+        finally:
+            self._older_threads.discard(threading.current_thread())
 
     def on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if threading.current_thread() in self._older_threads:
@@ -135,11 +151,12 @@ class Guard:
             if not os.path.isdir(path):
                 self.check_write(path, "overwrites" if arguments[2] & os.O_TRUNC else "changes")
         elif event == "os.mkdir":
-            if not os.path.lexists(path):
-                self._made[full := os.path.abspath(os.fsdecode(path))] = None
-                self._save_for_stage(full)
+            if not os.path.lexists(full := os.path.abspath(os.fsdecode(path))):
+                if not risks.is_scratch(full + os.sep):
+                    self._save(full, "", "makes")
+                self._made[full] = None
         elif event == "os.rename":
-            self.check_write(arguments[1])
+            self.check_write(arguments[1], fills=True)
             self.check_write(path, "moves")
         elif event == "os.truncate":
             self.check_write(path)
