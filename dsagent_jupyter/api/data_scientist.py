@@ -16,6 +16,7 @@ from ..agent.task import Task
 from ..domain.events import Event
 from ..domain.text import as_data
 from ..errors import AgentError, BadArgument
+from ..kernels.managed import ManagedKernel
 from ..runtime.gateway import CallBudget
 from ..runtime.session import Session
 from ..store.conversations import Record
@@ -23,6 +24,7 @@ from ..store.place import Place
 from .agent import Layout, ManagedAgent
 from .context import PathLike, make_folder, new_run_id
 from .dict_events import DictEvent, DictEvents, stamped
+from .own_files import OwnFiles
 from .sessions import SessionManager
 from .threaded import in_thread
 from .uploads import FileInfo, Upload, Uploads, stamps
@@ -90,13 +92,14 @@ class DataScientist:
             raise BadArgument(f"`agent_type` is 'adk' or 'claude_code', not {self.config.agent_type!r}.")
         if not isinstance(self.config.max_llm_calls, int) or self.config.max_llm_calls < 0:
             raise BadArgument(f"`max_llm_calls` is a whole number, not {self.config.max_llm_calls!r}.")
-        self._runner = _Runner(settings, allow_risky)
         run_id = new_run_id()
         self.session_id = self.config.session_id = self.config.session_id or f"session_{run_id}"
         self.working_dir = Path(self.config.working_dir or Path("workspace", run_id)).expanduser().absolute()
         self.config.working_dir = str(self.working_dir)
         self._owns_folder = not self.working_dir.exists()
-        self._uploads = Uploads(make_folder(self.working_dir))
+        self._own_files = OwnFiles(self.working_dir)
+        self._runner = _Runner(settings, allow_risky, self._own_files)
+        self._uploads = Uploads(make_folder(self.working_dir), self._own_files)
         self._one_at_a_time = threading.Lock()
         self._stops: set[Callable[[], None]] = set()
 
@@ -120,10 +123,12 @@ class DataScientist:
             self._runner.shutdown()
 
     def cleanup(self) -> None:
-        """Also removes the working folder, unless it was there before."""
+        """Also removes what it put into a working folder that it created, and the folder if that leaves it empty."""
         self.shutdown()
         if self._owns_folder:
-            shutil.rmtree(self.working_dir, ignore_errors=True)
+            if not any(map(self._own_files.is_foreign, self.working_dir.glob(f"{NOTEBOOKS}/*.ipynb"))):
+                shutil.rmtree(self.working_dir / ".dsagent", ignore_errors=True)  # Else it holds their conversation.
+            self._own_files.remove()
 
     def save_files(self, files: Iterable[Upload] | None) -> list[FileInfo]:
         return self._uploads.save(files or ())
@@ -216,9 +221,10 @@ class DataScientist:
 
 
 class _Runner(ManagedAgent):
-    def __init__(self, settings: dict[str, Any], allow_risky: bool) -> None:
+    def __init__(self, settings: dict[str, Any], allow_risky: bool, own_files: OwnFiles) -> None:
         super().__init__(settings, None, allow_risky, saves_each_step=False)
         self._own_flags = settings
+        self._own_files = own_files
         self._budget = CallBudget()
         self._servers: list[str] | None = None
 
@@ -237,6 +243,7 @@ class _Runner(ManagedAgent):
         elif self._engine and self._engine.conversation.is_told_to_go_on(task.prompt):
             record = self._engine.record
         notebook = folder / NOTEBOOKS / f"{record.id}.ipynb"
+        is_ours = not self._own_files.is_foreign(notebook)
         self._open(record, store, Layout(folder, notebook, folder / ".dsagent" / "events.jsonl"))
         assert self._engine and self._file
         self._prepare(self._engine)
@@ -245,8 +252,19 @@ class _Runner(ManagedAgent):
         try:
             yield from self._events(task)
         finally:
+            self._end_stream()
+            self._own_files.add([notebook] if is_ours else [])
             if context is not None and self._engine.record.revision:
                 context[CONTEXT_KEY] = self._engine.record.id
+
+    def shutdown(self) -> None:
+        self._end_stream()
+        if self._engine and isinstance(kernel := self._engine.kernel, ManagedKernel):
+            with suppress(AgentError):
+                made, written = kernel.own_files()
+                self._own_files.add(made)
+                self._own_files.renew(written)
+        super().shutdown()
 
     def _prepare(self, engine: Session) -> None:
         engine.gateway.budget = self._budget

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..data.files.suffixes import DATA_SUFFIXES
 from ..errors import AgentError
+from .own_files import OwnFiles
 
 Upload = tuple[str, bytes | bytearray | str | os.PathLike[str]]
 Stamps = dict[str, tuple[int, int]]
@@ -21,8 +22,9 @@ class FileInfo:
 
 
 class Uploads:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, own: OwnFiles) -> None:
         self.folder = folder
+        self._own = own
         self._as_saved: dict[Path, int] = {}
 
     def save(self, files: Iterable[Upload]) -> list[FileInfo]:
@@ -43,7 +45,9 @@ class Uploads:
                     raise AgentError(f"{path} exists and holds something else; rename the upload, or remove that file.")
             for path, content in contents.items():
                 path.parent.mkdir(parents=True, exist_ok=True)
+                was_foreign = self._own.is_foreign(path)
                 path.write_bytes(content)
+                self._own.add([] if was_foreign else [path])
                 self._as_saved[path] = path.stat().st_mtime_ns
         except OSError as error:
             raise AgentError(

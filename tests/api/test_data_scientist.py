@@ -201,6 +201,37 @@ def test_an_upload_cannot_escape_overwrite_or_be_misread(tmp_path, tmp_path_fact
     assert not list(outside.iterdir()) and not Path("first.csv").exists() and Path("data.csv").read_bytes() == DATA
 
 
+def test_cleanup_leaves_what_others_put_into_the_folder_or_changed(model):
+    write = (
+        "import os; os.makedirs('out/deep'); [open(name, 'w').close() for name in ('out/a', 'out/deep/b', 'edited')]"
+    )
+    held = Held(say("Done."))
+    model.script(run(f"{write}; open('data.csv', 'w').write('x'); 1 / 0"), held, say("Hello."))
+
+    async def main():
+        async with DataScientist("claude_code", auto_cleanup=True, allow_risky=True) as ds:
+            running = asyncio.create_task(ds.run_async("Write", [("data.csv", DATA), ("raw/b.csv", DATA)]))
+            await asyncio.to_thread(held.reached.wait, 60)
+            for name in ("during", "out/theirs", "edited", ".hidden"):
+                (ds.working_dir / name).write_text("theirs")
+            held.release.set()
+            await running
+            (ds.working_dir / "empty").mkdir()
+            await ds.run_async("In a new kernel")
+        return ds.working_dir
+
+    folder = asyncio.run(main())
+    left = {path.relative_to(folder).as_posix() for path in folder.rglob("*")}
+    assert left == {"during", "out", "out/theirs", "edited", ".hidden", "empty"}
+
+
+def test_cleanup_removes_the_folder_after_a_run(model):
+    model.script(run(ADD_UP), say("It is 7."))
+    with DataScientist("claude_code", auto_cleanup=True) as ds:
+        assert ds.run("Add up", [("data.csv", DATA)]).files_created == ["results.csv"]
+    assert not ds.working_dir.exists()
+
+
 def test_cleanup_removes_only_a_folder_that_we_created(tmp_path):
     with (
         DataScientist(auto_cleanup=True) as ours,
