@@ -98,7 +98,10 @@ def of_magic(line: str, cell: str, variables: Mapping[str, Any]) -> Reading:
 
 def _statements(sql: str) -> Iterator[tuple[str, str]]:
     """Each with its words: the same in lower case, with comments and all that is quoted blanked out."""
-    masked = _OPAQUE.sub(lambda found: (" " if found["comment"] else "_") * len(found[0]), sql)
+    for text in (sql, re.sub(r"\\.", "__", sql)):  # A quote left open means a dialect that escapes with backslashes.
+        masked = _OPAQUE.sub(lambda found: (" " if found["comment"] else "_") * len(found[0]), text)
+        if "'" not in masked and '"' not in masked:
+            break
     for found in re.finditer(r"[^;\s](?:[^;]*[^;\s])?", masked):
         yield sql[found.start() : found.end()], found[0].lower()
 

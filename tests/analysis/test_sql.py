@@ -14,6 +14,7 @@ WITH a AS (SELECT 1) SELECT * FROM a FOR UPDATE
 FROM 'a.parquet' SELECT * EXCLUDE (a) REPLACE (b + 1 AS b)
 PIVOT t ON a USING sum(b)
 SUMMARIZE t
+SELECT 'it\'s; fine' FROM t
 INSTALL httpfs; LOAD httpfs; SET threads = 2; ATTACH 'a.db' AS a (READ_ONLY); USE a
 PRAGMA table_info(t); PRAGMA foreign_keys = ON; PRAGMA user_version; CALL pragma_table_info('t')
 SHOW CREATE TABLE t; DESCRIBE t; EXPLAIN DELETE FROM t; EXPLAIN QUERY PLAN SELECT 1
@@ -62,6 +63,8 @@ LOAD DATA INFILE 'a' INTO TABLE t
 PRAGMA user_version = 3
 SET GLOBAL max_connections = 1
 VACUUM
+SELECT 'C:\'; DELETE FROM t WHERE a = 'b'
+SELECT 'it\'s'; DELETE FROM t WHERE a = 'b'
 OPTIMIZE t ZORDER BY a
 REFRESH MATERIALIZED VIEW v
 COMMENT ON TABLE t IS 'a'
