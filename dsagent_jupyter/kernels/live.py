@@ -19,7 +19,6 @@ from ..domain.cells import NotebookCell
 from ..domain.events import Event
 from ..domain.execution import ExecutionResult, KernelState, Outline
 from ..domain.staleness import Stale
-from ..domain.way_back import Undone
 from . import guard, interrupts, jupyter_private
 from .cancel import StepJobs
 from .checks import Checks
@@ -114,12 +113,11 @@ class LiveKernel:
         self._undo_log.begin_turn(continues)
         self._rewinder.settle()
         self._keep(None)
-        if not continues:
-            self._guard.stage_files = None
+        self._guard.files.begin_request()
 
     def rewind(self, request: Rewind) -> Any:
         self._keep(None)
-        return self._rewinder.serve(request)
+        return self._rewinder.serve(request) or self._guard.files.serve(request)
 
     def query(self, request: Query) -> Any:
         self.recorder.catch_up()
@@ -132,18 +130,11 @@ class LiveKernel:
             case OutlineTables(names):
                 return self._inspector.outlines({name: values[name] for name in names if name in values}, history)
 
-    def begin_stage(self, resumes: bool) -> None:
+    def begin_stage(self) -> None:
         self._undo_log.begin_stage()
-        if not (resumes and self._guard.stage_files):
-            self._guard.stage_files = guard.StageFiles()
 
-    def take_back_stage_files(self, undone: Undone) -> Undone:
-        """Or a later stage could build on work that review turned down."""
-        files, staying = self._guard.take_back_stage()
-        runs = self.recorder.history.runs
-        settled = {text for run in runs for text, file in run.effects.items() if file in files} if files else set()
-        remains = [*(text for text in undone.remains if text not in settled), *(f"wrote {name}" for name in staying)]
-        return Undone((*undone.restored, *files), tuple(dict.fromkeys(remains)))
+    def own_files(self, folder: str) -> tuple[list[str], list[str]]:
+        return self._guard.own_files(folder)
 
     def run(
         self, request: RunCode, timeout: float | None, permit: Permit, cell: dict[str, Any] | None = None
@@ -187,7 +178,8 @@ class LiveKernel:
         with jupyter_private.showing_in(self.shell, cell), jobs.marking():
             count = self.shell.execution_count if is_cell else None
             checking = nullcontext() if is_replay else self._checks.watching()
-            with self._stepping(milestones), capture.active(), self._guard.watching(permit), checking as seen:
+            guarding = self._guard.watching(permit, None if is_replay else cell_id)
+            with self._stepping(milestones), capture.active(), guarding, checking as seen:
                 error, started = self._execute(code, timeout, checkpoint, is_cell)
             sys.stdout.write(log.release_tail())
         stopped_by, refused = _stopped_by(error), self._guard.refused

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dsagent_jupyter.domain.board import Board, Criterion, Stage
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.outcome import Ending
-from dsagent_jupyter.kernels.guard import stage_files
+from dsagent_jupyter.kernels.guard import copies
 from dsagent_jupyter.runtime.reproduction import reproduction
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.strategies.workflow import run as workflow
@@ -77,15 +77,15 @@ def test_a_rejected_stage_leaves_no_trace_and_earlier_stages_stay(agent, model):
     assert agent["df"].to_dict("list") == {"p": [300.0]} and "kept" not in agent
 
 
-@pytest.mark.parametrize(("room", "kept"), [(100, "mine.txt"), (0, "moved.txt")])
+@pytest.mark.parametrize(("room", "kept"), [(10_000, "mine.txt"), (0, "moved.txt")])
 def test_a_rollback_never_removes_the_only_copy_of_a_file(agent, model, monkeypatch, room, kept):
-    monkeypatch.setattr(stage_files, "MOST_COPIED", room)
+    monkeypatch.setattr(copies, "MOST_COPIED", room)
     Path("mine.txt").write_text("precious")
     moved = run("import os; os.rename('mine.txt', 'moved.txt')")
     model.script(*PLAN, moved, say("Moved."), turn_down("No."), *WORK, checked((2, "total 7")), REPORT)
     turn = agent.ask(workflow=True, allow_risky=True)
     assert {path.name: path.read_text() for path in Path().glob("*.txt")} == {kept: "precious"}
-    assert ("wrote moved.txt" in turn.answer) == (kept == "moved.txt")
+    assert ("`moved.txt`, which may hold the only copy" in turn.answer) == (kept == "moved.txt")
 
 
 def test_a_rollback_restores_files_and_names_what_it_cannot(agent, model):

@@ -10,7 +10,7 @@ from ...agent.context import Window
 from ...agent.conversation import Conversation
 from ...agent.gates import pass_gate
 from ...agent.going_back import go_back
-from ...agent.requests import BeginStage, Steps, TakeBackStageFiles
+from ...agent.requests import BeginStage, Steps
 from ...agent.role import ModelKind
 from ...agent.task import Task
 from ...domain.answers import Answer
@@ -23,7 +23,6 @@ from ...domain.text import as_data
 from ...domain.transcript import Transcript
 from ...domain.transcript.entries import StepEntry
 from ...domain.transcript.standing import numbered_steps
-from ...domain.way_back import Undone
 from ...trust.earlier_outputs import earlier_outputs
 from . import evidence, material, replies, roles
 from .advisers import Advisers
@@ -96,7 +95,7 @@ class Workflow:
             earlier = as_data(context.digest(self.conversation.messages[:-1], BACKGROUND_CHARACTERS))
             self.board = replace(self.board, background=f"{earlier}\n{self.task.note}".strip())
         elif self.board.next in ("code", "review"):
-            yield BeginStage(resumes=True)
+            yield BeginStage()
         elif self.board.next == "reflect" and not self.board.unmet and not self.board.pending:
             again = tuple(Stage(stage.title, stage.description, is_users=True) for stage in self.board.unapproved)
             self.board = self.board.with_pending(again)
@@ -150,7 +149,7 @@ class Workflow:
         if not (board.begun and board.stage.status == "running"):
             self._code_turned_down = []
             board = board.with_pending((replace(board.pending[0], status="running"), *board.pending[1:]))
-        yield BeginStage(resumes=False)
+        yield BeginStage()
         yield says(Author.ORCHESTRATOR, f"### {board.heading}\n\nBeginning implementation...")
         yield Event(EventType.STAGE_STARTED, board.heading, author=Author.ORCHESTRATOR)
         yield from self._show(board, "code")
@@ -193,7 +192,7 @@ class Workflow:
             return
         self._code_turned_down.append(code)
         steps = [entry.id for entry in attempt if isinstance(entry, StepEntry)]
-        undone: Undone = yield TakeBackStageFiles((yield from go_back(steps, self.task.allow_risky)))
+        undone = yield from go_back(steps, self.task.allow_risky)
         self.conversation.tell(roles.ROLLED_BACK.format(details=undone if self.task.shares_values else "").strip())
         yield Event(
             EventType.STAGE_ROLLED_BACK, f"Review turned down {board.heading}. {undone}", author=Author.ORCHESTRATOR
