@@ -26,7 +26,12 @@ class CannotGoBack(TurnEnded):
 
 
 def go_back(
-    cells: Sequence[str], allow_risky: bool, host: str = "", keeps_later_cells: bool = False, may_discard: bool = False
+    cells: Sequence[str],
+    allow_risky: bool,
+    host: str = "",
+    keeps_later_cells: bool = False,
+    may_discard: bool = False,
+    with_files: bool = True,
 ) -> Steps[Undone]:
     """`host` is a `%%agent` cell whose steps count too. With `may_discard`, later cells are about to run again."""
     notebook: tuple[NotebookCell, ...] | None = yield ListScreen()
@@ -35,7 +40,7 @@ def go_back(
         raise CannotGoBack(f"no cell of the notebook makes {listed(way.obstacles)} as it was", way.obstacles)
     if (asked := replace(way, discards=()) if may_discard else way).needs_consent:
         yield from _ask(asked)
-    files: Undone = yield GoBack(way)  # Before the replay, which may read them.
+    files: Undone = yield GoBack(way, with_files)  # Before the replay, which may read them.
     try:
         failures = (yield from rerun.remake(way.remake, way.replay, allow_risky, True)) if way.replay else []
     except TurnEnded:

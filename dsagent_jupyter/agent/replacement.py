@@ -19,8 +19,8 @@ class Replacement:
     host: str
     unfinished: str = ""
     """The request that it went on with, if it was a continuation."""
-    reverts_changes: bool = True
-    """Those that it made to the user's cells."""
+    is_same_request: bool = True
+    """Otherwise the cell was reused for another wish, and the files and changes to cells of the first stay."""
     is_in_batch: bool = False
     is_final: bool = field(default=False, init=False)
     _before: Conversation = field(default_factory=Conversation, init=False)
@@ -37,9 +37,11 @@ class Replacement:
             transcript.set_status(turn.request, "replaced")
 
     def go_back(self, allow_risky: bool) -> Steps[None]:
-        yield from going_back.go_back(self.cells, allow_risky, self.host, may_discard=self.is_in_batch)
+        yield from going_back.go_back(
+            self.cells, allow_risky, self.host, may_discard=self.is_in_batch, with_files=self.is_same_request
+        )
         self._has_gone_back = True
-        if self.reverts_changes:
+        if self.is_same_request:
             self._reverted, _ = yield from going_back.revert([change for turn in self.turns for change in turn.changes])
 
     def settle(self, conversation: Conversation, transcript: Transcript) -> Steps[None]:

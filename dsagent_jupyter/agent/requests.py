@@ -161,6 +161,7 @@ class GoBack:
     """An Undone with the files that went back, and all that remains. It does all of the way but its replay."""
 
     way: WayBack
+    with_files: bool
 
 
 @dataclass(frozen=True)

@@ -32,4 +32,4 @@ def replacement_for(
         return None
     is_same_request = bool(turns) and turns[0].request.text == task.prompt
     cells = [*on_screen, *(cell for turn in turns for cell in turn.cells)]
-    return Replacement(turns[::-1], cells, cell, reverts_changes=is_same_request)
+    return Replacement(turns[::-1], cells, cell, is_same_request=is_same_request)

@@ -66,6 +66,14 @@ def test_a_changed_request_starts_from_before_its_earlier_turn_also_under_run_al
         assert start() and notebook.value(TOTAL) == str(125 * factor)
 
 
+def test_a_cell_that_is_reused_for_another_request_keeps_the_first_ones_files(kernel, model, tmp_path):
+    notebook = Screen(kernel, "%%agent\nSave it.")
+    model.script(*[run("open('out.txt', 'a').write('x')"), say("Saved.")] * 2, say("Hello."))
+    assert notebook.run_all() and notebook.regenerate(0)
+    notebook.set_source(0, "%%agent\nSay hello.")
+    assert notebook.run_cell(0) and (tmp_path / "out.txt").read_text() == "x"
+
+
 def test_undo_keeps_what_later_cells_did(notebook):
     notebook.add_and_run("df['a'] += 1")
     assert "`df` went back" in notebook.magic("%agent undo") and notebook.value(TOTAL) == "127"

@@ -111,7 +111,9 @@ class FileLog:
     def serve(self, request: Rewind) -> Undone | None:
         if isinstance(request, GoForward):
             self._go_forward()
-        return self._take_back(request.way.cells, request.way.remains) if isinstance(request, GoBack) else None
+        if not isinstance(request, GoBack):
+            return None
+        return self._take_back(request.way.cells if request.with_files else (), request.way.remains)
 
     def _take_back(self, cells: Collection[str], remains: Collection[str]) -> Undone:
         """`remains` is all that these steps did outside the kernel."""
