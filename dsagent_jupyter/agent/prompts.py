@@ -53,6 +53,11 @@ ERROR_SKIPPED = "The user says not to repair that step. Go on without it."
 REJECTED = "The user rejected the {kind} and ended that request. {reason}"
 ROLLED_BACK = "The whole step was rolled back, its imports and assignments too."
 TIMED_OUT = "Do not rely on the statement that was cut short. Try something cheaper."
+OUT_OF_MEMORY = (
+    "The step needed more memory than there is. Do not run it again as it is: use fewer columns or rows, work in "
+    "chunks, or check that a join does not multiply rows."
+)
+MADE_ANEW = "It had changed {names} in place; the earlier cells were run again to take that back."
 WORK_KEPT = (
     "Lines 1 to {lines} were slow, and their work is kept until this request ends: begin the corrected cell with "
     "exactly those lines, and they will not be computed again. Look into `_failed_step`, a dict, for their variables."

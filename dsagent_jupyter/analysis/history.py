@@ -24,6 +24,10 @@ class Sight:
     is_exact: bool = False
     """Otherwise the digest is of a sample: a change in it proves a change, but no change proves nothing."""
 
+    def differs_from(self, other: "Sight") -> bool:
+        are_comparable = self.digest is not None and other.digest is not None and self.is_exact == other.is_exact
+        return are_comparable and self.digest != other.digest
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -89,6 +93,8 @@ class Run:
     """Those of its names whose object is held by others too, each with the others."""
     unfinished: frozenset[str] = frozenset()
     """Written by the part of a stopped step that its cell no longer runs."""
+    altered: frozenset[str] = frozenset()
+    """Changed in place by a failed step, and not put back by its rollback."""
     was_watched: bool = True
     failed: bool = False
     seconds: float = 0.0
@@ -247,7 +253,7 @@ class History:
             before = self.sights.get(name)
             if not (now and before):
                 continue
-            if execution.compared.get(name) or (now.digest != before.digest and _are_comparable(now, before)):
+            if execution.compared.get(name) or now.differs_from(before):
                 changed.add(name)
             elif name not in execution.compared and not (now.is_exact and before.is_exact):
                 unsure.add(name)
@@ -294,10 +300,6 @@ class History:
 
 def _differs(run: Run, name: str, now: Version) -> bool:
     return run.previous[name].content != now.content
-
-
-def _are_comparable(now: Sight, before: Sight) -> bool:
-    return now.digest is not None and before.digest is not None and now.is_exact == before.is_exact
 
 
 def _sharers(names: Iterable[str], shares: Mapping[str, set[str]]) -> set[str]:

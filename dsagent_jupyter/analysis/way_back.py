@@ -26,9 +26,10 @@ def find_way_back(
     rest = affected - restore.keys() - {RANDOM}
     connections = {name for name in rest if history.scope.kinds.get(name) is Kind.CONNECTION and finder.existed(name)}
     doubted = {name for name in rest if all(name in run.doubted for run in finder.own if name in run.wrote)}
-    way, left = finder.replay(rest - connections, restore), connections
+    left = connections | (rest & finder.merely_used())
+    way = finder.replay(rest - left, restore)
     if doubted and (way.obstacles or way.needs_consent):  # A mere doubt is not worth that.
-        way, left = finder.replay(rest - connections - doubted, restore), connections | doubted
+        way, left = finder.replay(rest - left - doubted, restore), left | doubted
     effects = dict.fromkeys(effect for run in finder.own for effect in run.effects)
     remains = (*(f"`{name}` may have changed, and cannot be put back" for name in sorted(left)), *effects)
     return replace(way, cells=tuple(cells), restore=tuple(sorted(restore)), remains=remains)
@@ -60,6 +61,13 @@ class _Finder:
         history = self._history
         written = {name for run in self.own for name in run.wrote}
         return {name for name in written if history.version(name).run in self._tainted}
+
+    def merely_used(self) -> set[str]:
+        """Where only a failed step goes back: what it is not known to have altered, such as a cursor."""
+        if not all(run.altered for run in self.own):
+            return set()
+        altered = {other for run in self.own for name in run.altered for other in (name, *run.shared.get(name, ()))}
+        return {name for run in self.own for name in run.wrote} - altered
 
     def existed(self, name: str) -> bool:
         return self._ancestry(name)[1].content is not None

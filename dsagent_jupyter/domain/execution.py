@@ -87,6 +87,9 @@ class ExecutionResult:
     """The real names closest to one that it got wrong."""
     remains: tuple[str, ...] = ()
     """A step that fails is rolled back, except for these. One that is stopped is not rolled back."""
+    altered: dict[str, str] = field(default_factory=dict)
+    """What a failed step has left changed in place, each with why it was not saved. A retry would change it twice."""
+    ran_out_of_memory: bool = False
     kept_lines: int = 0
     """A slow step failed after this line; the work up to it can be taken over by the next attempt."""
     finished_code: str = ""
@@ -122,5 +125,6 @@ class ExecutionResult:
             return f"All variables were lost{': ' if self.lost else ''}{', '.join(self.lost[:50])}."
         if self.stopped_by:
             return "It was not rolled back."
-        more = " and more" * (len(self.remains) > MOST_NAMED)
-        return f"It was rolled back, except: {'; '.join(self.remains[:MOST_NAMED])}{more}." if self.remains else ""
+        left = [*(f"`{name}` was changed in place ({why})" for name, why in self.altered.items()), *self.remains]
+        more = " and more" * (len(left) > MOST_NAMED)
+        return f"It was rolled back, except: {'; '.join(left[:MOST_NAMED])}{more}." if left else ""

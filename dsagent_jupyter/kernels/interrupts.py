@@ -21,7 +21,7 @@ class _State(threading.local):
     may_raise: bool = False
     timed_out: bool = False
     timer_fired: bool = False
-    """The next interrupt is our timer's, not the user's."""
+    """The next interrupt is from a thread of ours, not from the user."""
 
 
 state = _State()
@@ -119,6 +119,28 @@ def time_limit(seconds: float | None) -> Iterator[None]:
             cleanup.callback(timer.cancel)
             timer.start()
         yield
+
+
+@contextmanager
+def from_another_thread() -> Iterator[Callable[[], None]]:
+    """Gives a function that interrupts the user's code without counting as Stop. Only the main thread can be."""
+    flags, is_active, has_fired = vars(state), on_main_thread(), False
+
+    def interrupt() -> None:
+        nonlocal has_fired
+        if is_active and flags.get("may_raise"):
+            flags["timer_fired"] = has_fired = True
+            if hasattr(signal, "pthread_kill"):  # This also ends a wait, as for worker processes.
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            else:
+                _thread.interrupt_main()
+
+    try:
+        yield interrupt
+    finally:
+        is_active = False
+        if has_fired:
+            state.timer_fired = False  # Another handler than ours may have taken it.
 
 
 def _on_interrupt(*_: Any) -> None:

@@ -1,46 +1,39 @@
 """Runs the agent's steps in the IPython shell that we are loaded into, on its main thread."""
 
 import re
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from ..agent import briefing
 from ..agent.requests import FillFields, FindOutdated, OutlineTables, Permit, Query, Rewind, RunCode, Running
 from ..analysis.flow import Kind
 from ..analysis.history import Origin, Run
 from ..analysis.reader import effects_of
-from ..analysis.syntax import first_statements, parse
+from ..analysis.syntax import parse
 from ..domain.cells import NotebookCell
 from ..domain.events import Event
 from ..domain.execution import ExecutionResult, KernelState, Outline
 from ..domain.staleness import Stale
 from ..domain.way_back import Undone
 from ..trust.secrets import is_secret_variable
-from . import guard, interrupts, jupyter_private
-from .cancel import StepJobs
+from . import guard, jupyter_private, memory_watch
+from .attempt import Attempt
 from .checks import Checks
 from .filling import fill
 from .hints import hint
 from .inspector import Inspector
-from .outputs import OutputLog
-from .state import slow_work
-from .state.checkpoint import Checkpoint
+from .state import altered
 from .state.frame_changes import frame_changes
 from .state.namespace import SHELF, Namespace
 from .state.recorder import Recorder
 from .state.rewinder import Rewinder
-from .state.slow_work import Milestones, SlowWork
+from .state.slow_work import SlowWork
 from .state.undo import UndoLog
-from .tracebacks import short_traceback
 
 PEEK_CHARACTERS = 4000
 _LOADS = re.compile(r"\b(read|load)_\w+$")
-_UNFINISHED = "`{name}` comes from the part of a stopped step that the notebook does not run; make it anew"
 
 
 class LiveKernel:
@@ -181,75 +174,89 @@ class LiveKernel:
             self._rewinder.settle()
         elif hasattr(self.shell, "kernel"):
             cell = jupyter_private.unheard_message(self.shell)
-        log, checkpoint = OutputLog(), self._checkpoint(code)
-        milestones = Milestones(checkpoint, partial(self._checkpoint, code), log, self._slow_work)
-        capture = jupyter_private.StepCapture(self.shell, log, code, inline=not is_cell, on_end=interrupts.hold)
-        permit = partial(self._ask_mid_step, permit, capture, cell and jupyter_private.current_request(self.shell))
-        jobs, began = StepJobs(self._bindings), time.monotonic()
-        with jupyter_private.showing_in(self.shell, cell), jobs.marking():
-            count = self.shell.execution_count if is_cell else None
-            checking = nullcontext() if is_replay else self._checks.watching()
-            with self._stepping(milestones), capture.active(), self._guard.watching(permit), checking as seen:
-                error, started = self._execute(code, timeout, checkpoint, is_cell)
-            sys.stdout.write(log.release_tail())
-        stopped_by, refused = _stopped_by(error), self._guard.refused
-        if stopped_by:
-            jobs.cancel()
-        result = ExecutionResult(
-            log.text(),
-            _problem(error, stopped_by, timeout, refused),
-            stopped_by,
-            log.images(),
-            tuple(log.outputs),
-            count,
-            hint=hint(error, self.variables(), [*checkpoint.reached, *effects_of(code).may_bind]) if error else "",
-            refused=refused,
-            finished_code=first_statements(code, milestones.finished) if stopped_by else "",
-        )
-        if started:
-            result = self._keep_or_roll_back(result, checkpoint, code, milestones.work)
-            run = self._record(result, checkpoint, code, origin, time.monotonic() - began + milestones.seconds_saved)
-            if seen and result.success:
-                files = tuple(filter(None, self._guard.effects.values()))
-                result = replace(result, findings=tuple(seen.findings), sound=tuple(seen.sound), files=files)
-                result = replace(result, inputs=self._new_inputs(run))
-        if seen and not (result.success or stopped_by):
+        attempt = Attempt(self.shell, self._namespace, self._guard, code, self._slow_work)
+        unfinished = self.recorder.history.left_by_a_stop(effects_of(code).reads) if is_cell or self._continues else []
+        checking = nullcontext() if is_replay else self._checks.watching()
+        self._in_step = True
+        try:
+            result = attempt.run(timeout, permit, checking, cell, is_cell, unfinished)
+        finally:
+            self._in_step = False
+        if attempt.error:
+            names = [*attempt.before.reached, *effects_of(code).may_bind]
+            result = replace(result, hint=hint(attempt.error, self.variables(), names))
+        if attempt.has_started:
+            self._note_effects(code)
+            settle = self._let_stand if result.success or result.stopped_by else self._roll_back
+            result = settle(result, attempt, origin)
+        if attempt.seen and not (result.success or result.stopped_by):
             self._checks.forget_last_step()
         return self._with_variables(result, code)
 
-    def _keep_or_roll_back(
-        self, result: ExecutionResult, checkpoint: Checkpoint, code: str, work: SlowWork | None
-    ) -> ExecutionResult:
+    def _note_effects(self, code: str) -> None:
         if self._guard.effects:
             self._slow_work = None  # This step may have changed a file that the slow one read.
         self._guard.effects |= dict.fromkeys(guard.unseen_effects(effects_of(code), parse(code)), "")
-        remains = tuple(self._guard.effects)
-        if result.success or result.stopped_by:
-            changes = frame_changes(checkpoint, self._bindings(), code)
-            return replace(result, changes=tuple(changes), remains=() if result.success else remains)
-        remains += tuple(checkpoint.restore(self._bindings()))
+
+    def _let_stand(self, result: ExecutionResult, attempt: Attempt, origin: Origin) -> ExecutionResult:
+        changes = tuple(frame_changes(attempt.before, self._bindings(), attempt.code))
+        result = replace(result, changes=changes, remains=() if result.success else tuple(self._guard.effects))
+        run, holders = self._record(result, attempt, origin, attempt.before.compared())
+        if not origin.is_replay:
+            self._undo_log.add_step(run, attempt.before, self._namespace.values, holders)
+        if (seen := attempt.seen) and result.success:
+            files = tuple(filter(None, self._guard.effects.values()))
+            result = replace(result, findings=tuple(seen.findings), sound=tuple(seen.sound), files=files)
+            result = replace(result, inputs=self._new_inputs(run))
+        return result
+
+    def _roll_back(self, result: ExecutionResult, attempt: Attempt, origin: Origin) -> ExecutionResult:
+        before, history, work = attempt.before, self.recorder.history, attempt.milestones.work
+        finished, was_interrupted = attempt.milestones.finished, isinstance(attempt.error, KeyboardInterrupt)
+        verdicts = altered.by_code(before, self._bindings(), history.scope, attempt.code, finished, was_interrupted)
+        before.restore(self._bindings())
+        if result.ran_out_of_memory:
+            work = attempt.milestones.work = None  # It may be what fills the memory.
+            memory_watch.release(attempt.error)
+        sights = {name: history.sights.get(name) for name in before.unsaved}
+        run, holders = self._record(result, attempt, origin, before.compared() | verdicts)
+        run.altered = frozenset({*filter(verdicts.get, verdicts), *altered.by_sight(sights, history.sights)})
+        if run.altered:  # It goes back by itself, which must not cost the turn's other steps their undo.
+            work = None
+        elif not origin.is_replay:
+            self._undo_log.add_step(run, before, self._namespace.values, holders)
         if work:
             self._keep(work)
-        return replace(result, remains=remains, kept_lines=work.lines if work else 0)
+        doubts = (
+            f"`{name}` may have changed ({why})" for name, why in before.unsaved.items() if name not in run.altered
+        )
+        return replace(
+            result,
+            remains=(*self._guard.effects, *doubts),
+            altered={name: before.unsaved[name] for name in sorted(run.altered)},
+            kept_lines=work.lines if work else 0,
+        )
 
-    def _record(self, result: ExecutionResult, before: Checkpoint, code: str, origin: Origin, seconds: float) -> Run:
+    def _record(
+        self, result: ExecutionResult, attempt: Attempt, origin: Origin, compared: dict[str, bool]
+    ) -> tuple[Run, Mapping[str, set[str]]]:
+        """The run, and the other names that held each of its variables' objects."""
         run, execution = self.recorder.after_step(
-            code,
-            before.compared(),
+            attempt.code,
+            compared,
             origin=origin,
             failed=not result.success,
             is_rolled_back=not (result.success or result.stopped_by),
             finished=result.finished_code if result.stopped_by else None,
-            seconds=seconds,
+            seconds=attempt.seconds,
             effects=self._guard.effects,
         )
         self._inspector.forget(run.read.keys() | run.wrote.keys())
         if not origin.is_replay:
             self._told += self._told == run.number
             self._may_be_stale |= bool(run.unfinished)
-            self._undo_log.add_step(run, before, self._namespace.values, execution.former_shares)
             self.recorder.history.steps[run.cell] = run
-        return run
+        return run, execution.former_shares
 
     def _new_inputs(self, run: Run) -> dict[str, Outline]:
         """The tables that the user's cells made, and those that this step loaded."""
@@ -268,52 +275,6 @@ class LiveKernel:
         loaded = {name: described[name] for name in assigned if name in described and "read_" in code}
         profiles = self._inspector.profiles(variables, loaded, *self._asked)
         return replace(result, assigned=assigned, variables=described, profiles=profiles)
-
-    def _execute(
-        self, code: str, timeout: float | None, checkpoint: Checkpoint, is_cell: bool
-    ) -> tuple[BaseException | None, bool]:
-        """The error, if any, and whether any of the code ran."""
-        if (is_cell or self._continues) and (names := self.recorder.history.left_by_a_stop(effects_of(code).reads)):
-            return NameError(_UNFINISHED.format(name=names[0])), False
-        try:
-            for risk in guard.risks_in_functions(checkpoint.functions, effects_of(code)):
-                self._guard.check(risk)
-        except guard.Refused as refusal:
-            return refusal, False
-        try:
-            with interrupts.time_limit(timeout), interrupts.allowed():
-                result = self.shell.run_cell(code, store_history=is_cell)
-        except KeyboardInterrupt as interrupt:
-            return interrupt, True
-        if result.error_before_exec is not None:
-            return result.error_before_exec, False
-        return result.error_in_exec, True
-
-    @contextmanager
-    def _stepping(self, milestones: Milestones) -> Iterator[None]:
-        transformers = [guard.Rewriter(), milestones]
-        self.shell.ast_transformers += transformers
-        self._in_step = True
-        try:
-            yield
-        finally:
-            self._in_step = False
-            self.shell.ast_transformers = [t for t in self.shell.ast_transformers if t not in transformers]
-            slow_work.forget()
-
-    def _ask_mid_step(
-        self,
-        permit: Callable[[str], bool],
-        capture: jupyter_private.StepCapture,
-        request: dict[str, Any] | None,
-        risk: str,
-    ) -> bool:
-        """The question is no part of the step: not of its output, its cell or its time."""
-        with interrupts.suspended(), capture.suspended(), jupyter_private.showing_in(self.shell, request):
-            return permit(risk)
-
-    def _checkpoint(self, code: str) -> Checkpoint:
-        return Checkpoint(self.shell.user_ns, self._bindings(), effects_of(code))
 
     def _keep(self, work: SlowWork | None) -> None:
         self._slow_work = work
@@ -334,21 +295,3 @@ class LiveKernel:
             self._undo_log.release(self._namespace.values)
             if not result.info.raw_cell.lstrip().startswith(("%%agent", "%agent")):
                 self._slow_work = None  # It holds the variables as they were; the shelf alone stays.
-
-
-def _stopped_by(error: BaseException | None) -> Literal["user", "timeout"] | None:
-    if interrupts.state.stop_requested:
-        return "user"
-    if interrupts.state.timed_out:
-        return "timeout"
-    return "user" if isinstance(error, KeyboardInterrupt) else None
-
-
-def _problem(error: BaseException | None, stopped_by: str | None, timeout: float | None, refused: str) -> str:
-    if stopped_by == "timeout":
-        return f"TimeoutError: the step was stopped after {timeout:g} seconds."
-    if stopped_by == "user":
-        return "KeyboardInterrupt: the user stopped this step."
-    if refused:
-        return f"Refused: it {refused}, which was not allowed."
-    return "" if error is None else short_traceback(error)

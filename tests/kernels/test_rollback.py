@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from dsagent_jupyter.analysis.reader import effects_of
 from dsagent_jupyter.errors import AgentError
-from dsagent_jupyter.kernels.state import checkpoint, slow_work
+from dsagent_jupyter.kernels.state import budget, checkpoint, slow_work
 
 from ..support.scripted import run, say
 
@@ -81,6 +81,11 @@ def test_a_retry_does_not_divide_twice_on_either_pandas(each_kernel, model):
     assert "rolled back" in model.requests[1].last
 
 
+def test_a_step_that_stops_compiling_halfway_is_rolled_back(agent):
+    agent.user_runs("rows = []")
+    assert "SyntaxError" in agent.step("rows.append(1)\nreturn").error and agent["rows"] == []
+
+
 def test_polars_frames_and_estimators_go_back(agent):
     agent.user_runs(
         "import polars as pl, sklearn.linear_model as lm\nframe = pl.DataFrame({'a': [1]}); fit = lm.LinearRegression()"
@@ -94,15 +99,15 @@ def test_polars_frames_and_estimators_go_back(agent):
     ("code", "named"),
     [
         ("next(lines)", "`lines` may have changed (a list_iterator cannot be restored)"),
-        ("big += 1", "`big` may have changed (it is too large to copy)"),
-        ("cells['a'][0].append(1)", "inside its cells"),
+        ("big.sum()", "`big` may have changed (it is too large to copy)"),
+        ("cells['b'] = 1", "inside its cells"),
         ("plain['a'].array[0] = 5", "`.array`"),
         ("open('out.txt', 'w').close()", "wrote out.txt"),
         ("import os; os.system('true')", "it runs a shell command: true"),
     ],
 )
 def test_what_cannot_go_back_is_named_to_the_model(agent, model, monkeypatch, code, named):
-    monkeypatch.setattr(checkpoint, "COPY_LIMIT", 1000)
+    monkeypatch.setattr(budget, "MOST_BYTES", 1000)
     agent.shell.push({"lines": iter([1]), "big": np.zeros(1000), "cells": pd.DataFrame({"a": [[]]})})
     agent.shell.push({"plain": pd.DataFrame({"a": [1]})})
     model.script(run(f"{code}\noops"), say("Sorry."))

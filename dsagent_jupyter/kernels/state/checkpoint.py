@@ -8,16 +8,17 @@ from typing import Any
 from ...analysis.effects import Effects
 from ...data.engines import lineage
 from . import snapshots
+from .budget import Budget
 from .glance import global_names
-from .snapshots import Frame, Snapshot
-
-COPY_LIMIT = 256 * 2**20
-OBJECT_LIMIT = 50_000
+from .pandas_snapshots import Frame
+from .savers import saver_of
+from .snapshots import Snapshot
 
 _ATOMS = {bool, int, float, complex, str, bytes, range, slice, type(None)}
-_CODE = (types.ModuleType, types.BuiltinFunctionType, enum.Enum)
+_CODE = (types.ModuleType, types.BuiltinFunctionType, types.MemberDescriptorType, enum.Enum)
 _VALUE_PACKAGES = {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "zoneinfo", "typing"}
-_VALUE_PACKAGES |= {"pandas", "numpy", "polars", "pyarrow"}
+_VALUE_PACKAGES |= {"pandas", "numpy", "polars", "pyarrow", "shapely", "pyproj", "cftime"}
+_TOO_LARGE, _TOO_MANY = "it is too large to copy", "it holds too many objects to save"
 _SPARK_CHANGES = {"cache", "persist", "unpersist", "createTempView", "createOrReplaceTempView"}
 _SPARK_CHANGES |= {"createGlobalTempView", "createOrReplaceGlobalTempView"}
 _DUCKDB_CHANGES = {"create", "create_view", "to_table", "to_view", "insert", "insert_into", "update"}
@@ -38,9 +39,13 @@ class Checkpoint:
         """Each with the variable that led to it."""
         self.unsaved: dict[str, str] = {}
         """Variables that could not be saved whole, and why."""
+        self.exposed: set[str] = set()
+        """Those of them that lack more than some object inside, such as a connection."""
         self._namespace = namespace
-        self._room = COPY_LIMIT
-        self._seen: set[int] = set()
+        self._holders: dict[int, int | None] = {}
+        """Each object seen, with the one that it was found in."""
+        self._gaps: dict[int, str] = {}
+        """The objects that are not saved whole, and why."""
         self.reached: set[str] = set()
         self.functions: list[types.FunctionType] = []
         """The user's functions that the step can call."""
@@ -51,11 +56,15 @@ class Checkpoint:
         unsaved, functions = dict(self.unsaved), list(self.functions)
         self._reach(code.may_read)
         self.unsaved, self.functions = unsaved, functions
+        self.exposed &= unsaved.keys()
 
-    def restore(self, variables: dict[str, Any]) -> list[str]:
-        """Go back from `variables` to the checkpoint. Returns what may not have gone back."""
+    def restore(self, variables: dict[str, Any]) -> None:
+        """Go back from `variables` to the checkpoint, but for what is `unsaved` afterwards."""
         self.put_in_place(self.bindings, variables.keys() - self.bindings.keys())
-        return [f"`{name}` may have changed ({why})" for name, why in self.unsaved.items()]
+
+    def has_saved(self, value: Any) -> bool:
+        """That very object, whatever it holds."""
+        return any(saved.target is value for _, saved in self.snapshots)
 
     def matches(self, variables: dict[str, Any]) -> bool:
         """Whether all that the step could reach is still as it was."""
@@ -69,7 +78,7 @@ class Checkpoint:
         self._namespace.update(bound)
         for name, saved in self.snapshots:
             try:
-                if name not in spared and not saved.is_current():
+                if name not in spared and not saved.is_untouched():
                     saved.restore()
             except Exception as error:
                 self.unsaved[name] = f"restoring it raised {type(error).__name__}"
@@ -98,52 +107,64 @@ class Checkpoint:
                     self._save(name, self.bindings[name])
                 except Exception as error:
                     self.unsaved[name] = f"saving it raised {type(error).__name__}"
+                    self.exposed.add(name)
 
-    def _save(self, name: str, value: Any) -> None:
-        pending = [value]
+    def _save(self, name: str, root: Any) -> None:
+        budget = Budget()
+        pending: list[tuple[int | None, Collection[Any]]] = [(None, [root])]
         while pending:
-            value = pending.pop()
-            if type(value) in _ATOMS or id(value) in self._seen:
-                continue
-            if len(self._seen) > OBJECT_LIMIT:
-                self.unsaved[name] = "it holds too many objects to save"
-                return
-            self._seen.add(id(value))
-            inside = self._save_one(name, value)
-            if not set(map(type, inside)) <= _ATOMS:
-                pending += inside
+            holder, values = pending.pop()
+            for value in values:
+                if type(value) in _ATOMS:
+                    continue
+                saver = saver_of(type(value))
+                if (key := id(value)) in self._holders:
+                    if key in self._gaps:
+                        self._note_gap(name, holder, self._gaps[key], value is root and not saver)
+                    continue
+                if saver and not budget.take(saver.cost(value)):
+                    self._note_gap(name, holder, _TOO_LARGE)  # Not as seen: it may fit another variable's budget.
+                    continue
+                self._holders[key] = holder
+                inside, gap = self._save_one(name, value, saver)
+                if not set(map(type, inside)) <= _ATOMS:
+                    if budget.take(objects=sum(type(item) not in _ATOMS for item in inside)):
+                        pending.append((key, inside))
+                    else:
+                        gap = _TOO_MANY
+                if gap:
+                    self._note_gap(name, key, gap, value is root and not saver)
 
-    def _save_one(self, name: str, value: Any) -> Collection[Any]:
+    def _note_gap(self, name: str, key: int | None, why: str, is_whole: bool = False) -> None:
+        """For all that holds the object too, since another variable may lead to one of those."""
+        self.unsaved.setdefault(name, why)
+        if is_whole or why in (_TOO_LARGE, _TOO_MANY):
+            self.exposed.add(name)
+        while key is not None and key not in self._gaps:
+            self._gaps[key], key = why, self._holders[key]
+
+    def _save_one(self, name: str, value: Any, saver: type[Snapshot] | None) -> tuple[Collection[Any], str]:
+        """The objects inside it, and why it is not saved whole if it is not."""
         kind = type(value)
         if issubclass(kind, tuple | frozenset):
-            return list(value)
+            return list(value), ""
         if kind is types.MethodType or (kind is types.BuiltinMethodType and value.__self__ is not None):
-            return [value.__self__, getattr(value, "__func__", None)]
+            return [value.__self__, getattr(value, "__func__", None)], ""
         if kind is types.FunctionType:
-            return self._used_by(value)
+            return self._used_by(value), ""
         if issubclass(kind, type):
             members = vars(value).items() if value.__module__ == "__main__" else ()
-            return [member for label, member in members if callable(member) or not label.startswith("_")]
-        if (changing := _changing_methods(kind)) is not None:
-            if called := sorted(changing & self._methods):
-                self.unsaved.setdefault(name, f"`{called[0]}` cannot be taken back")
-            return ()
-        saver = snapshots.kind_for(value)
+            return [member for label, member in members if callable(member) or not label.startswith("_")], ""
+        if saver is None and (changing := _changing_methods(kind)) is not None:
+            called = sorted(changing & self._methods)
+            return (), f"`{called[0]}` cannot be taken back" if called else ""
         if saver is None:
-            is_value = kind.__module__.partition(".")[0] in _VALUE_PACKAGES and not hasattr(kind, "__setitem__")
-            if not (is_value or issubclass(kind, _CODE) or kind.__name__.endswith("Index")):
-                self.unsaved.setdefault(name, f"a {kind.__name__} cannot be restored")
-            return ()
-        cost = saver.cost(value)
-        if cost > self._room:
-            self.unsaved[name] = "it is too large to copy"
-            return ()
-        self._room -= cost
+            return (), "" if _cannot_change(kind) else f"a {kind.__name__} cannot be restored"
         saved = saver(value)
         self.snapshots.append((name, saved))
-        if isinstance(saved, Frame) and _holds_containers(value):
-            self.unsaved.setdefault(name, "containers inside its cells cannot be restored")
-        return [*saved.contents(), kind] if kind.__module__ == "__main__" else saved.contents()
+        inside = [*saved.contents(), kind] if kind.__module__ == "__main__" else saved.contents()
+        has_gap = isinstance(saved, Frame) and _holds_containers(saved.saved)
+        return inside, "containers inside its cells cannot be restored" * has_gap
 
     def _used_by(self, function: types.FunctionType) -> list[Any]:
         if function.__globals__ is not self._namespace:
@@ -153,6 +174,12 @@ class Checkpoint:
         self._methods |= names
         self._reach(set(self.bindings) if names & {"globals", "exec", "Out"} else names)
         return [*(cell.cell_contents for cell in function.__closure__ or ()), *(function.__defaults__ or ())]
+
+
+def _cannot_change(kind: type) -> bool:
+    is_value = kind.__module__.partition(".")[0] in _VALUE_PACKAGES and not hasattr(kind, "__setitem__")
+    is_file_reader = kind.__module__.startswith("xarray.backends")
+    return is_value or is_file_reader or issubclass(kind, _CODE) or kind.__name__.endswith("Index")
 
 
 def _changing_methods(kind: type) -> set[str] | None:

@@ -16,6 +16,8 @@ from ...analysis.flow import Kind
 from ...analysis.history import Sight
 from ...data.engines import lineage
 from . import pandas_private, snapshots
+from .pandas_snapshots import Frame
+from .savers import saver_of
 
 ROOM = 3000
 """For one variable, in units of about 50 nanoseconds."""
@@ -85,13 +87,14 @@ class Glance:
         return self._object(value)
 
     def _object(self, value: Any) -> Hashable:
-        kind, saver = type(value), snapshots.kind_for(value)
+        kind, saver = type(value), saver_of(type(value))
         if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
             return self._array(value)
-        if saver is snapshots.Frame:
+        if saver is Frame:
             return self._frame(value)
-        if saver is snapshots.Mapping:
-            return self._digest(kind), self._items(vars(value).keys()), self._items(vars(value).values())
+        if saver is snapshots.Attributes:
+            attributes = snapshots.attributes_of(value)
+            return self._digest(kind), self._items(attributes.keys()), self._items(attributes.values())
         self._is_exact = False
         self._is_open |= _kind(kind) is not Kind.TABLE
         return kind.__name__

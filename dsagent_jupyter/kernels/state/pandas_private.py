@@ -11,13 +11,42 @@ def copies_on_write() -> bool:
     return int(pandas.__version__.split(".")[0]) >= 3 or pandas.get_option("mode.copy_on_write") is True
 
 
-def can_refill(frame: Any) -> bool:
-    return hasattr(type(frame), "_update_inplace")
+_BOOKKEEPING = {"_mgr", "_flags", "_item_cache", "_is_copy", "_cacher", "_cache"}
 
 
-def refill(frame: Any, contents: Any) -> None:
+def can_refill(kind: type) -> bool:
+    return hasattr(kind, "_update_inplace")
+
+
+def plain_copy(frame: Any, deep: bool) -> Any:
+    """Its data and axes in a plain DataFrame or Series. No code of a subclass runs, and `attrs` are left out."""
+    pandas = sys.modules["pandas"]
+    copy = object.__new__(pandas.DataFrame if frame.ndim == 2 else pandas.Series)
+    pandas.core.generic.NDFrame.__init__(copy, frame._mgr.copy(deep=deep))
+    if frame.ndim == 1:
+        object.__setattr__(copy, "_name", frame.name)
+    return copy
+
+
+def own_attributes(frame: Any) -> dict[str, Any]:
+    """All that it keeps beside its data: `attrs`, a Series' name, and what a subclass or the user has added."""
+    skipped = _BOOKKEEPING | frame._accessors | {"plot"}
+    return {name: value for name, value in vars(frame).items() if name not in skipped}
+
+
+def refill(frame: Any, contents: Any, axes: list[Any], attributes: dict[str, Any]) -> None:
     """Give `frame` other contents and keep its identity, so that every alias sees them."""
+    for name in vars(frame).keys() - (_BOOKKEEPING - {"_cache"}):
+        del vars(frame)[name]  # Cached accessors too, which hold the old data.
+    vars(frame).update(attributes)
+    contents._mgr.axes = axes[::-1]  # It keeps the columns first.
     frame._update_inplace(contents)
+
+
+def geometries(frame: Any) -> dict[int, Any]:
+    """By column. GeoPandas keeps the coordinate system on the array, where neither `dtypes` nor `equals` looks."""
+    blocks = getattr(frame._mgr, "blocks", ()) if "geopandas" in sys.modules else ()
+    return {int(block.mgr_locs.as_array[0]): block.values for block in blocks if hasattr(block.values, "crs")}
 
 
 def storage(frame: Any) -> list[Any] | None:

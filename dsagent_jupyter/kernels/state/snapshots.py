@@ -2,20 +2,12 @@
 
 import copy
 import operator
-import random
 import sys
 import types
-from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
-
-from ...data.engines import lineage
-from ...data.variables import is_a
-from . import pandas_private
-
-_OWN_STATE_PACKAGES = ("__main__", "sklearn")
-"""Their objects keep all their state in attributes."""
-_DASK_COLLECTIONS = {"dask.FrameBase", "dask.Array"}
 
 
 class Snapshot:
@@ -34,6 +26,10 @@ class Snapshot:
     def is_current(self) -> bool:
         raise NotImplementedError
 
+    def is_untouched(self) -> bool:
+        """Whether a rollback can pass it by."""
+        return self.is_current()
+
     def restore(self) -> None:
         raise NotImplementedError
 
@@ -42,7 +38,7 @@ def same_objects(these: Collection[Any], those: Collection[Any]) -> bool:
     return len(these) == len(those) and all(map(operator.is_, these, those))
 
 
-class _Items(Snapshot):
+class Items(Snapshot):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self.items = list(target)
@@ -65,26 +61,89 @@ class _Items(Snapshot):
 class Mapping(Snapshot):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
-        self.mapping = target if isinstance(target, dict) else vars(target)
-        self.keys, self.values = list(self.mapping), list(self.mapping.values())
+        self.keys, self.values = list(target), list(target.values())
 
     @classmethod
     def cost(cls, target: Any) -> int:
-        return 16 * len(target) if isinstance(target, dict) else 0
+        return 16 * len(target)
 
     def contents(self) -> Collection[Any]:
         return self.values
 
     def is_current(self) -> bool:
-        return same_objects(self.keys, self.mapping) and same_objects(self.values, self.mapping.values())
+        return same_objects(self.keys, self.target) and same_objects(self.values, self.target.values())
 
     def restore(self) -> None:
-        self.mapping.clear()
+        self.target.clear()
         for key, value in zip(self.keys, self.values, strict=True):
-            self.mapping[key] = value
+            self.target[key] = value
 
 
-class _Array(Snapshot):
+class Attributes(Snapshot):
+    """An object that is no more than its class and its attributes."""
+
+    def __init__(self, target: Any) -> None:
+        super().__init__(target)
+        self.kind, self.attributes = type(target), self._read()
+
+    def _read(self) -> dict[str, Any]:
+        return attributes_of(self.target)
+
+    def contents(self) -> Collection[Any]:
+        return self.attributes.values()
+
+    def is_current(self) -> bool:
+        return type(self.target) is self.kind and same_attributes(self.attributes, self._read())
+
+    def restore(self) -> None:
+        target, slots = self.target, _slots(self.kind)
+        set_class(target, self.kind)
+        if self.kind.__dictoffset__:
+            vars(target).clear()
+            vars(target).update({name: value for name, value in self.attributes.items() if name not in slots})
+        for name, slot in slots.items():
+            if name in self.attributes:
+                slot.__set__(target, self.attributes[name])
+            else:
+                with suppress(AttributeError):
+                    slot.__delete__(target)
+
+
+def attributes_of(target: Any) -> dict[str, Any]:
+    found = dict(vars(target)) if type(target).__dictoffset__ else {}
+    for name, slot in _slots(type(target)).items():
+        with suppress(AttributeError):
+            found[name] = slot.__get__(target)
+    return found
+
+
+def _slots_of(kind: type) -> dict[str, Any]:
+    members = (member for base in reversed(kind.__mro__) if "__slots__" in vars(base) for member in vars(base).items())
+    return {name: slot for name, slot in members if type(slot) is types.MemberDescriptorType}
+
+
+_slots: Callable[[Any], dict[str, Any]] = lru_cache(512)(_slots_of)
+
+
+def same_attributes(these: dict[str, Any], those: dict[str, Any]) -> bool:
+    return these.keys() == those.keys() and all(value is those[name] for name, value in these.items())
+
+
+def set_class(target: Any, kind: type) -> None:
+    if type(target) is not kind:
+        object.__setattr__(target, "__class__", kind)
+
+
+class XarrayPart(Attributes):
+    """Merely reading one fills its cache, and makes an empty dict for `attrs` and `encoding`."""
+
+    def _read(self) -> dict[str, Any]:
+        if hasattr(type(self.target), "encoding"):
+            _ = self.target.attrs, self.target.encoding
+        return {name: value for name, value in attributes_of(self.target).items() if name != "_cache"}
+
+
+class Array(Snapshot):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self.saved = target.copy(order="K")
@@ -106,57 +165,14 @@ class _Array(Snapshot):
         return bool(now.tobytes() == saved.tobytes())
 
     def restore(self) -> None:
+        if self.target.dtype != self.saved.dtype:
+            self.target.dtype = self.saved.dtype
         if self.target.shape != self.saved.shape:
             self.target.resize(self.saved.shape, refcheck=False)
         self.target[...] = self.saved
 
 
-class Frame(Snapshot):
-    """A pandas DataFrame or Series."""
-
-    def __init__(self, target: Any) -> None:
-        super().__init__(target)
-        is_lazy = pandas_private.copies_on_write()
-        self.saved = target.copy(deep=not is_lazy)
-        self.storage = pandas_private.storage(target) if is_lazy else None
-        self.axes = list(target.axes)
-        self.labels = self._labels()
-
-    @classmethod
-    def cost(cls, target: Any) -> int:
-        if pandas_private.copies_on_write():
-            return 0
-        return int(sys.modules["numpy"].sum(target.memory_usage(index=False)))
-
-    def _labels(self) -> tuple[Any, ...]:
-        target = self.target
-        return [list(axis.names) for axis in target.axes], target.ndim == 1 and target.name, dict(target.attrs)
-
-    def is_current(self) -> bool:
-        target = self.target
-        if self._labels() != self.labels:
-            return False
-        same_arrays = self.storage is not None and same_objects(self.storage, pandas_private.storage(target) or ())
-        if same_arrays and same_objects(self.axes, target.axes):
-            return True
-        return _kinds(target) == _kinds(self.saved) and bool(target.equals(self.saved))
-
-    def restore(self) -> None:
-        pandas_private.refill(self.target, self.saved.copy(deep=self.storage is None))
-        names, series_name, self.target.attrs = self.labels
-        for axis, axis_names in zip(self.target.axes, names, strict=True):
-            axis.names = axis_names
-        if self.target.ndim == 1:
-            self.target.name = series_name
-
-
-def _kinds(frame: Any) -> list[Any]:
-    """What `equals` overlooks: the types of the axes, and the order of categories."""
-    kinds = [*(axis.dtype for axis in frame.axes), *(frame.dtypes if frame.ndim == 2 else [frame.dtype])]
-    return [(str(kind), list(getattr(kind, "categories", ()))) for kind in kinds]
-
-
-class _PolarsFrame(Snapshot):
+class PolarsFrame(Snapshot):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self.saved = target.clone()
@@ -165,29 +181,24 @@ class _PolarsFrame(Snapshot):
         return bool(self.target.schema == self.saved.schema and self.target.equals(self.saved))
 
     def restore(self) -> None:
-        self.target.__init__(self.saved.clone())
+        sys.modules["polars"].DataFrame.__init__(self.target, self.saved.clone())  # A subclass has its own arguments.
 
 
-class _DaskCollection(Snapshot):
+class DaskCollection(Attributes):
     """Assigning to a column or a slice swaps the graph inside it, and with that its name."""
 
     def __init__(self, target: Any) -> None:
         super().__init__(target)
-        self.name, self.attributes = target._name, dict(vars(target))
-        state = object.__getstate__(target)
-        self.slots: dict[str, Any] = state[1] if isinstance(state, tuple) else {}
+        self.name = target._name
+
+    def contents(self) -> Collection[Any]:
+        return ()
 
     def is_current(self) -> bool:
         return bool(self.target._name == self.name)
 
-    def restore(self) -> None:
-        vars(self.target).clear()
-        vars(self.target).update(self.attributes)
-        for slot, value in self.slots.items():
-            object.__setattr__(self.target, slot, value)
 
-
-class _Randomness(Snapshot):
+class Randomness(Snapshot):
     """A random generator, or the module that stands for one: what a failed step drew is drawn again."""
 
     def __init__(self, target: Any) -> None:
@@ -220,27 +231,4 @@ def _flat(state: Any) -> Any:
 
 
 def global_randomness() -> Iterable[Snapshot]:
-    return [_Randomness(sys.modules[name]) for name in ("random", "numpy.random") if name in sys.modules]
-
-
-def kind_for(value: Any) -> type[Snapshot] | None:
-    kind = type(value)
-    if kind in (list, set, deque, bytearray):
-        return _Items
-    if kind in (dict, defaultdict, OrderedDict, Counter, types.SimpleNamespace):
-        return Mapping
-    if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
-        return _Array
-    if (is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series")) and pandas_private.can_refill(value):
-        return Frame
-    if is_a(value, "polars", "DataFrame"):
-        return _PolarsFrame
-    if not _DASK_COLLECTIONS.isdisjoint(lineage(kind)):
-        return _DaskCollection
-    if kind is random.Random or any(is_a(value, "numpy.random", name) for name in ("Generator", "RandomState")):
-        return _Randomness
-    plain = kind.__dictoffset__ and not any(
-        {"__slots__", "__getattribute__"} & vars(base).keys() for base in kind.__mro__[:-1]
-    )
-    bases = {base.__module__.partition(".")[0] for base in kind.__mro__[:-1]}
-    return Mapping if plain and bases and bases <= set(_OWN_STATE_PACKAGES) else None
+    return [Randomness(sys.modules[name]) for name in ("random", "numpy.random") if name in sys.modules]

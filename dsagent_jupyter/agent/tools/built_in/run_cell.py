@@ -8,12 +8,13 @@ from ....domain.approvals import Gate, GateKind
 from ....domain.events import Event, EventType
 from ....domain.execution import ExecutionResult
 from ....domain.findings import after_step
-from ....domain.outcome import TurnEnded, interrupted, limit_reached
-from ....domain.text import clip
+from ....domain.outcome import Ending, TurnEnded, interrupted, limit_reached
+from ....domain.text import clip, listed
 from ....domain.tools import Power, ToolResult
 from ....trust.receipts import Evidence
 from ... import briefing, prompts
 from ...gates import RiskGate
+from ...going_back import CannotGoBack, go_back
 from ...requests import RunCode, Steps
 from .. import built_in_tool
 from ..context import NOT_RUN, ToolContext
@@ -43,8 +44,37 @@ def run_cell(context: ToolContext, code: Annotated[str, AfterValidator(_not_blan
         )
         context.findings = after_step(context.findings, result.findings, result.sound)
         context.markdown_files |= dict.fromkeys(path for path in result.files if path.lower().endswith(".md"))
-    context.afterwards.append(_after_step(context, approved, step, result, risks.ending))
-    return replace(_observation(context, code, result), ends_reply=approved != code)
+    ending, remade = risks.ending, ""
+    if result.altered:
+        try:
+            result, remade = yield from _taken_back(context, step, result)
+        except TurnEnded as end:
+            ending = ending or _cannot_retry(list(result.altered), end)
+    context.afterwards.append(_after_step(context, approved, step, result, ending))
+    observation = _observation(context, code, result)
+    notes = (observation.note, remade, prompts.OUT_OF_MEMORY * result.ran_out_of_memory)
+    return replace(observation, note="\n".join(filter(None, notes)), ends_reply=approved != code)
+
+
+def _taken_back(context: ToolContext, step: str, result: ExecutionResult) -> Steps[tuple[ExecutionResult, str]]:
+    """Finishes the rollback by running cells again, and says so."""
+    yield from go_back([step], context.task.allow_risky, keeps_later_cells=True)
+    known = context.conversation.variables
+    variables = result.variables | {name: known[name] for name in result.altered if name in known}
+    return replace(result, altered={}, variables=variables), prompts.MADE_ANEW.format(
+        names=listed(list(result.altered))
+    )
+
+
+def _cannot_retry(names: list[str], end: TurnEnded) -> TurnEnded:
+    if not (isinstance(end, CannotGoBack) or end.ending in (Ending.REJECTED, Ending.UNATTENDED)):
+        return end
+    cause = str(end).removeprefix("Nothing was changed, as ")
+    return TurnEnded(
+        end.ending,
+        f"Stopped, since a step failed after changing {listed(names)} in place, and a retry would do that twice. "
+        + (f"It was not taken back, as {cause}" if cause != str(end) else cause),
+    )
 
 
 def _observation(context: ToolContext, code: str, result: ExecutionResult) -> ToolResult:
