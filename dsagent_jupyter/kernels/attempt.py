@@ -38,8 +38,9 @@ class Attempt:
         self._guard = guarding
         self._log = OutputLog()
         self._shortage = ""
-        self.before = self._checkpoint()
-        self.milestones = Milestones(self.before, self._checkpoint, self._log, kept)
+        checkpoint = partial(_checkpoint, namespace, code)
+        self.before = checkpoint()
+        self.milestones = Milestones(self.before, checkpoint, self._log, kept)
 
     def run(
         self,
@@ -53,7 +54,7 @@ class Attempt:
         """`unfinished` are the names that it reads and must not."""
         shell, log = self._shell, self._log
         capture = jupyter_private.StepCapture(shell, log, self.code, inline=not is_cell, on_end=interrupts.hold)
-        permit = partial(self._ask_mid_step, permit, capture, cell and jupyter_private.current_request(shell))
+        permit = partial(_ask_mid_step, shell, permit, capture, cell and jupyter_private.current_request(shell))
         jobs, began = StepJobs(self._namespace.bindings), time.monotonic()
         with jupyter_private.showing_in(shell, cell), jobs.marking():
             count = shell.execution_count if is_cell else None
@@ -131,16 +132,21 @@ class Attempt:
             shell.ast_transformers = [t for t in shell.ast_transformers if t not in transformers]
             slow_work.forget()
 
-    def _ask_mid_step(
-        self,
-        permit: Callable[[str], bool],
-        capture: jupyter_private.StepCapture,
-        request: dict[str, Any] | None,
-        risk: str,
-    ) -> bool:
-        """The question is no part of the step: not of its output, its cell or its time."""
-        with interrupts.suspended(), capture.suspended(), jupyter_private.showing_in(self._shell, request):
-            return permit(risk)
 
-    def _checkpoint(self) -> Checkpoint:
-        return Checkpoint(self._shell.user_ns, self._namespace.bindings(), effects_of(self.code))
+# These two are no methods, since what keeps them would then keep the checkpoint's copies alive.
+
+
+def _ask_mid_step(
+    shell: Any,
+    permit: Callable[[str], bool],
+    capture: jupyter_private.StepCapture,
+    request: dict[str, Any] | None,
+    risk: str,
+) -> bool:
+    """The question is no part of the step: not of its output, its cell or its time."""
+    with interrupts.suspended(), capture.suspended(), jupyter_private.showing_in(shell, request):
+        return permit(risk)
+
+
+def _checkpoint(namespace: Namespace, code: str) -> Checkpoint:
+    return Checkpoint(namespace.values, namespace.bindings(), effects_of(code))

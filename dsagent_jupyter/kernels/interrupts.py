@@ -123,12 +123,12 @@ def time_limit(seconds: float | None) -> Iterator[None]:
 
 @contextmanager
 def from_another_thread() -> Iterator[Callable[[], None]]:
-    """Gives a function that interrupts the user's code without counting as Stop. Only the main thread can be."""
-    flags, is_active, has_fired = vars(state), on_main_thread(), False
+    """Gives a function that interrupts the user's code without counting as Stop. For the main thread."""
+    flags, has_fired = vars(state), False
 
     def interrupt() -> None:
         nonlocal has_fired
-        if is_active and flags.get("may_raise"):
+        if flags.get("may_raise"):
             flags["timer_fired"] = has_fired = True
             if hasattr(signal, "pthread_kill"):  # This also ends a wait, as for worker processes.
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
@@ -138,7 +138,6 @@ def from_another_thread() -> Iterator[Callable[[], None]]:
     try:
         yield interrupt
     finally:
-        is_active = False
         if has_fired:
             state.timer_fired = False  # Another handler than ours may have taken it.
 

@@ -1,11 +1,14 @@
 """Interrupts a step that is about to use up the memory, before the system kills the kernel for it."""
 
 import gc
+import os
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
+from queue import SimpleQueue
 
 import psutil
 
@@ -26,20 +29,20 @@ class MemoryWatch:
         self.problem = ""
         """Why it interrupted the step, if it did."""
         self._is_over = threading.Event()
-        self._process = psutil.Process()
+        self._interrupting = threading.Lock()
+        self._process, self._jobs = _watcher(os.getpid())
         self._size = self._process.memory_info().rss
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         with interrupts.from_another_thread() as interrupt:
-            thread = threading.Thread(target=self._watch, args=[interrupt], name="dsagent-memory", daemon=True)
-            thread.start()
+            if interrupts.on_main_thread():
+                self._jobs.put(partial(self._watch, interrupt))
             try:
                 yield
             finally:
-                self._is_over.set()
-                if self.problem:
-                    thread.join()
+                with self._interrupting:
+                    self._is_over.set()
 
     def _watch(self, interrupt: Callable[[], None]) -> None:
         pause, first, last, next_interrupt = SHORTEST_PAUSE, None, None, 0.0
@@ -58,12 +61,27 @@ class MemoryWatch:
                         f"{taken // MB:,} MB, and {now.free // MB:,} MB of {now.total // MB:,} MB were left."
                     )
                     next_interrupt = time.monotonic() + 1  # Again, in case the code catches it.
-                    interrupt()
+                    with self._interrupting:
+                        if not self._is_over.is_set():
+                            interrupt()
 
     def _taken(self, lost: int) -> int:
         """Workers may be older than the step, so with any of them, all that was lost counts."""
         own = self._process.memory_info().rss - self._size
         return lost if own < LEAST_GROWTH <= lost and self._process.children() else own
+
+
+@cache
+def _watcher(pid: int) -> tuple[psutil.Process, SimpleQueue[Callable[[], None]]]:
+    """One thread serves all steps, since starting one takes as long as a short step. A fork needs its own."""
+    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    threading.Thread(target=serve, name="dsagent-memory", daemon=True).start()
+    return psutil.Process(pid), jobs
 
 
 def release(error: BaseException | None) -> None:

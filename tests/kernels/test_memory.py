@@ -1,7 +1,5 @@
 """The limits here are files that stand in for a container's. Nothing fills the machine's memory."""
 
-import threading
-
 import psutil
 import pytest
 
@@ -84,10 +82,6 @@ def test_a_step_that_would_fill_the_memory_is_rolled_back_and_the_model_is_told(
 def test_a_step_that_takes_little_runs_although_memory_is_short(agent, container):
     container(10)
     assert agent.step("import time; time.sleep(0.2)").success
-    for thread in threading.enumerate():
-        if thread.name == "dsagent-memory":
-            thread.join(5)
-            assert not thread.is_alive()
 
 
 def test_a_real_kernel_survives_it(kernel, model):

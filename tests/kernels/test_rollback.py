@@ -116,9 +116,8 @@ def test_what_cannot_go_back_is_named_to_the_model(agent, model, monkeypatch, co
 
 def test_a_checkpoint_copies_no_frame(agent):
     agent.shell.push({"df": pd.DataFrame({"a": np.zeros(1000)})})
-    saved = (
-        checkpoint.Checkpoint(agent.shell.user_ns, agent.kernel.variables(), effects_of("df")).snapshots[-1][1].saved
-    )
+    before = checkpoint.Checkpoint(agent.shell.user_ns, agent.kernel.variables(), effects_of("df"))
+    saved = next(snapshot.saved for _, snapshot in before.snapshots if snapshot.target is agent["df"])
     assert np.shares_memory(saved["a"].to_numpy(), agent["df"]["a"].to_numpy())
 
 
