@@ -207,6 +207,11 @@ class LiveKernel:
         if result.ran_out_of_memory:
             work = attempt.milestones.work = None  # It may be what fills the memory.
             memory_watch.release(attempt.error)
+        # Slow work is not done again, so the new files that it made must stay with it.
+        if not (work and self._guard.files.has_only_added):
+            files = self._guard.files.roll_back(self._guard.effects)
+            self._guard.effects = dict.fromkeys(files.remains, "")
+            work = None if files.restored else work
         sights = {name: history.sights.get(name) for name in before.unsaved}
         run, holders = self._record(result, attempt, origin, before.compared() | verdicts)
         run.altered = frozenset({*filter(verdicts.get, verdicts), *altered.by_sight(sights, history.sights)})

@@ -9,6 +9,7 @@ from dsagent_jupyter.agent.task import Task
 from dsagent_jupyter.domain.transcript.turns import undoable
 from dsagent_jupyter.errors import AgentError
 from dsagent_jupyter.kernels.guard import copies, file_log
+from dsagent_jupyter.kernels.state import slow_work
 
 from ..support.roles import approve, checked, planned, turn_down
 from ..support.scripted import failure, run, say
@@ -23,7 +24,7 @@ SPOILERS = [
     "shutil.rmtree('old')",
     "shutil.rmtree('old'); os.mkdir('old'); open('old/keep.txt', 'w').write('bad'); open('old/more', 'w').close()",
     "shutil.rmtree('old'); open('old', 'w').close()",
-    "os.remove('link.csv'); os.remove('sales.csv'); 1 / 0",
+    "os.remove('link.csv'); os.remove('sales.csv')",
     "os.makedirs('a/b'); shutil.move('old', 'a/b')",
 ]
 
@@ -64,7 +65,38 @@ def test_undo_brings_files_back(agent, model, files, code):
     assert not copied()
 
 
-def test_so_does_a_rejected_stage(agent, model, files):
+@pytest.mark.parametrize("code", SPOILERS)
+def test_a_failed_step_leaves_files_as_they_were(agent, model, files, code):
+    before = files()
+    assert ask(agent, model, f"{code}\n1 / 0").results[0].aftermath == ""
+    assert files() == before and not copied()
+
+
+def test_a_retry_appends_once_and_can_be_undone(agent, model, files):
+    add = "with open('sales.csv', 'a') as file: file.write('{}')".format
+    ask(agent, model, add("b"), f"{add('c')}\n1 / 0", add("c"))
+    assert Path("sales.csv").read_text() == "a\n1\nbc"
+    assert not agent.undo().remains and Path("sales.csv").read_text() == "a\n1\n"
+
+
+@pytest.mark.parametrize(("name", "text", "runs"), [("new.csv", "b", 1), ("sales.csv", "a\n1\nb", 2)])
+def test_slow_work_and_its_files_stay_or_go_together(agent, model, files, monkeypatch, name, text, runs):
+    monkeypatch.setattr(slow_work, "SLOW_SECONDS", 0)
+    calls = []
+    monkeypatch.setattr(os, "note_call", lambda: calls.append(1), raising=False)
+    slow = f"done = os.note_call(), open('{name}', 'a').write('b')"
+    ask(agent, model, f"{slow}\n1 / 0", f"{slow}\n1 / 1")
+    assert (Path(name).read_text(), len(calls)) == (text, runs)
+
+
+def test_a_failed_step_spares_what_may_be_the_only_copy(agent, model, files):
+    turn = ask(agent, model, "shutil.copy('sales.csv', 'backup.csv'); os.system('rm sales.csv'); 1 / 0")
+    assert "`backup.csv`, which may hold" in turn.results[0].aftermath
+    agent.undo()
+    assert Path("backup.csv").read_text() == "a\n1\n"
+
+
+def test_a_rejected_stage_gives_files_back(agent, model, files):
     before = files()
     spoil = run(SPOILERS[0]), run("os.rename('sales.csv', 'b.csv')"), run("shutil.rmtree('old')"), say("Done.")
     redo = run("print('total', 3 + 4)"), say("It is 7."), approve(), checked((4, "total 7")), say("It is 7.")

@@ -102,7 +102,6 @@ def test_polars_frames_and_estimators_go_back(agent):
         ("big.sum()", "`big` may have changed (it is too large to copy)"),
         ("cells['b'] = 1", "inside its cells"),
         ("plain['a'].array[0] = 5", "`.array`"),
-        ("open('out.txt', 'w').close()", "wrote out.txt"),
         ("import os; os.system('true')", "it runs a shell command: true"),
     ],
 )

@@ -55,6 +55,7 @@ class FileLog:
         self._copies = Copies()
         self._steps: list[_Step] = []
         self._step: _Step | None = None
+        self._ended = _Step("", 0)
         self._request = 0
         self._listing = _Listing()
         self._gone_back: list[_Step] = []
@@ -89,6 +90,7 @@ class FileLog:
 
     def end_step(self) -> None:
         step, self._step = self._step, None
+        self._ended = step or _Step("", 0)
         if not step:
             return
         for path in [each for root in list(step.filled) for each in tree(root)]:
@@ -102,6 +104,22 @@ class FileLog:
             step.unseen = now.paths - before.paths - step.changes.keys()
         if step.effects or step.unseen or step.may_have_destroyed:
             self._steps.append(step)
+
+    @property
+    def has_only_added(self) -> bool:
+        """Whether the last step left all files that were there before it alone."""
+        return all(change.before.stamp is None for change in self._ended.changes.values())
+
+    def roll_back(self, remains: Collection[str]) -> Undone:
+        """Takes back the last step, which failed. What stays of it still counts when the request goes back."""
+        step = self._ended
+        if not step.changes:
+            return Undone((), tuple(remains))
+        left = self._apply(step.changes, spares_new=step.may_have_destroyed)
+        undone = self._report([step], left, remains)
+        self._drop({path: step.changes.pop(path) for path in step.changes.keys() - left.keys()})
+        self._settle()
+        return undone
 
     def as_left(self) -> list[str]:
         """What steps have written, and nobody has changed since."""
@@ -123,6 +141,9 @@ class FileLog:
         changes, interrupted = _as_one(steps)
         left = dict.fromkeys(interrupted, _CHANGED)
         left |= self._apply(changes, spares_new=any(step.may_have_destroyed for step in steps))
+        return self._report(steps, left, remains)
+
+    def _report(self, steps: list[_Step], left: dict[str, str], remains: Collection[str]) -> Undone:
         settled = {effect for step in steps for effect in step.effects}
         unseen = sorted({path for step in steps for path in step.unseen if os.path.lexists(path)})
         remarks = [effect for effect in remains if effect not in settled]
