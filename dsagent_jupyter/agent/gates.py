@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..domain.answers import Answer
+from ..domain.answering.answers import Answer
 from ..domain.approvals import Action, Decision, Gate, GateKind
 from ..domain.events import Event, EventType
 from ..domain.outcome import Ending, TurnEnded

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..analysis.reader import effects_of
-from ..domain.answers import Answer
-from ..domain.markdown import image_targets
+from ..domain.answering.answers import Answer
+from ..domain.answering.markdown import image_targets
+from ..domain.answering.receipt import Filled, Receipt
 from ..domain.outcome import Ending, TurnEnded
-from ..domain.receipt import Filled, Receipt
 from ..domain.text import one_line
 from ..trust import fields, receipts
 from ..trust.figures import figures_in

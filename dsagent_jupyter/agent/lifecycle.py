@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, Protocol
 
-from ..domain.answers import Answer
+from ..domain.answering.answers import Answer
 from ..domain.events import Event, EventType
 from ..domain.messages import Usage
 from ..domain.outcome import Ending, Outcome, TurnEnded

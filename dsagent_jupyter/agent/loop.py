@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..domain.answers import Answer, Postscript
+from ..domain.answering.answers import Answer, Postscript
 from ..domain.approvals import Action, Gate, GateKind
 from ..domain.events import Event, EventType
 from ..domain.execution import KernelState

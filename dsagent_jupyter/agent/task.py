@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ..domain.answers import Postscript
+from ..domain.answering.answers import Postscript
 from ..domain.approvals import GATES, GateKind, HITLMode
 from ..domain.execution import CellRun, DataFile
 from ..domain.findings import Finding

@@ -3,7 +3,7 @@
 import textwrap
 from typing import TextIO
 
-from ..domain.markdown import marked
+from ..domain.answering.markdown import marked
 from ..domain.plan import Plan
 from ..domain.text import as_shown, clip
 from ..domain.transcript import Update

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any
 
-from .answers import Answer
+from .answering.answers import Answer
 from .approvals import Gate, GateKind
 from .board import Board
 from .cells import CellChange

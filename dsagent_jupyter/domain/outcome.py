@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from .answers import Answer
+from .answering.answers import Answer
 from .messages import Usage
 from .plan import Plan
 

@@ -13,7 +13,7 @@ from ..analysis.history import History
 from ..analysis.literals import is_typed
 from ..analysis.reader import effects_of
 from ..data.engines import lineage
-from ..domain.receipt import Filled
+from ..domain.answering.receipt import Filled
 from ..domain.text import encodable
 from . import interrupts
 from .tracebacks import error_line

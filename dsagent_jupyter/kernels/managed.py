@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from ..agent.requests import FillFields, GoBack, Permit, Query, Rewind, RunCode, Running, T
+from ..domain.answering.receipt import Filled
 from ..domain.cells import NotebookCell
 from ..domain.execution import ExecutionResult, KernelState, Outline, variables_from_json
-from ..domain.receipt import Filled
 from ..domain.staleness import Stale
 from ..domain.way_back import Undone, WayBack
 from ..errors import AgentError

@@ -12,11 +12,11 @@ from ..agent.requests import FillFields, OutlineTables, ReadCells, Steps
 from ..analysis import slices
 from ..analysis.reader import effects_of
 from ..data.inputs import differences
+from ..domain.answering.receipt import Filled
 from ..domain.approvals import Action, Gate, GateKind
 from ..domain.cells import NotebookCell
 from ..domain.execution import Outline
 from ..domain.plain import plain
-from ..domain.receipt import Filled
 from ..domain.text import clip, counted, listed, one_line
 from ..domain.transcript import SHOWN_OUTPUT
 from ..domain.transcript.entries import AnswerEntry, CellEntry, StepEntry

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..analysis.syntax import names_in
-from ..domain.markdown import literal_spans
-from ..domain.receipt import Filled, Receipt
+from ..domain.answering.markdown import literal_spans
+from ..domain.answering.receipt import Filled, Receipt
 
 FUNCTIONS = ("len", "round", "abs", "min", "max", "sum", "int", "float")
 PENDING = "…"

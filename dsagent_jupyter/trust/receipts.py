@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..domain.receipt import Receipt
+from ..domain.answering.receipt import Receipt
 from .figures import Figure, figures_in, numbers_in
 from .labels import Agreement, Words, agreement, stems, words_around
 from .printed import Block, Printed, printed_numbers

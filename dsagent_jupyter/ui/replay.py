@@ -5,10 +5,10 @@ from collections.abc import Callable
 from ..agent.going_back import go_back
 from ..agent.requests import FillFields, Steps
 from ..agent.rerun import run_again
-from ..domain.answer_cell import CHANGED
+from ..domain.answering.answer_cell import CHANGED
+from ..domain.answering.receipt import Filled
 from ..domain.cells import NotebookCell
 from ..domain.outcome import Ending, TurnEnded
-from ..domain.receipt import Filled
 from ..domain.transcript import Update, View, with_result
 from ..domain.transcript.entries import AnswerEntry, BoardEntry, Entry, NoteEntry, PlanEntry, StageEntry, StepEntry
 from ..trust.fields import PENDING

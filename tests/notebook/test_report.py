@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from dsagent_jupyter.domain.markdown import quoted, safe_markdown
+from dsagent_jupyter.domain.answering.markdown import quoted, safe_markdown
 from dsagent_jupyter.errors import AgentError
 from dsagent_jupyter.notebook.report import write_report
 from dsagent_jupyter.trust.secrets import redact

@@ -11,13 +11,13 @@ from IPython.utils.capture import capture_output
 from markdown_it import MarkdownIt
 
 from dsagent_jupyter import PlannerAgent
-from dsagent_jupyter.domain.answer_cell import CHANGED
+from dsagent_jupyter.domain.answering.answer_cell import CHANGED
+from dsagent_jupyter.domain.answering.receipt import Filled
 from dsagent_jupyter.domain.events import EventType
-from dsagent_jupyter.domain.receipt import Filled
 from dsagent_jupyter.domain.transcript.entries import AnswerEntry
 from dsagent_jupyter.trust import fields
 
-from ..domain.test_markdown import PIECES, rendered_tags
+from ..domain.answering.test_markdown import PIECES, rendered_tags
 from ..support.roles import approve, checked, planned
 from ..support.screen import Screen
 from ..support.scripted import run, say

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.receipts import CASES, by_chance, score
+from dsagent_jupyter.domain.answering.markdown import marked
 from dsagent_jupyter.domain.events import EventType
-from dsagent_jupyter.domain.markdown import marked
 from dsagent_jupyter.trust.receipts import Evidence, check
 
 from ..support.scripted import run, say

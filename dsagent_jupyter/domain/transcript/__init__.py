@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar, cast
 
-from ..answers import Answer
+from ..answering.answers import Answer
+from ..answering.markdown import unverified_line
+from ..answering.receipt import Receipt
 from ..board import Author
 from ..events import Event, EventType
 from ..execution import ExecutionResult
-from ..markdown import unverified_line
-from ..receipt import Receipt
 from ..text import clip, fenced
 from .activity import Activity
 from .entries import (

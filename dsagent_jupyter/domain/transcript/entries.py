@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
-from ..answer_cell import answer_code
+from ..answering.answer_cell import answer_code
+from ..answering.markdown import quoted, safe_answer
+from ..answering.receipt import Receipt
 from ..board import Board
 from ..execution import CellRun, Outline
 from ..findings import Finding
-from ..markdown import quoted, safe_answer
 from ..messages import Usage
 from ..plan import PlanStep
-from ..receipt import Receipt
 
 
 @dataclass(frozen=True)

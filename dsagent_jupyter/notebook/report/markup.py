@@ -13,7 +13,7 @@ from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from ...domain.markdown import UNVERIFIED
+from ...domain.answering.markdown import UNVERIFIED
 from ...domain.text import encodable
 from .outline import text_of
 

@@ -12,7 +12,7 @@ from pygments import highlight  # type: ignore[import-untyped]
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers import PythonLexer  # type: ignore[import-untyped]
 
-from ...domain.markdown import inline_html
+from ...domain.answering.markdown import inline_html
 from ...domain.text import one_line
 from .markup import Markup, anchor, note
 from .outline import Cell, Section, outline

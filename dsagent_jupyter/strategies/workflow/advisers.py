@@ -9,7 +9,7 @@ from ...agent.conversation import Conversation
 from ...agent.loop import Turn
 from ...agent.requests import ReadStep, Steps
 from ...agent.role import Role
-from ...domain.answers import Answer
+from ...domain.answering.answers import Answer
 from ...domain.board import Author, Board, Criterion
 from ...domain.messages import Message
 from ...domain.text import as_data

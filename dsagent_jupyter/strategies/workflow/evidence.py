@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 
 from ...agent.requests import FileTime, Steps
-from ...domain.answers import Postscript
+from ...domain.answering.answers import Postscript
+from ...domain.answering.receipt import Receipt
 from ...domain.board import Board, Criterion
-from ...domain.receipt import Receipt
 from ...domain.text import one_line
 from ...domain.transcript.entries import StepEntry
 from ...trust.receipts import Evidence

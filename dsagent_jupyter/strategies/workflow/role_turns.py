@@ -12,7 +12,7 @@ from ...agent.memory import notes
 from ...agent.requests import Request, Steps, relay
 from ...agent.role import ModelKind, Role
 from ...agent.task import Task
-from ...domain.answers import Answer
+from ...domain.answering.answers import Answer
 from ...domain.board import Author
 from ...domain.events import Event, EventType
 from ...domain.messages import Usage

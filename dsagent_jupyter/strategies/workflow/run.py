@@ -13,7 +13,7 @@ from ...agent.going_back import go_back
 from ...agent.requests import BeginStage, Steps
 from ...agent.role import ModelKind
 from ...agent.task import Task
-from ...domain.answers import Answer
+from ...domain.answering.answers import Answer
 from ...domain.approvals import Action, Gate, GateKind
 from ...domain.board import Author, Board, Phase, Stage, Verdict
 from ...domain.events import Event, EventType

@@ -10,8 +10,8 @@ from typing import Any
 from ...agent import prompts
 from ...agent.task import Task
 from ...data.variables import describe
+from ...domain.answering.markdown import quoted
 from ...domain.execution import CellRun
-from ...domain.markdown import quoted
 from ...domain.text import as_shown
 from ...domain.transcript.entries import NoteEntry, RequestEntry
 from ...errors import AgentError

@@ -1,6 +1,6 @@
 """Transcript entries in the form that the panel draws."""
 
-from ...domain.markdown import safe_answer
+from ...domain.answering.markdown import safe_answer
 from ...domain.plain import plain
 from ...domain.text import clip, counted
 from ...domain.transcript import SHOWN_OUTPUT, entries

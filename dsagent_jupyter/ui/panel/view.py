@@ -4,8 +4,8 @@ import threading
 import time
 import uuid
 
+from ...domain.answering.markdown import safe_markdown
 from ...domain.approvals import Action, Decision, Gate
-from ...domain.markdown import safe_markdown
 from ...domain.transcript import RECENT_ENTRIES, Update, changed_positions
 from ...domain.transcript.activity import Activity
 from ...domain.transcript.entries import Entry

@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
+from ...domain.answering.markdown import inline_html
 from ...domain.board import Board, Criterion, Stage, Verdict
-from ...domain.markdown import inline_html
 from ...domain.text import one_line
 from .looks import FRAME, QUIET, Bundle
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ...domain.answering.markdown import inline_html
 from ...domain.approvals import Action, Decision, Gate, GateKind
-from ...domain.markdown import inline_html
 from ...kernels import interrupts, jupyter_private
 from . import looks
 from .inline import Slot

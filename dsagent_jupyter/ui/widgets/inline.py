@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.display import publish_display_data
 
-from ...domain.markdown import marked, safe_answer, unverified_line
+from ...domain.answering.markdown import marked, safe_answer, unverified_line
 from ...domain.outcome import Ending
 from ...domain.plan import Plan
 from ...domain.text import counted, one_line

@@ -2,8 +2,8 @@
 
 import html
 
+from ...domain.answering.markdown import inline_html, safe_markdown
 from ...domain.approvals import Action, Decision, Gate, GateKind
-from ...domain.markdown import inline_html, safe_markdown
 from ...domain.plan import Plan
 from ...domain.text import fenced
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from dsagent_jupyter.domain.markdown import safe_markdown
+from dsagent_jupyter.domain.answering.markdown import safe_markdown
 
 PIECES = [
     *[

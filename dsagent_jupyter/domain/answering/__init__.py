@@ -1,0 +1,1 @@
+"""An answer, its figures, and the forms in which it is shown."""
