@@ -22,7 +22,8 @@ _BY_HAND = "Restart the kernel and run the cells that you want to keep, or set {
 class CannotGoBack(TurnEnded):
     def __init__(self, cause: str, names: Sequence[str]) -> None:
         remedy = _BY_HAND.format(names=listed(names))
-        super().__init__(Ending.INCOMPLETE, f"Nothing was changed, as {cause}. {remedy}; then try again.")
+        self.reason = f"{cause}. {remedy}; then try again."
+        super().__init__(Ending.INCOMPLETE, f"Nothing was changed, as {self.reason}")
 
 
 def go_back(

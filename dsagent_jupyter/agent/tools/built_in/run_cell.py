@@ -69,11 +69,10 @@ def _taken_back(context: ToolContext, step: str, result: ExecutionResult) -> Ste
 def _cannot_retry(names: list[str], end: TurnEnded) -> TurnEnded:
     if not (isinstance(end, CannotGoBack) or end.ending in (Ending.REJECTED, Ending.UNATTENDED)):
         return end
-    cause = str(end).removeprefix("Nothing was changed, as ")
     return TurnEnded(
         end.ending,
         f"Stopped, since a step failed after changing {listed(names)} in place, and a retry would do that twice. "
-        + (f"It was not taken back, as {cause}" if cause != str(end) else cause),
+        + (f"It was not taken back, as {end.reason}" if isinstance(end, CannotGoBack) else str(end)),
     )
 
 
