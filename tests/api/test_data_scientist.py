@@ -51,7 +51,8 @@ def test_run_keeps_its_results_and_a_notebook_that_runs_again(model):
     with DataScientist() as ds:
         result = ds.run("Analyze trends in this data", files=[("data.csv", DATA)])
     assert isinstance(result, Result) and (result.status, result.error) == ("completed", None)
-    assert result.response.startswith("In all, 7.") and result.files_created == ["results.csv"]
+    assert result.response.startswith("**Completed:** 1 of 1 criteria are met.\n\nIn all, 7.")
+    assert result.files_created == ["results.csv"]
     assert result.session_id == ds.session_id and result.duration > 0 and result.events_count > 20
     assert "'units'" in model.requests[0].text, "the plan maker is told about the upload"
     assert ds.working_dir.parent == Path("workspace").absolute() and (ds.working_dir / "results.csv").exists()

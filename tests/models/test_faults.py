@@ -91,7 +91,7 @@ def test_a_proxy_carries_remote_requests_but_never_loopback_ones(agent, model, m
         monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
         proxy.script(say("By proxy."))
         model.script(say("Direct."))
-        assert agent.ask().answer == "Direct."
         assert agent.ask(base_url="http://models.invalid/v1").answer == "By proxy."
+        assert agent.ask().answer == "Direct."
     finally:
         proxy.close()
