@@ -24,7 +24,7 @@ df["day"] = pd.date_range("2000-01-01", periods=rows, freq="s")
 TOOLS = """
 from dsagent_jupyter.analysis.reader import effects_of
 from dsagent_jupyter.data.profiles import profile
-from dsagent_jupyter.kernels.checkpoint import Checkpoint
+from dsagent_jupyter.kernels.state.checkpoint import Checkpoint
 """
 
 

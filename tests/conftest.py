@@ -1,8 +1,9 @@
+import gc
 import os
 import sys
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 from IPython.core.interactiveshell import InteractiveShell
 
 from dsagent_jupyter.models import model as model_module
@@ -21,15 +22,18 @@ SLOW_FIXTURES = {"start_kernel", "browser"}
 SLOW_FILES = {
     *("test_planner", "test_conversational", "test_data_scientist", "test_cli", "test_docs", "test_notebooks"),
     *("test_local", "test_mcp", "test_dask", "test_spark", "test_install", "test_dabench"),
+    *("test_magics", "test_http", "test_slices", "test_typed_answers", "test_long_conversations", "test_journal"),
 }
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Fast is all that starts no kernel, browser or server process."""
+    """Fast leaves out kernels, browsers, property tests, and the files that start processes or build much data."""
+    gc.freeze()  # Or each collection walks every library that the tests import.
     for item in items:
         is_slow_file = item.path.stem in SLOW_FILES or item.path == ROOT / "tests/test_faults.py"
-        if not is_slow_file and SLOW_FIXTURES.isdisjoint(item.fixturenames):
+        is_property = is_hypothesis_test(item.function)
+        if not (is_slow_file or is_property) and SLOW_FIXTURES.isdisjoint(item.fixturenames):
             item.add_marker("fast")
 
 
