@@ -26,6 +26,7 @@ class GateKind(StrEnum):
     RISK = "risk"
     REWIND = "rewind"
     OVERWRITE = "overwrite"
+    QUESTION = "question"
 
 
 class Action(StrEnum):

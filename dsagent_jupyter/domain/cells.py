@@ -4,9 +4,10 @@ import difflib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 REFERENCE_LENGTH = 8
+Op = Literal["replace", "insert", "move", "delete", "run", "file"]
 
 
 @dataclass(frozen=True)

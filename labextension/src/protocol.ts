@@ -2,7 +2,7 @@
 
 export const PROTOCOL = 2;
 
-export const REVISION = 2;
+export const REVISION = 3;
 
 export const COMM_ID = "dsagent";
 
@@ -12,7 +12,7 @@ export const SERVE_PANEL = "__import__(\"dsagent_jupyter.ui.magics\", fromlist=[
 
 export type Action = "approve" | "edit" | "skip" | "feedback" | "reject";
 
-export type GateKind = "provider" | "plan" | "code" | "error" | "answer" | "change" | "risk" | "rewind" | "overwrite";
+export type GateKind = "provider" | "plan" | "code" | "error" | "answer" | "change" | "risk" | "rewind" | "overwrite" | "question";
 
 export type Criterion = {
   text: string;
@@ -36,12 +36,19 @@ export type Verdict = {
   reason: string;
 };
 
+export type Op = "replace" | "insert" | "move" | "delete" | "run" | "file";
+
 export type PlanStep = {
   title: string;
   status: "pending" | "done" | "skipped";
 };
 
 export type MarkState = "done" | "unfinished" | "undone";
+
+export type CellLink = {
+  cell: string;
+  label: string;
+};
 
 export type Shown = {
   position: number;
@@ -59,6 +66,7 @@ export type ShownRequest = {
   cell: string | null;
   ask: boolean;
   images: Array<string>;
+  about: Array<CellLink>;
 };
 
 export type ShownWords = {
@@ -70,6 +78,7 @@ export type ShownWords = {
   is_report: boolean;
 };
 
+/** A note's status may be `feedback` or `steer` (the user's words), or `stale` (the turn made cells stale). */
 export type ShownLine = {
   position: number;
   id: string;
@@ -104,6 +113,8 @@ export type ShownStep = {
   text: string;
   status: string;
   kind: "step";
+  title: string;
+  cell: string;
   output: string;
   error: string;
   aftermath: string;
@@ -113,12 +124,14 @@ export type ShownStep = {
   images: Array<string>;
 };
 
+/** With the name `scratch`, its text is code that ran and left nothing. */
 export type ShownTool = {
   position: number;
   id: string;
   text: string;
   status: string;
   kind: "tool";
+  title: string;
   name: string;
   output: string;
 };
@@ -129,6 +142,8 @@ export type ShownChange = {
   text: string;
   status: string;
   kind: "change";
+  op: "replace" | "insert" | "move" | "delete" | "run" | "file";
+  title: string;
   cell: string;
   before: string;
   after: string;
@@ -145,6 +160,18 @@ export type ShownEnd = {
 
 export type Entry = ShownRequest | ShownWords | ShownLine | ShownPlan | ShownBoard | ShownStep | ShownTool | ShownChange | ShownEnd;
 
+/** One change under review. An inserted or moved cell goes `below` another, or with "" to the top. That other may be inserted earlier in the same list. For the op `file`, `cell` is a path. */
+export type Proposal = {
+  op: "replace" | "insert" | "move" | "delete" | "run" | "file";
+  cell: string;
+  kind: string;
+  before: string;
+  after: string;
+  below: string;
+  title: string;
+};
+
+/** A `question` is answered by the action `feedback` with the text; `skip` leaves the choice to the model. At a `change`, `approve` takes all `changes` but the `declined` positions, and `skip` takes none. `proof` says whether the notebook gives the same results after them, its verdict first. */
 export type Gate = {
   id: string;
   kind: GateKind;
@@ -153,11 +180,34 @@ export type Gate = {
   first_code: string;
   actions: Array<Action>;
   problem: string;
+  options: Array<string>;
+  changes: Array<Proposal>;
+  proof: Array<string>;
+};
+
+export type Provider = {
+  name: string;
+  model: string;
+  has_key: boolean;
+};
+
+export type Steer = {
+  id: string;
+  text: string;
+};
+
+/** Asked while the kernel was busy. It leaves this list when it has become part of the entries. */
+export type SideQuestion = {
+  id: string;
+  question: string;
+  answer: string;
+  is_done: boolean;
 };
 
 export type Setup = {
   model: string;
   models: Array<string>;
+  providers: Array<Provider>;
   hitl: string;
   problem: string;
   usage: string;
@@ -178,6 +228,8 @@ export type PanelUpdate = {
   gate: Gate | null;
   can_undo: boolean;
   can_continue: boolean;
+  unheard: Array<Steer>;
+  side: Array<SideQuestion>;
   setup: Setup | null;
 };
 
@@ -202,14 +254,14 @@ export type RequestCell = {
   workflow?: boolean;
 };
 
-export type Role = "stage" | "words" | "step" | "answer" | "failed";
+export type Role = "stage" | "words" | "step" | "answer" | "failed" | "run";
 
-/** It goes below the last of `after` that is still there. Unless it is `fresh`, one that is gone stays gone. A step is `streamed` if its output went straight to the tab that was there, and `edited` if the user changed it at its gate. Each of `cites` is a cell, and a number as that cell printed it. An answer with fields `is_code`. */
+/** It goes below the last of `after` that is still there. Unless it is `fresh`, one that is gone stays gone. A step is `streamed` if its output went straight to the tab that was there, and `edited` if the user changed it at its gate. Each of `cites` is a cell, and a number as that cell printed it. An answer with fields `is_code`. The role `run` is a run of a cell that is there already: only its outputs, count and state are written. */
 export type WrittenCell = {
   id: string;
   request: string;
   after: Array<string>;
-  role: "stage" | "words" | "step" | "answer" | "failed";
+  role: "stage" | "words" | "step" | "answer" | "failed" | "run";
   source: string;
   running: boolean;
   fresh?: boolean;
@@ -233,9 +285,11 @@ export type Look = {
   op: "ping" | "cells" | "notebook";
 };
 
+/** With `plots`, each cell of the reply also has `bundles`: the `data` of its rich outputs. */
 export type Read = {
   op: "read";
   ids: Array<string>;
+  plots?: boolean;
 };
 
 /** `batch` asks whether the cell was sent to run together with others, as by Run All. */
@@ -251,6 +305,29 @@ export type Edit = {
   before: string;
   after: string;
   quiet: boolean;
+};
+
+/** Below a cell, or with "" at the top. `saved` is what `delete` replied, to bring that cell back whole. */
+export type Insert = {
+  op: "insert";
+  id: string;
+  kind: string;
+  source: string;
+  below: string;
+  saved: Record<string, unknown> | null;
+};
+
+export type Move = {
+  op: "move";
+  id: string;
+  below: string;
+};
+
+/** Only if it still reads as `before`. The reply has the cell's JSON as `saved`. */
+export type Delete = {
+  op: "delete";
+  id: string;
+  before: string;
 };
 
 export type Begin = {
@@ -276,7 +353,7 @@ export type Restore = {
   cells: Array<ScreenCell>;
 };
 
-export type NotebookOp = Look | Read | AboutCell | Edit | Begin | Put | Mark | Restore;
+export type NotebookOp = Look | Read | AboutCell | Edit | Insert | Move | Delete | Begin | Put | Mark | Restore;
 
 export type Answer = {
   op: "answer";
@@ -290,7 +367,7 @@ export type Loaded = {
   op: "loaded";
 };
 
-export type FromKernel = PanelUpdate | Answer | Loaded | Look | Read | AboutCell | Edit | Begin | Put | Mark | Restore;
+export type FromKernel = PanelUpdate | Answer | Loaded | Look | Read | AboutCell | Edit | Insert | Move | Delete | Begin | Put | Mark | Restore;
 
 /** Which notebook a message is from. For a request's cell: all of its `turn_cells`, of which it `replaces` those that the user has not edited. */
 export type Signature = {

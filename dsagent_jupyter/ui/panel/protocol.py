@@ -7,16 +7,22 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from ...domain.approvals import Action, GateKind
 from ...domain.board import Criterion, Stage, Verdict
+from ...domain.cells import Op
 from ...domain.plan import PlanStep
 from ...kernels.jupyter_private import channel
 from ...notebook.marks import MarkState
 
 PROTOCOL = 2
-REVISION = 2
-"""An extension without this cannot write remarks, or answers as code."""
+REVISION = 3
+"""From 2, an extension writes remarks and answers as code. From 3, it inserts, moves, deletes and runs cells."""
 COMM_ID = channel.COMM_ID
 REQUEST_TYPE = channel.REQUEST_TYPE
 SERVE_PANEL = '__import__("dsagent_jupyter.ui.magics", fromlist=["_"]).serve_panel()'
+
+
+class CellLink(TypedDict):
+    cell: str
+    label: str
 
 
 class Shown(TypedDict):
@@ -31,6 +37,7 @@ class ShownRequest(Shown):
     cell: str | None
     ask: bool
     images: list[str]
+    about: list[CellLink]
 
 
 class ShownWords(Shown):
@@ -39,6 +46,8 @@ class ShownWords(Shown):
 
 
 class ShownLine(Shown):
+    """A note's status may be `feedback` or `steer` (the user's words), or `stale` (the turn made cells stale)."""
+
     kind: Literal["note", "stage"]
 
 
@@ -56,6 +65,8 @@ class ShownBoard(Shown):
 
 class ShownStep(Shown):
     kind: Literal["step"]
+    title: str
+    cell: str
     output: str
     error: str
     aftermath: str
@@ -66,13 +77,18 @@ class ShownStep(Shown):
 
 
 class ShownTool(Shown):
+    """With the name `scratch`, its text is code that ran and left nothing."""
+
     kind: Literal["tool"]
+    title: str
     name: str
     output: str
 
 
 class ShownChange(Shown):
     kind: Literal["change"]
+    op: Op
+    title: str
     cell: str
     before: str
     after: str
@@ -86,7 +102,28 @@ class ShownEnd(Shown):
 Entry = ShownRequest | ShownWords | ShownLine | ShownPlan | ShownBoard | ShownStep | ShownTool | ShownChange | ShownEnd
 
 
+class Proposal(TypedDict):
+    """One change under review. An inserted or moved cell goes `below` another, or with "" to the top.
+
+    That other may be inserted earlier in the same list. For the op `file`, `cell` is a path.
+    """
+
+    op: Op
+    cell: str
+    kind: str
+    before: str
+    after: str
+    below: str
+    title: str
+
+
 class Gate(TypedDict):
+    """A `question` is answered by the action `feedback` with the text; `skip` leaves the choice to the model.
+
+    At a `change`, `approve` takes all `changes` but the `declined` positions, and `skip` takes none.
+    `proof` says whether the notebook gives the same results after them, its verdict first.
+    """
+
     id: str
     kind: GateKind
     question: str
@@ -94,11 +131,35 @@ class Gate(TypedDict):
     first_code: str
     actions: list[Action]
     problem: str
+    options: list[str]
+    changes: list[Proposal]
+    proof: list[str]
+
+
+class Provider(TypedDict):
+    name: str
+    model: str
+    has_key: bool
+
+
+class Steer(TypedDict):
+    id: str
+    text: str
+
+
+class SideQuestion(TypedDict):
+    """Asked while the kernel was busy. It leaves this list when it has become part of the entries."""
+
+    id: str
+    question: str
+    answer: str
+    is_done: bool
 
 
 class Setup(TypedDict):
     model: str
     models: list[str]
+    providers: list[Provider]
     hitl: str
     problem: str
     usage: str
@@ -119,6 +180,8 @@ class PanelUpdate(TypedDict):
     gate: Gate | None
     can_undo: bool
     can_continue: bool
+    unheard: list[Steer]
+    side: list[SideQuestion]
     setup: Setup | None
 
 
@@ -144,7 +207,7 @@ class RequestCell(TypedDict):
     workflow: NotRequired[bool]
 
 
-Role = Literal["stage", "words", "step", "answer", "failed"]
+Role = Literal["stage", "words", "step", "answer", "failed", "run"]
 
 
 class WrittenCell(TypedDict):
@@ -152,6 +215,7 @@ class WrittenCell(TypedDict):
 
     A step is `streamed` if its output went straight to the tab that was there, and `edited` if the user changed it at
     its gate. Each of `cites` is a cell, and a number as that cell printed it. An answer with fields `is_code`.
+    The role `run` is a run of a cell that is there already: only its outputs, count and state are written.
     """
 
     id: str
@@ -182,8 +246,11 @@ class Look(TypedDict):
 
 
 class Read(TypedDict):
+    """With `plots`, each cell of the reply also has `bundles`: the `data` of its rich outputs."""
+
     op: Literal["read"]
     ids: list[str]
+    plots: NotRequired[bool]
 
 
 class AboutCell(TypedDict):
@@ -201,6 +268,31 @@ class Edit(TypedDict):
     before: str
     after: str
     quiet: bool
+
+
+class Insert(TypedDict):
+    """Below a cell, or with "" at the top. `saved` is what `delete` replied, to bring that cell back whole."""
+
+    op: Literal["insert"]
+    id: str
+    kind: str
+    source: str
+    below: str
+    saved: dict[str, Any] | None
+
+
+class Move(TypedDict):
+    op: Literal["move"]
+    id: str
+    below: str
+
+
+class Delete(TypedDict):
+    """Only if it still reads as `before`. The reply has the cell's JSON as `saved`."""
+
+    op: Literal["delete"]
+    id: str
+    before: str
 
 
 class Begin(TypedDict):
@@ -227,7 +319,7 @@ class Restore(TypedDict):
     cells: list[ScreenCell]
 
 
-NotebookOp = Look | Read | AboutCell | Edit | Begin | Put | Mark | Restore
+NotebookOp = Look | Read | AboutCell | Edit | Insert | Move | Delete | Begin | Put | Mark | Restore
 
 
 class Answer(TypedDict):
