@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..domain.messages import Message, last_request
 from ..domain.text import as_data, clip, fenced, one_line
-from ..domain.tools import RUN_CELL, code_of
+from ..domain.tools import RUN_CELL, arguments_of, code_of
 from . import briefing, prompts
 from .conversation import Conversation
 
@@ -107,5 +107,5 @@ def _entry(message: Message, results: dict[str, Message]) -> str:
     return "\n".join(
         f"You ran:\n{fenced(clip(code_of(call), 300))}\nOutput: {one_line(results[call.id].text, 150)}"
         for call in message.calls
-        if call.name == RUN_CELL and not results[call.id].failed
+        if call.name == RUN_CELL and not results[call.id].failed and not arguments_of(call).get("scratch")
     )

@@ -44,6 +44,8 @@ class Conversation:
     """What the user set that decides where data goes and what runs, so that a restart does not change it."""
     has_stayed_home: bool | None = None
     """No other machine has seen it. None where that was not recorded."""
+    awaits_reply: bool = False
+    """The last turn ended with a question, so its plan still holds."""
     asides: list[str] = field(default_factory=list)
     """What the user wrote beside an approval, until the model's next request."""
 

@@ -19,6 +19,7 @@ _AWAITING = {
     GateKind.REWIND: EventType.HITL_AWAITING_CODE_APPROVAL,
     GateKind.OVERWRITE: EventType.HITL_AWAITING_CODE_APPROVAL,
     GateKind.CHANGE: EventType.HITL_AWAITING_CHANGE_APPROVAL,
+    GateKind.QUESTION: EventType.HITL_AWAITING_REPLY,
     GateKind.ANSWER: EventType.HITL_AWAITING_ANSWER_APPROVAL,
 }
 
@@ -38,7 +39,7 @@ def pass_gate(
     error = gate.subject if gate.kind is GateKind.ERROR else None
     yield Event(_AWAITING[gate.kind], gate.subject, plan=plan, code=code, error=error, gate=gate, answer=answer)
     decision: Decision | None = yield AskHuman(gate)
-    if decision is None and gate.kind in (GateKind.RISK, GateKind.OVERWRITE):
+    if decision is None and gate.kind in (GateKind.RISK, GateKind.OVERWRITE, GateKind.QUESTION, GateKind.CHANGE):
         return Decision(Action.SKIP)
     if decision is None:
         raise TurnEnded(
@@ -51,6 +52,8 @@ def pass_gate(
             yield Event(EventType.HITL_PLAN_REJECTED, decision.text, plan=plan)
         yield Event(EventType.HITL_EXECUTION_ABORTED, decision.text)
         raise Rejected(gate.kind, decision.text.strip())
+    if gate.kind is GateKind.QUESTION:
+        return decision
     if decision.action is Action.FEEDBACK:
         yield Event(EventType.HITL_FEEDBACK_RECEIVED, decision.text)
     elif decision.aside.strip():
@@ -64,12 +67,13 @@ class RiskGate:
 
     code: str
     allows_all: bool
+    asks: bool = True
     ending: TurnEnded | None = None
     """A rejection waits here, since the code must unwind before the turn can end."""
 
     def permit(self, risk: str) -> Steps[bool]:
-        if self.allows_all:
-            return True
+        if self.allows_all or not self.asks:
+            return self.allows_all
         try:
             decision = yield from pass_gate(Gate(GateKind.RISK, risk), code=self.code)
         except TurnEnded as ending:

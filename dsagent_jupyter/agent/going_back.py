@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..domain.approvals import Gate, GateKind
-from ..domain.cells import CellChange, NotebookCell
+from ..domain.cells import NotebookCell, label
+from ..domain.edits import Change
 from ..domain.outcome import Ending, TurnEnded
 from ..domain.text import counted, listed, one_line
 from ..domain.way_back import Undone, WayBack
 from . import rerun
+from .editing.making import make
 from .gates import pass_gate
-from .requests import EditCell, FindWayBack, GoBack, GoForward, ListScreen, ReadCells, Steps
+from .requests import FindWayBack, GoBack, GoForward, ListScreen, ReadCells, Steps
 
 _BY_HAND = "Restart the kernel and run the cells that you want to keep, or set {names} yourself"
 
@@ -56,18 +58,19 @@ def go_back(
     raise CannotGoBack(f"{listed(way.remake)} must be made anew and {rerun.did_not_run(*failures[0])}", way.remake)
 
 
-def revert(changes: Sequence[CellChange]) -> Steps[tuple[list[CellChange], list[str]]]:
-    """The changes to the user's cells that were taken back, and a remark for each of the rest."""
-    reverted, remains = [], []
+def revert(changes: Sequence[Change]) -> Steps[tuple[list[Change], list[str]]]:
+    """What was done to take back these changes to the user's cells and files, and a remark for each that stays."""
+    made, remains = [], []
     for change in reversed(changes):
-        now: tuple[NotebookCell, ...] = (yield ReadCells((change.cell,))) or ()
-        if not now or now[0].source == change.before:
-            continue
-        if (yield EditCell(CellChange(change.cell, change.after, change.before))):
-            reverted.append(change)
-        else:
+        if isinstance(inverse := (yield from make(change.inverse)), Change):
+            made.append(inverse)
+        elif change.op == "file":
+            remains.append(f"the change to `{change.cell}`, which you have edited since")
+        elif (now := (yield ReadCells((change.cell,)))) and now[0].source != change.before:
             remains.append(f"the change to `{one_line(now[0].source, 40)}`, which you have edited since")
-    return reverted, remains
+        elif inverse is None:
+            remains.append(f"the change to `{label(change.before or change.after)}`, as no notebook answered")
+    return made, remains
 
 
 def _ask(way: WayBack) -> Steps[None]:

@@ -19,6 +19,7 @@ from .requests import FillFields, FindOutdated, FindPlots, ReadText, Steps
 from .tools.context import ToolContext
 
 MAX_SENT_BACK = 2
+_ASKS = re.compile(r"[?\uff1f\u061f][\s*_)]*$")
 _FENCED_JSON = re.compile(r"^```(?:json)?\s*\n(.*?)\n\s*```", re.DOTALL | re.MULTILINE)
 
 
@@ -44,12 +45,16 @@ class Judge:
 
     def consider(self, words: str) -> Steps[Answer | Objection]:
         task, plan = self._task, self._context.conversation.plan
-        if plan and plan.pending and not task.ask_only:
+        is_pending = bool(plan and plan.pending) and not task.ask_only
+        lacks_out = task.out and task.out not in self._context.assigned
+        if (is_pending or lacks_out or task.output) and task.role.job == "analyst" and _ASKS.search(words[-20:]):
+            return replace((yield from self.remark(words)), is_question=True)
+        if plan and is_pending:
             titles = ", ".join(f'"{title}"' for title in plan.pending)
             return self._must(
                 prompts.STEPS_PENDING.format(titles=titles), f"the model answered with {titles} still to do"
             )
-        if task.out and task.out not in self._context.assigned:
+        if lacks_out:
             return self._must(
                 prompts.OUT_MISSING.format(name=task.out), f"the model answered without assigning `{task.out}`"
             )

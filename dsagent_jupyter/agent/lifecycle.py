@@ -36,11 +36,13 @@ def run(worker: Worker, opening: Steps[None] | None = None, closing: Steps[None]
     try:
         yield from opening or ()
         answer = yield from relay(worker.work(), partial(_keeping_asides, conversation))
+        ending = Ending.WAITING if answer.is_question else ending
     except TurnEnded as end:
         ending, problem, answer = end.ending, str(end), end.report or answer
         if isinstance(end, Rejected) and worker.rounds:
             conversation.tell(end.note)
-    if ending in (Ending.ANSWERED, Ending.REJECTED):
+    conversation.awaits_reply = ending is Ending.WAITING
+    if ending in (Ending.ANSWERED, Ending.WAITING, Ending.REJECTED):
         conversation.unfinished = ""
     else:
         yield Event(EventType.AGENT_ERROR, problem, error=problem)

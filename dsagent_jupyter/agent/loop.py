@@ -10,13 +10,13 @@ from ..domain.messages import FEEDBACK, Message, Reply, Usage, estimate_tokens
 from ..domain.outcome import TurnEnded, limit_reached
 from ..domain.text import as_data
 from ..trust import fields
-from . import briefing, context, prompts
+from . import briefing, context, pointing, prompts
 from .actions import Actions
 from .context import Window
 from .conversation import Conversation
+from .editing import review as editing
 from .gates import pass_gate
 from .judge import Judge, Objection
-from .memory import notes
 from .requests import AskModel, ContextOverflow, FindStale, ListTools, Observe, Steps
 from .task import Task
 from .tools.context import ToolContext
@@ -52,16 +52,18 @@ class Turn:
         if task.role.has_external_tools:
             self.actions.offer((yield ListTools()))
         parts = [(yield from self._kernel_news())] if task.role.runs_code else []
+        pointed = yield from pointing.told(self.tools)
+        parts.append(as_data(pointed.text))
         request = task.prompt
         if not task.about and conversation.is_continued_by(task.prompt):
             request = conversation.unfinished
             parts.append(prompts.CONTINUE)
-        else:
+        elif not conversation.awaits_reply:
             conversation.plan, conversation.plan_approved = None, False
         conversation.unfinished = request
-        parts.append(task.without_memories(notes.told(conversation.messages)).instructions)
+        parts.append(task.without_what_was_told(conversation.messages).instructions)
         note = "\n\n".join(part for part in parts if part)
-        conversation.messages.append(Message("user", request, note, task.images))
+        conversation.messages.append(Message("user", request, note, task.images + pointed.images))
         if task.role.runs_code and len(conversation.messages) > context.MOST_MESSAGES:
             yield from self._compact()
         if conversation.plan:
@@ -103,6 +105,9 @@ class Turn:
     def _notebook_news(self) -> Steps[str]:
         if not self.task.notebook:
             return ""
+        if self.task.is_tidy and not self.rounds:  # It must see every cell whole.
+            self.conversation.cells = None
+            return (yield from self.tools.notebook.catch_up(self.window.tokens, is_whole=True))
         return (yield from self.tools.notebook.catch_up(self.window.briefing_characters // 2))
 
     def _check_limits(self) -> None:
@@ -133,6 +138,9 @@ class Turn:
     def _ask_model(self) -> Steps[Reply]:
         while self.task.role.runs_code and self.conversation.asides:
             self.conversation.tell(FEEDBACK.format(text=self.conversation.asides.pop(0)))
+        for text in self.task.inbox.take_all() if self.task.role.runs_code else ():
+            self.conversation.tell(FEEDBACK.format(text=text))
+            yield Event(EventType.STEERED, text)
         if self.window.is_full(self.conversation.messages):
             yield from self._compact()
         yield Event(EventType.LLM_CALL_STARTED)
@@ -170,6 +178,7 @@ class Turn:
             output_schema=self.task.output.schema if self.task.output else None,
             files=self.task.files,
             variables=self.conversation.variables,
+            cell_to_change=self.task.cell_to_change,
         )
 
     def _compact(self) -> Steps[bool]:
@@ -190,8 +199,11 @@ class Turn:
             self.conversation.tell(prompts.REPEATED)
 
     def _judge(self, text: str, doubt: str) -> Steps[Answer | None]:
-        yield from self.tools.planning.settle()
         conversation = self.conversation
+        if self.task.role.job == "analyst" and self.task.inbox.holds_more():
+            yield Event(EventType.ANSWER_REJECTED, "you wrote more meanwhile", plan=conversation.plan)
+            return None
+        yield from self.tools.planning.settle()
         verdict = yield from self._answers.consider(text)
         if isinstance(verdict, Objection):
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
@@ -217,6 +229,7 @@ class Turn:
             values := [f"{r.expression} = {r.figure}" for r in verdict.receipts if r.expression]
         ):
             conversation.tell(prompts.FIELDS_FILLED.format(values=as_data("\n".join(values))))
+        yield from editing.tell_of_stale_cells(self.tools)
         yield Event(EventType.ANSWER_ACCEPTED, verdict.shown, answer=verdict)
         return verdict
 

@@ -6,10 +6,16 @@ from collections.abc import Callable, Sequence
 from ..domain.cells import NotebookCell, SeenCell, references, seen
 from ..domain.text import clip, fenced, one_line
 
+MOST_PLOTS = 4
+
 
 def shown(cell: NotebookCell, reference: str, limit: int) -> str:
     text = f"Cell {reference}:\n{fenced(clip(cell.source, limit), 'python' if cell.kind == 'code' else cell.kind)}"
     return f"{text}\nIts output:\n{clip(cell.output, limit)}" if cell.output else text
+
+
+def plots(cells: Sequence[NotebookCell]) -> tuple[str, ...]:
+    return tuple(image for cell in cells for image in cell.images)[-MOST_PLOTS:]
 
 
 def news(
@@ -17,11 +23,12 @@ def news(
     known: dict[str, SeenCell] | None,
     budget: int,
     shared: Callable[[NotebookCell], NotebookCell],
+    is_whole: bool = False,
 ) -> str:
     """The whole notebook the first time, and after that what the user did to it."""
     names = references(cells)
     if known is None:
-        return _section("The notebook:", [shared(cell) for cell in cells], names, budget)
+        return _section("The notebook:", [shared(cell) for cell in cells], names, budget, is_whole)
     added = [shared(cell) for cell in cells if cell.id not in known]
     changed = [shared(cell) for cell in cells if cell.id in known and known[cell.id].digest != seen(cell.source).digest]
 
@@ -39,11 +46,13 @@ def news(
     return "\n".join(part for part in parts if part)
 
 
-def _section(heading: str, cells: Sequence[NotebookCell], names: dict[str, str], budget: int) -> str:
+def _section(
+    heading: str, cells: Sequence[NotebookCell], names: dict[str, str], budget: int, is_whole: bool = False
+) -> str:
     texts: dict[str, str] = {}
     room = budget
     for cell in sorted(cells, key=lambda cell: (cell.kind != "code", cell.distance)):
-        text = shown(cell, names[cell.id], budget // 2 if cell.kind == "code" else min(300, budget // 4))
+        text = shown(cell, names[cell.id], budget // 2 if is_whole or cell.kind == "code" else min(300, budget // 4))
         room -= len(text)
         if room < 0:
             break

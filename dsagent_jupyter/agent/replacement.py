@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..domain.cells import CellChange
+from ..domain.edits import Change
 from ..domain.transcript import Transcript
 from ..domain.transcript.turns import PastTurn, latest_first
 from . import going_back, prompts
 from .conversation import Conversation
-from .requests import EditCell, GoForward, Steps
+from .editing.making import make
+from .requests import GoForward, Steps
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Replacement:
     is_in_batch: bool = False
     is_final: bool = field(default=False, init=False)
     _before: Conversation = field(default_factory=Conversation, init=False)
-    _reverted: list[CellChange] = field(default_factory=list, init=False)
+    _reverted: list[Change] = field(default_factory=list, init=False)
     _has_gone_back: bool = field(default=False, init=False)
 
     def announce(self, conversation: Conversation, transcript: Transcript) -> None:
@@ -37,8 +38,13 @@ class Replacement:
             transcript.set_status(turn.request, "replaced")
 
     def go_back(self, allow_risky: bool) -> Steps[None]:
+        inserted = [cell for turn in self.turns if self.is_same_request for cell in turn.inserted]
         yield from going_back.go_back(
-            self.cells, allow_risky, self.host, may_discard=self.is_in_batch, with_files=self.is_same_request
+            [*self.cells, *inserted],
+            allow_risky,
+            self.host,
+            may_discard=self.is_in_batch,
+            with_files=self.is_same_request,
         )
         self._has_gone_back = True
         if self.is_same_request:
@@ -58,4 +64,4 @@ class Replacement:
             yield GoForward()
             conversation.tell(prompts.NOT_REPLACED)
         for change in reversed(self._reverted):
-            yield EditCell(change)
+            yield from make(change.inverse)

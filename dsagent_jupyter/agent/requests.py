@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from ..domain.approvals import Gate
-from ..domain.cells import CellChange, NotebookCell
+from ..domain.cells import NotebookCell
+from ..domain.edits import Change
 from ..domain.events import Event
 from ..domain.execution import DataFile, ExecutionResult, Variable
 from ..domain.messages import Message
@@ -32,6 +33,8 @@ class AskModel:
     output_schema: dict[str, Any] | None = None
     files: tuple[DataFile, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)
+    cell_to_change: str = ""
+    """The request is to change this cell of the user's."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,21 @@ class RunCode:
     """The driver runs these steps each time that the code pauses at a risk."""
     is_replay: bool = False
     """It runs only for its variables: it shows nothing and is no part of a turn."""
+    is_scratch: bool = False
+    """It is rolled back however it ends, and only the model sees its output."""
+    step: str = ""
+    """Its own id, if the cell was there already."""
+
+    @property
+    def origin(self) -> tuple[str, bool, bool, str]:
+        return self.cell, self.is_replay, self.is_scratch, self.step
+
+
+@dataclass(frozen=True)
+class InFreshKernel:
+    """What these steps return, in a kernel that is started for them."""
+
+    steps: "Steps[Any]"
 
 
 @dataclass(frozen=True)
@@ -128,6 +146,33 @@ class OutlineTables:
 
 
 @dataclass(frozen=True)
+class DigestVariables:
+    """A Digest for each variable that holds data."""
+
+
+@dataclass(frozen=True)
+class FindInputs:
+    """The ids of these cells of that notebook, and of those that must run before them, in order."""
+
+    cells: tuple[str, ...]
+    notebook: tuple[NotebookCell, ...]
+
+
+@dataclass(frozen=True)
+class TimeCells:
+    """The seconds that each of these cells took, for those that have run here."""
+
+    cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReadSource:
+    """The whole text of a project file; None if there is none, and a ToolResult if it cannot be read."""
+
+    path: str
+
+
+@dataclass(frozen=True)
 class FileTime:
     """When a visible file of the working folder was written; None if it is missing or empty."""
 
@@ -205,13 +250,14 @@ class ReadCells:
     """Those of these cells that still exist, with their outputs."""
 
     ids: tuple[str, ...]
+    with_plots: bool = False
 
 
 @dataclass(frozen=True)
-class EditCell:
-    """True if it was applied, False if the cell no longer reads as before, None if the browser does not answer."""
+class MakeChange:
+    """The Change as it was made; False if its cell or file is no longer as before; None if nothing answers."""
 
-    change: CellChange
+    change: Change
 
 
 class ContextOverflow(Exception):
@@ -222,9 +268,10 @@ class ContextOverflow(Exception):
 
 Inspect = ReadStep | ReadVariable | ReadFile
 Rewind = FindWayBack | GoBack | GoForward | BeginDetour | EndDetour
-Query = FillFields | FindOutdated | OutlineTables
+Query = FillFields | FindOutdated | OutlineTables | FindInputs | TimeCells | DigestVariables
 KernelRequest = RunCode | Query | ReadText | FindPlots | Observe | Inspect | FileTime | BeginStage | FindStale | Rewind
-Request = AskModel | AskHuman | KernelRequest | ListCells | ListScreen | ReadCells | EditCell | ListTools | CallTools
+Editing = ListCells | ListScreen | ReadCells | ReadSource | MakeChange | InFreshKernel
+Request = AskModel | AskHuman | KernelRequest | Editing | ListTools | CallTools
 T = TypeVar("T")
 Yielded = TypeVar("Yielded")
 Steps = Generator[Event | Request, Any, T]

@@ -12,8 +12,10 @@ from .requests import BeginDetour, EndDetour, RunCode, Steps
 Failure = tuple[NotebookCell, ExecutionResult]
 
 
-def run_again(cell: NotebookCell, allow_risky: bool, is_replay: bool = True) -> Steps[ExecutionResult]:
-    risks = RiskGate(cell.source, allow_risky)
+def run_again(
+    cell: NotebookCell, allow_risky: bool, is_replay: bool = True, asks: bool = True
+) -> Steps[ExecutionResult]:
+    risks = RiskGate(cell.source, allow_risky, asks)
     result: ExecutionResult = yield RunCode(cell.source, cell.id, risks.permit, is_replay)
     if risks.ending or result.stopped_by == "user":
         raise risks.ending or interrupted()

@@ -4,7 +4,7 @@ What the kernel saw wins over what the code says. In doubt, a cell counts as cha
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 
@@ -38,6 +38,8 @@ class Origin:
     """The `%%agent` cell that a step ran for."""
     is_replay: bool = False
     """We ran a cell's code again for its variables. The cell's output is not from this run."""
+    step: str = ""
+    """The agent ran a cell that was there already. This id takes back that run, and not the cell's earlier ones."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class Run:
     """Written by the part of a stopped step that its cell no longer runs."""
     altered: frozenset[str] = frozenset()
     """Changed in place by a failed step, and not put back by its rollback."""
+    displaced: "Run | None" = None
+    """Where a step ran a cell that was there already: the run that stood for that cell before."""
     was_watched: bool = True
     failed: bool = False
     seconds: float = 0.0
@@ -103,6 +107,10 @@ class Run:
     @property
     def cell(self) -> str:
         return self.origin.cell or f"run-{self.number}"
+
+    @property
+    def step(self) -> str:
+        return self.origin.step or self.cell
 
 
 class History:
@@ -130,6 +138,16 @@ class History:
 
     def standing_run(self, cell: str) -> Run | None:
         return None if cell in self.taken_back else self.latest.get(cell)
+
+    def runs_of(self, steps: Collection[str]) -> list[Run]:
+        """Whoever ran them. Where a step ran a cell that was there already, from then on while it read the same."""
+        found, sources = [], dict[str, str]()
+        for run in self.runs:
+            if run.origin.step and run.origin.step in steps:
+                sources[run.cell] = run.source
+            if run.cell in steps or (run.cell in sources and same_code(sources[run.cell], run.source)):
+                found.append(run)
+        return found
 
     def has_moved_on(self, cell: str, ignores_steps: bool) -> bool:
         """Whether what a step printed may no longer hold. If it has never run here, nothing speaks against it."""
@@ -184,6 +202,7 @@ class History:
         source = execution.source if execution.finished is None else execution.finished
         run = Run(len(self.runs), source, execution.origin, was_watched=sights is not None, failed=execution.failed)
         run.seconds, run.effects = execution.seconds, execution.effects
+        run.displaced = self.standing_run(run.cell) if execution.origin.step else None
         run.shared = {name: others for name, others in execution.shares.items() if others}
         bound, changed, run.doubted = self._written(execution, flow)
         run.mutated = frozenset(name for name in changed if name not in bound or name in _changed_first(run, flow))

@@ -1,6 +1,6 @@
 """Which cells' outputs no longer follow from the notebook, and which to run to mend that."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..domain.cells import NotebookCell
@@ -70,6 +70,33 @@ def cells_to_run(history: History, cells: Sequence[NotebookCell], stale: Sequenc
                 rewritten |= {name for name in flow.writes if not _is_import(history, name)}
         if len(chosen) == count:
             return [cell.id for cell in code if cell.id in chosen]
+
+
+def with_inputs(history: History, cells: Sequence[NotebookCell], wanted: Collection[str]) -> list[str]:
+    """These cells and those that must run first, so that none works on its own result or on a later cell's."""
+    code = [cell for cell in cells if cell.kind == "code"]
+    chosen, flows = set(wanted), {cell.id: flow_of(cell, history) for cell in code}
+    while True:
+        before, needed = len(chosen), set[str]()
+        rewritten = {name for cell in chosen.difference(wanted) for name in flows[cell].writes}
+        for cell in reversed(code):
+            flow = flows[cell.id]
+            if cell.id in chosen or flow.writes & needed:
+                chosen.add(cell.id)
+                needs = (name for name in flow.needs - {RANDOM} if not _sets_anew(name, cell, history))
+                needed -= flow.binds
+                needed |= {name for name in needs if not _is_at_hand(name, cell, code, history)}
+                needed |= {name for name in flow.needs & rewritten if not _is_import(history, name)}
+        if len(chosen) == before:
+            return [cell.id for cell in code if cell.id in chosen]
+
+
+def _sets_anew(name: str, cell: NotebookCell, history: History) -> bool:
+    """The cell was the last to change it, and only by setting keys that it now sets again."""
+    run = history.last_changed_by(name)
+    then = effects_of(run.source).overwrites.get(name) if run and run is history.standing_run(cell.id) else None
+    now = effects_of(cell.source).overwrites.get(name)
+    return then is not None and now is not None and then <= now
 
 
 class _Walk:

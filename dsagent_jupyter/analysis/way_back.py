@@ -41,17 +41,22 @@ class _Finder:
     ) -> None:
         history.identify(notebook)
         self._history = history
-        self._cells = cells
         self._ids = {cell.id for cell in notebook}
-        self.own = [run for run in history.runs if run.cell in cells]
+        self.own = history.runs_of(cells)
+        own = {run.number for run in self.own}
+        self._cells = cells | {run.cell for run in self.own}
         self._tainted: set[int] = set()
         """The runs whose results depend on those cells."""
         for run in history.runs[self.own[0].number :] if self.own else ():
             inputs = (v for name, v in run.read.items() if history.scope.kinds.get(name) is not Kind.IMPORT)
-            if run.cell in cells or any(version.run in self._tainted for version in inputs):
+            if run.number in own or any(version.run in self._tainted for version in inputs):
                 self._tainted.add(run.number)
         start = next((n for n, cell in enumerate(notebook) if cell.id in cells), None)
-        runs = [(n, ran) for n, cell in enumerate(notebook) if (ran := history.standing_run(cell.id))]
+        # A cell that was there before the steps ran it counts as it ran before that.
+        former = {run.cell: run.displaced for run in reversed(self.own)}
+        standing = (history.standing_run(cell.id) for cell in notebook)
+        stood = (former[run.cell] if run and run.number in own else run for run in standing)
+        runs = [(n, run) for n, run in enumerate(stood) if run]
         self._later = {
             run.cell for n, run in runs if (run.number in self._tainted if start is None else n > start)
         } - cells

@@ -1,6 +1,7 @@
 """What the Python agents share: a managed kernel, a notebook file, a log, and the six actions at a gate."""
 
 import json
+import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -12,14 +13,16 @@ from ..domain.approvals import Action, Decision, Gate, GateKind
 from ..domain.events import Event, EventType
 from ..domain.outcome import Ending, Outcome
 from ..domain.plain import plain
+from ..domain.text import encodable
 from ..domain.transcript import Update, View
 from ..domain.transcript.entries import NoteEntry
 from ..errors import AgentError
 from ..kernels import interrupts
 from ..notebook.file import NotebookFile
-from ..runtime import rerun, settings
+from ..runtime import settings
 from ..runtime.data_files import DataFiles
 from ..runtime.file_link import FileLink
+from ..runtime.fresh_kernel import managed_kernel
 from ..runtime.session import Session
 from ..store.conversations import ConversationStore, Record
 from .context import make_folder
@@ -102,6 +105,14 @@ class ManagedAgent:
     def send_feedback(self, feedback: str) -> None:
         self._decide(Action.FEEDBACK, feedback)
 
+    def reply(self, answer: str) -> None:
+        """To the agent's question: one of `event.gate.options`, or any text."""
+        self._decide(Action.FEEDBACK, answer, GateKind.QUESTION)
+
+    def steer(self, text: str) -> bool:
+        """Adds to the running request, from any thread. False if none is running."""
+        return bool(self._engine and text.strip() and self._engine.inbox.send(uuid.uuid4().hex, encodable(text)))
+
     def decide(self, decision: Decision) -> None:
         """Any of the six actions, as a value."""
         self._decide(decision.action, decision.text)
@@ -110,7 +121,7 @@ class ManagedAgent:
         if self._gate is None:
             raise ValueError("No gate is open; act once, after a HITL_AWAITING event and before the next event.")
         if only_at not in (None, self._gate.kind):
-            raise ValueError(f"The {self._gate.kind} gate is open, so there is no {only_at} to modify.")
+            raise ValueError(f"The {self._gate.kind} gate is open, not the {only_at} gate.")
         self._decision, self._gate = self._gate.checked(Decision(action, text)), None
 
     def _open(self, record: Record, store: ConversationStore, layout: Layout, file: NotebookFile | None = None) -> None:
@@ -121,7 +132,7 @@ class ManagedAgent:
             return
         self.shutdown()
         make_folder(layout.log.parent)
-        kernel = rerun.managed_kernel(make_folder(layout.working_folder))
+        kernel = managed_kernel(make_folder(layout.working_folder))
         engine = Session(kernel, store=store, record=record)
         engine.files = DataFiles(layout.working_folder, layout.uploads)
         self._prepare(engine)

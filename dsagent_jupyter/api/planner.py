@@ -22,6 +22,8 @@ from .sessions import SessionManager
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+_WAITING = "The agent has a question, which is in `answer`; call `run` with your reply."
+
 
 class PlannerAgent(ManagedAgent):
     """An argument left as None takes the setting of that name."""
@@ -108,7 +110,7 @@ class PlannerAgent(ManagedAgent):
             outcome.rounds,
             outcome.usage.total_tokens,
             outcome.usage.cost,
-            outcome.problem or None,
+            _WAITING if outcome.is_waiting else outcome.problem or None,
             outcome.output,
             list(outcome.unverified),
             list(outcome.warnings),

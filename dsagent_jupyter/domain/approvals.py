@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 
+from .edits import Change
 from .plan import Plan
-from .text import fenced
+from .text import counted, fenced
 
 
 class HITLMode(StrEnum):
@@ -55,6 +56,7 @@ _ACTIONS = {
     GateKind.OVERWRITE: (Action.APPROVE, Action.SKIP, Action.REJECT),
     GateKind.CHANGE: (Action.APPROVE, Action.SKIP, Action.FEEDBACK, Action.REJECT),
     GateKind.ANSWER: (Action.APPROVE, Action.FEEDBACK, Action.REJECT),
+    GateKind.QUESTION: (Action.FEEDBACK, Action.SKIP, Action.REJECT),
 }
 
 _QUESTIONS = {
@@ -62,7 +64,6 @@ _QUESTIONS = {
     GateKind.PLAN: "Go ahead with this plan?",
     GateKind.CODE: "Run this code?",
     GateKind.ERROR: "The step failed. Let the agent repair it?",
-    GateKind.CHANGE: "Change your cell like this?",
     GateKind.ANSWER: "Accept this answer?",
 }
 
@@ -74,17 +75,22 @@ class Decision:
     """The edited plan or code, the feedback, or the reason for a rejection."""
     aside: str = ""
     """What stood in the gate's other box: the editor's text with feedback, and otherwise the feedback."""
+    declined: tuple[int, ...] = ()
+    """The positions of the changes that an approval leaves out."""
 
 
 @dataclass(frozen=True)
 class Gate:
     kind: GateKind
     subject: str
-    """What is to be judged: the plan, code, error, answer, diff or risk."""
+    """What is to be judged: the plan, code, error, answer, diff, risk or question."""
     first_code: str = ""
     """The code that waits behind a plan which the model did not write itself."""
-    cell: str = ""
-    """The cell that a change is for."""
+    changes: tuple[Change, ...] = ()
+    proof: tuple[str, ...] = ()
+    """Whether the notebook gives the same results after the changes, the verdict first."""
+    options: tuple[str, ...] = ()
+    """Answers to a question. Any other text will do too."""
     tool: str = ""
     """The tool that is to be called; the subject is then its arguments."""
 
@@ -92,6 +98,12 @@ class Gate:
     def question(self) -> str:
         if self.kind is GateKind.RISK:
             return f"This step {self.subject}. Allow it?"
+        if self.kind is GateKind.QUESTION:
+            return self.subject
+        if self.kind is GateKind.CHANGE:
+            if len(self.changes) == 1 and self.changes[0].op in ("replace", "file"):
+                return f"Change {'your cell' if self.changes[0].op == 'replace' else 'this file'} like this?"
+            return f"Make {counted(len(self.changes), 'change')} to your notebook?"
         if self.kind in (GateKind.REWIND, GateKind.OVERWRITE):
             return f"{self.subject} Go ahead?"
         return f"Call {self.tool} with these arguments?" if self.tool else _QUESTIONS[self.kind]
@@ -105,7 +117,9 @@ class Gate:
         if decision.action not in self.actions:
             raise ValueError(f"The {self.kind} gate takes {', '.join(self.actions)}; not {decision.action}.")
         if decision.action is Action.FEEDBACK and not decision.text.strip():
-            raise ValueError("Write your feedback first.")
+            raise ValueError(f"Write your {'answer' if self.kind is GateKind.QUESTION else 'feedback'} first.")
+        if decision.action is Action.APPROVE and self.changes and set(decision.declined) >= {*range(len(self.changes))}:
+            return Decision(Action.SKIP, aside=decision.aside)
         if decision.action is Action.FEEDBACK and decision.aside.strip() not in ("", self.subject.strip()):
             return Decision(Action.FEEDBACK, f"{decision.text}\nI had changed it to:\n{fenced(decision.aside, '')}")
         if decision.action is Action.EDIT:

@@ -1,13 +1,13 @@
 """The notebook as it is on screen."""
 
-import difflib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
+
+from .text import one_line
 
 REFERENCE_LENGTH = 8
-Op = Literal["replace", "insert", "move", "delete", "run", "file"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,17 @@ class NotebookCell:
     """How many cells lie between it and the request."""
     output: str = ""
     """Filled only when the cell is read on request."""
+    images: tuple[str, ...] = ()
+    count: int | None = None
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A cell that the user points at, with the text that is selected in it."""
+
+    cell: str
+    text: str = ""
+    label: str = ""
 
 
 class SeenCell(NamedTuple):
@@ -28,21 +39,14 @@ class SeenCell(NamedTuple):
     """False for a cell that the agent has just written, until we have seen where it stands."""
 
 
-@dataclass(frozen=True)
-class CellChange:
-    cell: str
-    before: str
-    after: str
-
-    @property
-    def diff(self) -> str:
-        lines = difflib.unified_diff(self.before.split("\n"), self.after.split("\n"), lineterm="")
-        return "\n".join("…" if line.startswith("@@") else line for line in list(lines)[3:])
-
-
 def seen(source: str, placed: bool = True) -> SeenCell:
     digest = hashlib.blake2b(source.encode(errors="replace"), digest_size=8).hexdigest()
     return SeenCell(digest, source.lstrip()[:200].partition("\n")[0], placed)
+
+
+def label(source: str) -> str:
+    """How people know a cell: by its first line."""
+    return one_line(source.lstrip()[:200].partition("\n")[0], 50) or "an empty cell"
 
 
 def references(cells: Sequence[NotebookCell]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 from .answering.answers import Answer
 from .approvals import Gate, GateKind
 from .board import Board
-from .cells import CellChange
+from .edits import Change
 from .execution import CellRun, ExecutionResult
 from .messages import Usage
 from .outcome import Outcome
@@ -39,6 +39,7 @@ class EventType(StrEnum):
     HITL_AWAITING_ERROR_GUIDANCE = auto()
     HITL_AWAITING_ANSWER_APPROVAL = auto()
     HITL_AWAITING_CHANGE_APPROVAL = auto()
+    HITL_AWAITING_REPLY = auto()
     HITL_PLAN_APPROVED = auto()
     HITL_PLAN_MODIFIED = auto()
     HITL_PLAN_REJECTED = auto()
@@ -56,7 +57,11 @@ class EventType(StrEnum):
     USER_CELL_SEEN = auto()
     """The user ran this cell before the request."""
     CELL_CHANGED = auto()
-    """The notebook has confirmed a change to one of the user's cells."""
+    """A change to one of the user's cells or files has been made."""
+    CELLS_OUTDATED = auto()
+    """The changes have made cells stale."""
+    STEERED = auto()
+    """The model gets what the user sent during the turn."""
     TEXT_DELTA = auto()
     """The next piece of the model's words."""
     TEXT_DISCARDED = auto()
@@ -75,7 +80,9 @@ class Event:
     board: Board | None = None
     code: str | None = None
     step: str = ""
-    """The id of the step, and of its cell."""
+    """The id of the step, and of the cell that it becomes."""
+    cell: str = ""
+    """The step is a run of this cell, which was there already."""
     is_edited: bool | None = None
     """The user changed the step's code at its gate."""
     is_aside: bool | None = None
@@ -92,7 +99,7 @@ class Event:
     backstage: bool | None = None
     """It is talk between roles, which the notebook does not show."""
     share_done: float | None = None
-    change: CellChange | None = None
+    change: Change | None = None
     answer: Answer | None = None
     outcome: Outcome | None = None
     timestamp: float = field(default_factory=time.time)

@@ -33,6 +33,17 @@ class Outline:
 
 
 @dataclass(frozen=True)
+class Digest:
+    """Of a variable's value, to compare it with one in another process."""
+
+    summary: str
+    value: str = ""
+    """Equal only for equal values."""
+    obstacle: str = ""
+    """Why it has none."""
+
+
+@dataclass(frozen=True)
 class CellRun:
     code: str
     error: str = ""

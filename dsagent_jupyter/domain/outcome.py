@@ -11,6 +11,8 @@ from .plan import Plan
 
 class Ending(StrEnum):
     ANSWERED = "answered"
+    WAITING = "waiting"
+    """For the user's reply to a question."""
     INCOMPLETE = "incomplete"
     LIMIT = "limit"
     FAULT = "fault"
@@ -35,6 +37,10 @@ class Outcome:
     @property
     def success(self) -> bool:
         return self.ending is Ending.ANSWERED
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.ending is Ending.WAITING
 
 
 class TurnEnded(Exception):

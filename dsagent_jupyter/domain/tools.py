@@ -11,6 +11,9 @@ from .plan import Plan
 
 RUN_CELL = "run_cell"
 UPDATE_PLAN = "update_plan"
+EDIT_NOTEBOOK = "edit_notebook"
+SCRATCH = "scratch"
+"""What a scratch run is listed as, among the calls of tools."""
 
 
 class Power(Enum):
@@ -38,6 +41,10 @@ class ToolSpec:
 class ToolUse:
     name: str
     arguments: dict[str, Any]
+
+    @property
+    def shown(self) -> str:
+        return f"{self.name}({json.dumps(self.arguments, ensure_ascii=False)})"
 
 
 @dataclass(frozen=True)

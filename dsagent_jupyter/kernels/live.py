@@ -7,10 +7,23 @@ from dataclasses import replace
 from typing import Any
 
 from ..agent import briefing
-from ..agent.requests import FillFields, FindOutdated, OutlineTables, Permit, Query, Rewind, RunCode, Running
+from ..agent.requests import (
+    DigestVariables,
+    FillFields,
+    FindInputs,
+    FindOutdated,
+    OutlineTables,
+    Permit,
+    Query,
+    Rewind,
+    RunCode,
+    Running,
+    TimeCells,
+)
 from ..analysis.flow import Kind
 from ..analysis.history import Origin, Run
 from ..analysis.reader import effects_of
+from ..analysis.staleness import with_inputs
 from ..analysis.syntax import parse
 from ..domain.cells import NotebookCell
 from ..domain.events import Event
@@ -19,6 +32,7 @@ from ..domain.staleness import Stale
 from . import guard, jupyter_private, memory_watch
 from .attempt import Attempt
 from .checks import Checks
+from .digests import digests
 from .filling import fill
 from .hints import hint
 from .inspector import Inspector
@@ -120,6 +134,13 @@ class LiveKernel:
                 return [fill(expression, spec, values, history, history.steps) for expression, spec in fields]
             case FindOutdated(steps, ignores_steps):
                 return [step for step in steps if history.has_moved_on(step, ignores_steps)]
+            case FindInputs(cells, notebook):
+                history.identify(notebook)
+                return with_inputs(history, notebook, cells)
+            case TimeCells(cells):
+                return [run.seconds for cell in cells if (run := history.latest.get(cell)) and run.was_watched]
+            case DigestVariables():
+                return digests(self.variables())
             case OutlineTables(names):
                 return self._inspector.outlines({name: values[name] for name in names if name in values}, history)
 
@@ -143,7 +164,7 @@ class LiveKernel:
             except StopIteration as end:
                 return bool(end.value)
 
-        result = self.execute(request.code, timeout, wait_for, cell, request.cell, request.is_replay)
+        result = self.execute(request.code, timeout, wait_for, cell, *request.origin)
         yield from events
         return result
 
@@ -155,20 +176,25 @@ class LiveKernel:
         cell: dict[str, Any] | None = None,
         cell_id: str = "",
         is_replay: bool = False,
+        is_scratch: bool = False,
+        step: str = "",
     ) -> ExecutionResult:
         """With `cell`, the message that a notebook cell listens to, the step shows there and gets its own count."""
-        origin = Origin(cell_id, "" if is_replay else jupyter_private.cell_id(self.shell), is_replay)
-        is_cell = cell is not None and not is_replay
-        if not is_replay:
+        origin = Origin(cell_id, "" if is_replay else jupyter_private.cell_id(self.shell), is_replay, step)
+        is_shown = not (is_replay or is_scratch)
+        is_cell = cell is not None and is_shown
+        if is_shown:
             self._rewinder.settle()
         elif hasattr(self.shell, "kernel"):
             cell = jupyter_private.unheard_message(self.shell)
         attempt = Attempt(self.shell, self._namespace, self._guard, code, self._slow_work)
         unfinished = self.recorder.history.left_by_a_stop(effects_of(code).reads) if is_cell or self._continues else []
-        checking = nullcontext() if is_replay else self._checks.watching()
+        checking = self._checks.watching() if is_shown else nullcontext()
         self._in_step = True
         try:
-            result = attempt.run(timeout, permit, checking, cell, is_cell, unfinished, None if is_replay else cell_id)
+            result = attempt.run(
+                timeout, permit, checking, cell, is_cell, unfinished, None if is_replay else step or cell_id
+            )
         finally:
             self._in_step = False
         if attempt.error:
@@ -176,8 +202,14 @@ class LiveKernel:
             result = replace(result, hint=hint(attempt.error, self.variables(), names))
         if attempt.has_started:
             self._note_effects(code)
-            settle = self._let_stand if result.success or result.stopped_by else self._roll_back
-            result = settle(result, attempt, origin)
+            if is_scratch:
+                result = self._with_variables(result, code)  # While its tables are there to show their secrets.
+            stands = (result.success or result.stopped_by) and not is_scratch
+            result = (
+                self._let_stand(result, attempt, origin)
+                if stands
+                else self._roll_back(result, attempt, origin, is_scratch)
+            )
         if attempt.seen and not (result.success or result.stopped_by):
             self._checks.forget_last_step()
         return self._with_variables(result, code)
@@ -199,8 +231,10 @@ class LiveKernel:
             result = replace(result, inputs=self._new_inputs(run))
         return result
 
-    def _roll_back(self, result: ExecutionResult, attempt: Attempt, origin: Origin) -> ExecutionResult:
-        before, history, work = attempt.before, self.recorder.history, attempt.milestones.work
+    def _roll_back(
+        self, result: ExecutionResult, attempt: Attempt, origin: Origin, is_scratch: bool
+    ) -> ExecutionResult:
+        before, history, work = attempt.before, self.recorder.history, None if is_scratch else attempt.milestones.work
         finished, was_interrupted = attempt.milestones.finished, isinstance(attempt.error, KeyboardInterrupt)
         verdicts = altered.by_code(before, self._bindings(), history.scope, attempt.code, finished, was_interrupted)
         before.restore(self._bindings())
@@ -213,11 +247,11 @@ class LiveKernel:
             self._guard.effects = dict.fromkeys(files.remains, "")
             work = None if files.restored else work
         sights = {name: history.sights.get(name) for name in before.unsaved}
-        run, holders = self._record(result, attempt, origin, before.compared() | verdicts)
+        run, holders = self._record(result, attempt, origin, before.compared() | verdicts, is_rolled_back=True)
         run.altered = frozenset({*filter(verdicts.get, verdicts), *altered.by_sight(sights, history.sights)})
         if run.altered:  # It goes back by itself, which must not cost the turn's other steps their undo.
             work = None
-        elif not origin.is_replay:
+        elif not (origin.is_replay or is_scratch):
             self._undo_log.add_step(run, before, self._namespace.values, holders)
         if work:
             self._keep(work)
@@ -232,7 +266,12 @@ class LiveKernel:
         )
 
     def _record(
-        self, result: ExecutionResult, attempt: Attempt, origin: Origin, compared: dict[str, bool]
+        self,
+        result: ExecutionResult,
+        attempt: Attempt,
+        origin: Origin,
+        compared: dict[str, bool],
+        is_rolled_back: bool = False,
     ) -> tuple[Run, Mapping[str, set[str]]]:
         """The run, and the other names that held each of its variables' objects."""
         run, execution = self.recorder.after_step(
@@ -240,8 +279,8 @@ class LiveKernel:
             compared,
             origin=origin,
             failed=not result.success,
-            is_rolled_back=not (result.success or result.stopped_by),
-            finished=result.finished_code if result.stopped_by else None,
+            is_rolled_back=is_rolled_back,
+            finished=result.finished_code if result.stopped_by and not is_rolled_back else None,
             seconds=attempt.seconds,
             effects=self._guard.effects,
         )
@@ -249,6 +288,7 @@ class LiveKernel:
         if not origin.is_replay:
             self._told += self._told == run.number
             self._may_be_stale |= bool(run.unfinished)
+        if not (origin.is_replay or (is_rolled_back and origin.step)):
             self.recorder.history.steps[run.cell] = run
         return run, execution.former_shares
 

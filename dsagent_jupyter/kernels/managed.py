@@ -15,10 +15,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..agent.requests import FillFields, GoBack, Permit, Query, Rewind, RunCode, Running, T
+from ..agent.requests import DigestVariables, FillFields, GoBack, Permit, Query, Rewind, RunCode, Running, T
 from ..domain.answering.receipt import Filled
 from ..domain.cells import NotebookCell
-from ..domain.execution import ExecutionResult, KernelState, Outline, variables_from_json
+from ..domain.execution import Digest, ExecutionResult, KernelState, Outline, variables_from_json
 from ..domain.staleness import Stale
 from ..domain.way_back import Undone, WayBack
 from ..errors import AgentError
@@ -102,7 +102,8 @@ class ManagedKernel:
         reply = self._call("query", request)
         if isinstance(request, FillFields):
             return [Filled(**fields) for fields in reply]
-        return {name: Outline(**fields) for name, fields in reply.items()} if isinstance(reply, dict) else reply
+        kind = Digest if isinstance(request, DigestVariables) else Outline
+        return {name: kind(**fields) for name, fields in reply.items()} if isinstance(reply, dict) else reply
 
     def begin_stage(self) -> None:
         self._call("begin_stage")
@@ -126,7 +127,7 @@ class ManagedKernel:
 
     def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         self._timeout = timeout
-        self._send("run", timeout and timeout + GRACE_SECONDS, request.code, timeout, request.cell, request.is_replay)
+        self._send("run", timeout and timeout + GRACE_SECONDS, request.code, timeout, *request.origin)
         while isinstance(result := self._result(), str):
             self._client.input(PERMITTED if (yield from permit(result)) else "")
         return result

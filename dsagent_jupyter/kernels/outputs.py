@@ -84,9 +84,7 @@ class OutputLog:
         return encodable("\n".join(part for part in parts if part))
 
     def images(self) -> tuple[str, ...]:
-        bundles = [output.get("data", {}) for output in self.outputs]
-        encoded = [bundle[kind] for bundle in bundles for kind in _IMAGE_TYPES if kind in bundle]
-        return tuple(uri for image in encoded[-MAX_IMAGES:] if (uri := scaled_image(image)))
+        return images_in([output.get("data", {}) for output in self.outputs])
 
     @staticmethod
     def _is_progress(text: str) -> bool:
@@ -112,6 +110,11 @@ class OutputLog:
 
 def json_ready(data: dict[str, Any]) -> dict[str, Any]:
     return {kind: base64.b64encode(v).decode() if isinstance(v, bytes) else v for kind, v in data.items()}
+
+
+def images_in(bundles: Sequence[dict[str, Any]]) -> tuple[str, ...]:
+    encoded = [bundle[kind] for bundle in bundles for kind in _IMAGE_TYPES if kind in bundle]
+    return tuple(uri for image in encoded[-MAX_IMAGES:] if (uri := scaled_image(image)))
 
 
 def scaled_image(encoded: str) -> str | None:

@@ -11,26 +11,30 @@ from ..agent.requests import (
     BeginDetour,
     BeginStage,
     CallTools,
-    EditCell,
+    DigestVariables,
     EndDetour,
     FileTime,
     FillFields,
+    FindInputs,
     FindOutdated,
     FindPlots,
     FindStale,
     FindWayBack,
     GoBack,
     GoForward,
+    InFreshKernel,
     Inspect,
     ListCells,
     ListScreen,
     ListTools,
+    MakeChange,
     Observe,
     OutlineTables,
     Permit,
     Query,
     ReadCells,
     ReadFile,
+    ReadSource,
     ReadStep,
     ReadText,
     ReadVariable,
@@ -40,10 +44,12 @@ from ..agent.requests import (
     Running,
     Steps,
     T,
+    TimeCells,
     relay,
 )
 from ..domain.approvals import Decision, Gate
-from ..domain.cells import CellChange, NotebookCell
+from ..domain.cells import NotebookCell
+from ..domain.edits import Change
 from ..domain.events import Event, EventType
 from ..domain.execution import KernelState
 from ..domain.messages import Reply
@@ -53,7 +59,9 @@ from ..errors import AgentError
 from ..kernels import interrupts
 from ..kernels.state.recorder import Recorder
 from ..trust.fields import StreamMask
+from .fresh_kernel import managed_kernel
 from .outside_tools.toolbox import Toolbox
+from .project import Project
 
 
 class Kernel(Protocol):
@@ -91,7 +99,7 @@ class LocalKernel(Protocol):
 class Notebook(Protocol):
     def cells(self) -> tuple[NotebookCell, ...] | None: ...
 
-    def read(self, ids: tuple[str, ...]) -> tuple[NotebookCell, ...]: ...
+    def read(self, ids: tuple[str, ...], with_plots: bool = False) -> tuple[NotebookCell, ...]: ...
 
 
 @runtime_checkable
@@ -102,10 +110,10 @@ class OpenNotebook(Notebook, Protocol):
 
     def screen(self) -> tuple[NotebookCell, ...] | None: ...
 
-    def edit(self, change: CellChange) -> bool | None: ...
+    def make(self, change: Change) -> Change | bool | None: ...
 
 
-_PUTS_THINGS_BACK = (GoForward, EndDetour, EditCell)
+_PUTS_THINGS_BACK = (GoForward, EndDetour, MakeChange)
 Human = Callable[[Gate], Decision | None]
 
 
@@ -118,6 +126,7 @@ class Driver:
     human: Human | None
     timeout: float | None
     notebook: Notebook | None
+    project: Project
 
     def drive(self, steps: Steps[T]) -> Generator[Event, None, T]:
         return relay(steps, self._handle)
@@ -140,7 +149,7 @@ class Driver:
             case AskModel():
                 return (yield from self.ask_model(request))
             case RunCode():
-                notebook = None if request.is_replay else self.notebook
+                notebook = None if request.is_replay or request.is_scratch else self.notebook
                 runner = notebook if isinstance(notebook, OpenNotebook) else self.kernel
                 return (yield from runner.run(request, self.timeout, lambda risk: self.drive(request.permit(risk))))
             case Observe(prompt, budget):
@@ -151,7 +160,7 @@ class Driver:
                 return self.kernel.begin_stage()
             case FindWayBack() | GoBack() | GoForward() | BeginDetour() | EndDetour():
                 return self.kernel.rewind(request)
-            case FillFields() | FindOutdated() | OutlineTables():
+            case FillFields() | FindOutdated() | OutlineTables() | FindInputs() | TimeCells() | DigestVariables():
                 return self.kernel.query(request)
             case FindStale(cells):
                 return self.kernel.stale(cells)
@@ -169,10 +178,20 @@ class Driver:
                 return (yield from self.toolbox.call(request, self.timeout))
             case ListCells() if self.notebook:
                 return self.notebook.cells()
-            case ReadCells(ids) if self.notebook:
-                return self.notebook.read(ids)
-            case EditCell(change) if isinstance(self.notebook, OpenNotebook):
-                return self.notebook.edit(change)
+            case ReadCells(ids, with_plots) if self.notebook:
+                return self.notebook.read(ids, with_plots)
+            case ReadSource(path):
+                return self.project.source(path)
+            case MakeChange(change) if change.op == "file":
+                return self.project.change(change)
+            case MakeChange(change) if isinstance(self.notebook, OpenNotebook):
+                return self.notebook.make(change)
+            case InFreshKernel(steps):
+                return (yield from self._in_fresh_kernel(steps))
+
+    def _in_fresh_kernel(self, steps: Steps[T]) -> Generator[Event, None, T]:
+        with closing(managed_kernel(self.project.folder, PYTHONHASHSEED="0")) as kernel:
+            return (yield from replace(self, kernel=kernel, human=None, notebook=None).drive(steps))
 
 
 def without_fields(asking: Generator[Event, None, Reply]) -> Generator[Event, None, Reply]:

@@ -44,7 +44,7 @@ class FileLink:
             for index, cell in enumerate(cells)
         )
 
-    def read(self, ids: tuple[str, ...]) -> tuple[NotebookCell, ...]:
+    def read(self, ids: tuple[str, ...], with_plots: bool = False) -> tuple[NotebookCell, ...]:
         return tuple(cell for cell in self.cells() or () if cell.id in ids)
 
 

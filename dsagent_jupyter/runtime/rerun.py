@@ -1,15 +1,14 @@
 """Runs a conversation's code again with no model: to rebuild its variables, or to see whether it reproduces."""
 
 import difflib
-import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from ..agent import rerun
 from ..agent.gates import pass_gate
 from ..agent.requests import FillFields, OutlineTables, ReadCells, Steps
 from ..analysis import slices
+from ..analysis.comparison import ADDRESS
 from ..analysis.reader import effects_of
 from ..data.inputs import differences
 from ..domain.answering.receipt import Filled
@@ -20,9 +19,8 @@ from ..domain.plain import plain
 from ..domain.text import clip, counted, listed, one_line
 from ..domain.transcript import SHOWN_OUTPUT
 from ..domain.transcript.entries import AnswerEntry, CellEntry, StepEntry
-from ..kernels.managed import ManagedKernel
-from ..models.providers import OWN_KEY, PROVIDERS
 from .driver import LocalKernel
+from .fresh_kernel import managed_kernel as managed_kernel
 from .reproduction import Reproduction
 from .session import Session
 
@@ -31,14 +29,6 @@ _CAUSES = {
     r"\b(now|today|time|perf_counter|uuid4|getpid)\(": "it depends on the time or the process",
 }
 _SEEDED = re.compile(r"seed\(|random_state\s*=|default_rng\(\w|seed\s*=")
-_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
-
-
-def managed_kernel(folder: Path) -> ManagedKernel:
-    ours = {OWN_KEY, "DSAGENT_TOKEN", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"}
-    withheld = ours | {name for provider in PROVIDERS.values() for name in provider.key_variables}
-    environment = {name: value for name, value in os.environ.items() if name not in withheld}
-    return ManagedKernel(folder, {**environment, "MPLBACKEND": "module://matplotlib_inline.backend_inline"})
 
 
 def missing_variables(session: Session) -> list[str]:
@@ -90,7 +80,7 @@ def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool =
             hidden = "; it relies on hidden state that no recorded cell creates" * ("NameError" in result.error)
             lines.append(f"{_whose(cell, code)} {rerun.did_not_run(cell, result)}{hidden}")
         elif then is not None:
-            then, now = (_ADDRESS.sub("0x", redact(text)) for text in (then, clip(result.output, SHOWN_OUTPUT)))
+            then, now = (ADDRESS.sub("0x", redact(text)) for text in (then, clip(result.output, SHOWN_OUTPUT)))
             matching += then.split() == now.split()
             if then.split() != now.split():
                 why = f"probably because {_cause(code_so_far)}"

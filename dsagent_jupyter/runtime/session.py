@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from ..agent import going_back, lifecycle, prompts
 from ..agent.context import Window
 from ..agent.conversation import Conversation
+from ..agent.inbox import Inbox
 from ..agent.loop import Turn
 from ..agent.replacement import Replacement
 from ..agent.requests import AskModel, Steps, T
@@ -38,13 +39,14 @@ from .inspection import Inspection
 from .memory import ProjectMemory
 from .outside_tools.host import Host
 from .outside_tools.toolbox import Toolbox
+from .project import Project
 from .settings import Settings
 
 if TYPE_CHECKING:
     from ..models.model import Model
 
 # A step may kill the kernel, so the conversation is saved before each. Its result is saved while the model thinks.
-_SAVE_AT = {EventType.CODE_EXECUTING, EventType.AGENT_FINISHED}
+_SAVE_AT = {EventType.CODE_EXECUTING, EventType.TOOL_CALLED, EventType.AGENT_FINISHED}
 
 
 class Session:
@@ -64,6 +66,7 @@ class Session:
         """Those to use, if not all of `mcp_config`."""
         self.files = DataFiles()
         self.memory: ProjectMemory | None = None
+        self.inbox = Inbox()
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
         self.gateway = Gateway(lambda: self._more_secrets)
@@ -94,6 +97,10 @@ class Session:
     def _more_secrets(self) -> dict[str, str]:
         return self.toolbox.variables | self.kernel.secrets()
 
+    @property
+    def project(self) -> Project:
+        return Project(self.files.folder)
+
     def redaction(self) -> Callable[[str], str]:
         return credentials.redaction(self._more_secrets)
 
@@ -115,6 +122,8 @@ class Session:
         self.chosen.pop(name, None)
         self.chosen |= {} if is_cleared else {name: value}
         self.conversation.settings = kept | self._to_keep()
+        if name == "hitl":
+            self.inbox.hitl = self.settings().hitl
 
     def _to_keep(self) -> dict[str, str]:
         return {name: value for name, value in self.chosen.items() if name in settings.KEPT}
@@ -158,7 +167,7 @@ class Session:
 
     def undo(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
         """Take back these turns' variables and their changes to the user's cells."""
-        steps = [step for turn in turns for step in turn.steps]
+        steps = [step for turn in turns for step in (*turn.steps, *turn.inserted)]
         undone = yield from going_back.go_back(steps, allow_risky=False, keeps_later_cells=True)
         _, remains = yield from going_back.revert([change for turn in turns for change in turn.changes])
         undone = replace(undone, remains=(*undone.remains, *remains))
@@ -228,6 +237,9 @@ class Session:
             task,
             prompt=encodable(task.prompt),
             hitl=chosen.hitl,
+            inbox=self.inbox,
+            is_attended=confirms and human is not None,
+            surroundings=self.project.surroundings(min(model.window.tokens for model in models.values()) // 2),
             max_rounds=chosen.max_rounds,
             max_cost=chosen.max_cost,
             shares_values=chosen.share == "samples",
@@ -256,6 +268,8 @@ class Session:
             images=task.images,
             out=task.out,
             about=task.about,
+            pointed=task.pointed,
+            is_tidy=task.is_tidy,
         )
         steps = lifecycle.run(worker, opening, self._settle(replacement) if replacement else None)
         return self._recorded(request, self._driver(models, chosen, human, notebook).drive(steps), endpoints, views)
@@ -295,6 +309,7 @@ class Session:
             human,
             chosen.timeout,
             notebook,
+            self.project,
         )
 
     def _open_for_revision(self, turns: Sequence[PastTurn]) -> None:
@@ -319,6 +334,7 @@ class Session:
                 view(update)
 
         self.kernel.begin_turn(request.continues)
+        self.inbox.open()
         self.transcript.entries += [request, *self._ground]
         self._ground, is_saved = [], False
         try:
@@ -334,6 +350,7 @@ class Session:
                         yield notice
                 yield event
         finally:
+            self.inbox.close()
             events.close()
             if self.transcript.close_broken_turn("This turn was cut short; ask to continue."):
                 self.conversation.close_open_calls()

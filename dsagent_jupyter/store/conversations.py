@@ -217,7 +217,7 @@ def _turns(bodies: Iterator[dict[str, Any]]) -> Iterator[tuple[RequestEntry, lis
 
 
 def _is_answered(turn: list[Entry]) -> bool:
-    return any(isinstance(entry, EndEntry) and entry.status == Ending.ANSWERED for entry in turn)
+    return any(isinstance(entry, EndEntry) and entry.status in (Ending.ANSWERED, Ending.WAITING) for entry in turn)
 
 
 def _is_answered_later(turns: Iterator[tuple[RequestEntry, list[Entry]]]) -> bool:

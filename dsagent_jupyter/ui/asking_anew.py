@@ -26,10 +26,12 @@ def replacement_for(
     if says_go_on(task.prompt) and turns and turns[0].request.continues:  # Only what "continue" did is done anew.
         parts = list(takewhile(lambda turn: turn.request.continues, turns))[::-1]
         first = with_earlier_parts(entries, parts[0].request.id)[0]
-        return Replacement(parts, [cell for part in parts for cell in part.cells], "", first.request.text)
+        return Replacement(
+            parts, [cell for part in parts for cell in (*part.cells, *part.steps)], "", first.request.text
+        )
     has_run = cell and any(run.origin.host == cell for run in history.latest.values())
     if not (turns or on_screen or has_run):
         return None
     is_same_request = bool(turns) and turns[0].request.text == task.prompt
-    cells = [*on_screen, *(cell for turn in turns for cell in turn.cells)]
+    cells = [*on_screen, *(cell for turn in turns for cell in (*turn.cells, *turn.steps))]
     return Replacement(turns[::-1], cells, cell, is_same_request=is_same_request)

@@ -22,10 +22,12 @@ class Audience:
     inline: InlineView | None
     panel: PanelView | None
     link: NotebookLink | None
+    box: View | None = None
+    """Where there is no panel to type in during a turn."""
 
     @property
     def views(self) -> list[View]:
-        return [view for view in (self.panel, self.inline, self.link) if view]
+        return [view for view in (self.panel, self.inline, self.link, self.box) if view]
 
     @property
     def human(self) -> Human | None:
@@ -35,7 +37,7 @@ class Audience:
         """Ask in the cell and in the panel at once; the first answer settles both."""
         inline, panel = self.inline, self.panel
         if self.link:
-            self.link.reveal(gate.cell)
+            self.link.reveal(next((c.cell for c in gate.changes if c.op not in ("insert", "file")), ""))
         if inline and not inline.frontend.widgets:
             inline.clear_status()
             return gate_prompt.ask(gate)

@@ -5,10 +5,11 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..agent.task import Task
+from ..domain.cells import label
 from ..domain.outcome import Outcome
 from ..domain.transcript.entries import RequestEntry
 from ..domain.transcript.turns import undoable
@@ -20,6 +21,7 @@ from ..notebook import marks
 from ..runtime.memory import ProjectMemory
 from ..runtime.session import Session
 from ..runtime.settings import Settings
+from ..runtime.side_question import SideQuestion
 from ..store.conversations import Record
 from ..store.database import StoreError
 from ..store.place import Place
@@ -48,6 +50,16 @@ class NotebookConversation:
     panel: PanelView | None
     link: NotebookLink | None = None
     """The last that wrote cells."""
+    answered_aside: dict[str, SideQuestion] = field(default_factory=dict)
+
+    def take_in_side_questions(self) -> None:
+        """On the main thread, and not in the middle of a turn."""
+        for key in list(self.answered_aside):
+            self.answered_aside.pop(key).join_main()
+            self.session.save()
+            if self.panel:
+                del self.panel.side[key]
+                self.panel.redraw()
 
 
 class NotebookAgent:
@@ -88,6 +100,10 @@ class NotebookAgent:
             if here.panel:
                 here.panel.send_all()
 
+    def take_in_side_questions(self) -> None:
+        for here in list(self._conversations.values()) if self.busy_with is None else ():
+            here.take_in_side_questions()
+
     def link(self) -> NotebookLink | None:
         """To the notebook that the running cell is in, if it has the extension."""
         caller = caller_of_cell(self.shell)
@@ -121,7 +137,7 @@ class NotebookAgent:
 
     def ask(self, task: Task, request: RequestCell | None, again: bool, key: str | None = None, **flags: Any) -> None:
         outcome = self.run_turn(task, request, flags, again, key=key)
-        if not outcome.success:
+        if not (outcome.success or outcome.is_waiting):
             raise AgentError(outcome.problem)
 
     def run_turn(
@@ -137,6 +153,7 @@ class NotebookAgent:
         """`instead_of` is an earlier request that has no cell in this notebook."""
         caller, session = caller_of_cell(self.shell), self.session
         fields = caller.fields if caller else {}
+        self.take_in_side_questions()
         settings = session.settings_for(task.prompt, flags)
         session.prepare(settings, task)
         cell = request["id"] if request else jupyter_private.cell_id(self.shell)
@@ -146,6 +163,11 @@ class NotebookAgent:
         replaces = [cell for cell in fields.get("replaces", ()) if replacement and cell in replacement.cells]
         asked_in = RequestEntry(cell=cell or None, notebook=caller.place.notebook if caller else "", key=key)
         with self.attending(settings, shows_inline, request, replaces) as audience:
+            if task.pointed and audience.link:
+                labels = {cell.id: label(cell.source) for cell in audience.link.screen() or ()}
+                task = replace(
+                    task, pointed=tuple(replace(p, label=labels[p.cell]) for p in task.pointed if p.cell in labels)
+                )
             if replacement:
                 replacement.is_in_batch = self.is_in_batch()
             events = session.turn(
@@ -183,12 +205,17 @@ class NotebookAgent:
         audience = Audience(self.shell, where.attended, None, here.panel, None)
         with interrupts.deferred(), jupyter_private.without_comm_warnings(), ExitStack() as cleanup:
             self.busy_with = jupyter_private.current_request(self.shell)
+            cleanup.callback(self.take_in_side_questions)
             cleanup.callback(setattr, self, "busy_with", None)
             if here.panel:
                 here.panel.start()
                 cleanup.callback(here.panel.finish)
             if shows_inline:
                 audience.inline = cleanup.enter_context(closing(InlineView(where, shows_steps=caller is None)))
+            if audience.inline and where.widgets and where.attended and not caller:
+                from .widgets.steer_box import SteerBox
+
+                audience.box = cleanup.enter_context(closing(SteerBox(self.shell, here.session.inbox, audience.inline)))
             if caller:
                 audience.link = NotebookLink(self.bridge, self.kernel, here.session, caller, request, replaces)
                 here.link = audience.link if request else here.link

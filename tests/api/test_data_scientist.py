@@ -207,7 +207,7 @@ def test_cleanup_leaves_what_others_put_into_the_folder_or_changed(model):
         "import os; os.makedirs('out/deep'); [open(name, 'w').close() for name in ('out/a', 'out/deep/b', 'edited')]"
     )
     held = Held(say("Done."))
-    model.script(run(f"{write}; open('data.csv', 'w').write('x'); 1 / 0"), held, say("Hello."))
+    model.script(run(f"{write}; open('data.csv', 'w').write('x')"), held, say("Hello."))
 
     async def main():
         async with DataScientist("claude_code", auto_cleanup=True, allow_risky=True) as ds:

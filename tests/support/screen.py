@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from dsagent_jupyter.ui.panel.protocol import COMM_ID, PROTOCOL, REQUEST_TYPE, REVISION, SERVE_PANEL
 
@@ -17,13 +17,18 @@ class Cell:
     request: str = ""
     written: str | None = None
     """Its source as the agent left it; None once it is the user's."""
+    count: int | None = None
+    bundles: tuple = ()
 
 
 class Screen:
     def __init__(self, kernel, *sources):
         self.kernel, self.id = kernel, uuid.uuid4().hex
         self.cells = [Cell(uuid.uuid4().hex, source) for source in sources]
-        self.gates, self.decision = [], "approve"
+        self.gates, self.decision, self.declined = [], "approve", ()
+        self.last_gate, self.panel, self.entries, self.answers = None, None, {}, {}
+        self.at_gate = self.meanwhile = lambda: None
+        """What the user does before deciding, and whenever the panel is redrawn."""
         self._batch = ()
 
     @property
@@ -75,6 +80,13 @@ class Screen:
     def value(self, expression):
         return self._execute(f"print(repr({expression}))", {}, silent=True)[1].strip()
 
+    def control(self, op, **fields):
+        """Its answer arrives in `answers`."""
+        self._send(self._signature() | {"op": op, "call": op, **fields})
+
+    def notes(self):
+        return [entry["text"] for entry in self.entries.values() if entry["kind"] == "note"]
+
     def stale_reasons(self):
         return self._call("stale", cells=self._described(), wants_order=False)["reasons"]
 
@@ -110,7 +122,7 @@ class Screen:
         client.control_channel.send(client.session.msg(REQUEST_TYPE, content))
 
     def _call(self, op, **fields):
-        self._send(self._signature() | {"op": op, "call": op, **fields})
+        self.control(op, **fields)
         while (data := self.kernel.client.get_iopub_msg(timeout=30)["content"].get("data", {})).get("call") != op:
             pass
         return data["answer"]
@@ -133,11 +145,19 @@ class Screen:
                 output += content["text"]
 
     def _hear(self, data):
-        if data["op"] == "panel" and (gate := data["gate"]):
+        if data["op"] == "answer":
+            self.answers[data["call"]] = data["answer"]
+        if data["op"] == "panel":
+            self.panel = data
+            self.entries |= {entry["position"]: entry for entry in data["entries"]}
+            self.meanwhile()
+        if data["op"] == "panel" and (gate := data["gate"]) and gate != self.last_gate:
             self.gates.append(gate["question"])
+            self.last_gate = gate
+            self.at_gate()
             action, _, text = self.decision.partition(" ")
             decision = {"op": "decide", "call": "", "gate": gate["id"], "action": action, "text": text}
-            self._send(self._signature() | decision)
+            self._send(self._signature() | decision | {"declined": self.declined})
         answer = self._perform(data) or {}
         if data.get("reply_to"):
             self._send({"reply_to": data["reply_to"], **answer})
@@ -145,6 +165,7 @@ class Screen:
     def _described(self):
         return [
             {"id": c.id, "kind": c.kind, "source": c.source, "is_request": c.role == "request", "output": c.output}
+            | {"count": c.count, "bundles": c.bundles}
             for c in self.cells
         ]
 
@@ -158,10 +179,25 @@ class Screen:
                 if applied := bool((cell := self.cell(cell_id)) and cell.source == before):
                     cell.source = after
                 return {"applied": applied}
+            case {"op": "delete", "id": cell_id, "before": before}:
+                if applied := bool((cell := self.cell(cell_id)) and cell.source == before):
+                    self.cells.remove(cell)
+                return {"applied": applied, "saved": asdict(cell) if applied else None}
+            case {"op": "insert" | "move", "id": cell_id, "below": below}:
+                if (below and not self.cell(below)) or (data["op"] == "move") != bool(cell := self.cell(cell_id)):
+                    return {"applied": False}
+                cell = cell or Cell(**data["saved"] or {"id": cell_id, "source": data["source"], "kind": data["kind"]})
+                self.cells = [other for other in self.cells if other is not cell]
+                self.cells.insert(self.cells.index(self.cell(below)) + 1 if below else 0, cell)
+                return {"applied": True}
+            case {"op": "put", "cell": {"role": "run"} as put}:
+                self.cell(put["id"]).output = "".join(output.get("text", "") for output in put.get("outputs", ()))
             case {"op": "begin", "request": request, "replaces": replaces}:
                 self.cells = [cell for cell in self.cells if cell.id not in replaces]
                 if not self.cell(request["id"]):
-                    self.cells.append(Cell(request["id"], request["source"], request["kind"]))
+                    above = self.cell(request.get("after"))
+                    place = self.cells.index(above) + 1 if above else len(self.cells)
+                    self.cells.insert(place, Cell(request["id"], request["source"], request["kind"]))
                 (cell := self.cell(request["id"])).role = "request"
                 if "mark" in request:
                     line, _, rest = cell.source.partition("\n")

@@ -137,7 +137,10 @@ def test_regenerate_that_writes_nothing_changes_nothing(notebook, model, after_r
 
 def test_undo_takes_back_accepted_changes_unless_the_user_has_edited_them(kernel, model):
     notebook = Screen(kernel, "a = 1", "b = 1")
-    edits = [call("edit_cell", {"cell": cell.id, "old": "1", "new": "2"}) for cell in notebook.cells]
+    edits = [
+        call("edit_notebook", {"changes": [{"op": "replace", "cell": cell.id, "old": "1", "new": "2"}]})
+        for cell in notebook.cells
+    ]
     model.script(*edits, say("Changed."))
     notebook.ask("Change them.")
     notebook.set_source(1, "b = 3")

@@ -28,6 +28,7 @@ class ToolContext:
         self.findings = task.findings
         self.markdown_files: dict[str, None] = {}
         self.timeouts = 0
+        self.has_edited = False
         self.notes: list[str] = []
         """What the user said at the gates, for the model."""
         self.afterwards: list[Steps[None]] = []

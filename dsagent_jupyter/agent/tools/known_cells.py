@@ -13,13 +13,13 @@ class KnownCells:
         self.sharing = sharing
         self.cells: tuple[NotebookCell, ...] = ()
 
-    def catch_up(self, budget: int) -> Steps[str]:
+    def catch_up(self, budget: int, is_whole: bool = False) -> Steps[str]:
         """What the model has not heard yet."""
         cells: tuple[NotebookCell, ...] | None = yield ListCells()
         if cells is None:
             return ""
         known = self.conversation.cells
-        news = notebook_news.news(cells, known, budget, self.sharing.cell)
+        news = notebook_news.news(cells, known, budget, self.sharing.cell, is_whole)
         self.cells, now = cells, {cell.id: seen(cell.source) for cell in cells}
         if known is None or list(now.items()) != list(known.items()):
             self.conversation.cells = now  # Only when it differs: the store writes whatever is a new object.

@@ -32,7 +32,7 @@ def together(handlers: Sequence[Steps[ToolResult]], most_at_once: int) -> Steps[
         reached.append((yield from _until_it_calls(handler, None)))
     uses = tuple(use for point in reached if isinstance(point, CallTools) for use in point.uses)
     for use in uses:
-        yield Event(EventType.TOOL_CALLED, use.name, code=_shown(use), call=use)
+        yield Event(EventType.TOOL_CALLED, use.name, code=use.shown, call=use)
     answers = iter((yield CallTools(uses, most_at_once)) if uses else ())
     results = []
     for handler, point in zip(handlers, reached, strict=True):
@@ -56,10 +56,10 @@ def _call(spec: ToolSpec, risk_of: RiskOf | None, context: ToolContext, argument
     use = ToolUse(spec.name, arguments)
     if spec.power is not Power.READS:
         gate = Gate(GateKind.CODE, json.dumps(arguments, ensure_ascii=False), tool=spec.name)
-        if (text := (yield from context.approved(gate, _shown(use)))) is None:
+        if (text := (yield from context.approved(gate, use.shown))) is None:
             return NOT_RUN
         use = ToolUse(spec.name, json.loads(text))
-    risks = RiskGate(_shown(use), context.task.allow_risky)
+    risks = RiskGate(use.shown, context.task.allow_risky)
     if risk_of and (risk := risk_of(use.arguments)) and not (yield from risks.permit(risk)):
         if risks.ending:
             raise risks.ending
@@ -67,14 +67,10 @@ def _call(spec: ToolSpec, risk_of: RiskOf | None, context: ToolContext, argument
         return replace(NOT_RUN, text=prompts.REFUSED.format(risk=risk))
     result: ToolResult = (yield CallTools((use,)))[0]
     output = clip(result.text, context.window.output_characters)
-    yield Event(EventType.TOOL_FINISHED, output, code=_shown(use), error=output if result.failed else None, call=use)
+    yield Event(EventType.TOOL_FINISHED, output, code=use.shown, error=output if result.failed else None, call=use)
     if result.failed:
-        context.afterwards.append(context.error_gate(_shown(use), output))
+        context.afterwards.append(context.error_gate(use.shown, output))
     else:
         context.evidence.append(Evidence(output))
     told = context.sharing.output(output) if result.is_data else output
     return ToolResult(told, result.failed, note=prompts.TOOL_FAILED * result.failed)
-
-
-def _shown(use: ToolUse) -> str:
-    return f"{use.name}({json.dumps(use.arguments, ensure_ascii=False)})"

@@ -25,6 +25,8 @@ class Answer:
     """The model's own part of `text`. What we add for the user may hold values that the model must not see."""
     is_ours: bool = False
     """No model wrote it."""
+    is_question: bool = False
+    """The work is not done, and waits for the user's reply to this."""
     plots: dict[str, str] = field(default_factory=dict)
     """The image that each of its image targets stands for."""
 

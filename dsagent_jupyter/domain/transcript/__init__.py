@@ -115,9 +115,8 @@ class Transcript:
             case EventType.HITL_FEEDBACK_RECEIVED:
                 return self._add(NoteEntry(f"Your feedback: {event.message}", "" if event.is_aside else "feedback"))
             case EventType.CODE_EXECUTING if event.code:
-                return self._add(
-                    StepEntry(event.code, id=event.step, is_edited=bool(event.is_edited), remark=self._remark())
-                )
+                step = StepEntry(event.code, id=event.step, is_edited=bool(event.is_edited), cell=event.cell)
+                return self._add(step if event.cell else replace(step, remark=self._remark()))
             case EventType.CODE_SUCCESS | EventType.CODE_FAILED if event.result:
                 return [self.revise(with_result(self._last(StepEntry), event.result))]
             case EventType.USER_CELL_SEEN if (cell := event.user_cell) and not cell.error:
@@ -126,7 +125,11 @@ class Transcript:
                 status: Any = "failed" if event.error else "ok"
                 return self._add(ToolEntry(event.code, status, name=event.call.name, output=event.message))
             case EventType.CELL_CHANGED if change := event.change:
-                return self._add(ChangeEntry(change.diff, cell=change.cell, before=change.before, after=change.after))
+                return self._add(ChangeEntry.of(change))
+            case EventType.CELLS_OUTDATED:
+                return self._add(NoteEntry(event.message, "stale"))
+            case EventType.STEERED:
+                return self._add(NoteEntry(event.message, "steer"))
             case EventType.ANSWER_REJECTED:
                 return [self.revise(NoteEntry(f"Sent back: {event.message}.", id=self._last(WordsEntry).id))]
             case EventType.HITL_AWAITING_ANSWER_APPROVAL if event.answer:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..events import Event, EventType
+from ..tools import SCRATCH
 
 
 @dataclass(frozen=True)
@@ -27,4 +28,6 @@ class Activity:
                 return Activity("waiting", event.message, event.share_done)
             case EventType.CODE_EXECUTING:
                 return Activity("working", "Running")
+            case EventType.TOOL_CALLED if event.call and event.call.name == SCRATCH:
+                return Activity("working", "Looking at the data")
         return None

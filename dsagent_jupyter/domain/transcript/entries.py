@@ -9,6 +9,8 @@ from ..answering.answer_cell import answer_code
 from ..answering.markdown import quoted, safe_answer
 from ..answering.receipt import Receipt
 from ..board import Board
+from ..cells import Pointer
+from ..edits import TOP, Change, Op
 from ..execution import CellRun, Outline
 from ..findings import Finding
 from ..messages import Usage
@@ -36,6 +38,8 @@ class RequestEntry(Entry):
     out: str | None = None
     about: CellRun | None = None
     """The user's cell that it is to fix or explain."""
+    pointed: tuple[Pointer, ...] = ()
+    is_tidy: bool = False
     cell: str | None = None
     """The cell that holds it."""
     notebook: str = ""
@@ -114,7 +118,7 @@ class AnswerEntry(Entry):
 @dataclass(frozen=True)
 class NoteEntry(Entry):
     kind = "note"
-    status: Literal["", "feedback"] = ""
+    status: Literal["", "feedback", "steer", "stale"] = ""
 
 
 @dataclass(frozen=True)
@@ -158,6 +162,8 @@ class StepEntry(Entry):
     findings: tuple[Finding, ...] = ()
     sound: tuple[str, ...] = ()
     inputs: dict[str, Outline] = field(default_factory=dict)
+    cell: str = ""
+    """It is a run of this cell, and gets none of its own."""
 
     @property
     def plots(self) -> list[tuple[str, str]]:
@@ -177,12 +183,28 @@ class ToolEntry(Entry):
 
 @dataclass(frozen=True)
 class ChangeEntry(Entry):
-    """A change to one of the user's cells. The text is its diff."""
+    """A change to one of the user's cells or files. The text is its diff."""
 
     kind = "change"
     cell: str = ""
     before: str = ""
     after: str = ""
+    op: Op = "replace"
+    cell_kind: str = "code"
+    below: str = TOP
+    was_below: str = TOP
+    saved: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, change: Change) -> "ChangeEntry":
+        fields = dict(vars(change))
+        return cls(change.diff, cell_kind=fields.pop("kind"), **fields)
+
+    @property
+    def change(self) -> Change:
+        return Change(
+            self.cell, self.before, self.after, self.op, self.cell_kind, self.below, self.was_below, self.saved
+        )
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ def standing(entries: Sequence[Entry]) -> list[Entry]:
                 start += 1
             case RequestEntry() | StageEntry(status="") | AnswerEntry(status="") if stands:
                 ordered.append(entry)
+            case StepEntry(cell=cell) if cell:
+                ordered += [CellEntry(entry.text, "ok", entry.id, cell)] * (stands and entry.status == "ok")
             case StepEntry(status="ok") if stands:
                 ordered += [entry.remark, entry] if entry.remark else [entry]
             case StepEntry(status="stopped", finished=str(finished)) if stands:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..cells import CellChange
+from ..edits import Change
 from .entries import AnswerEntry, ChangeEntry, Entry, RequestEntry, StageEntry, StepEntry
 
 
@@ -17,18 +17,23 @@ class PastTurn:
         return [entry.id for entry in self.rest if isinstance(entry, StepEntry)]
 
     @property
+    def inserted(self) -> list[str]:
+        return [change.cell for change in self.changes if change.op == "insert"]
+
+    @property
     def cells(self) -> list[str]:
         """All that it wrote below its request."""
         remarks = [entry.remark.id for entry in self.rest if isinstance(entry, StepEntry) and entry.remark]
-        return [*(entry.id for entry in self.rest if isinstance(entry, StageEntry | StepEntry | AnswerEntry)), *remarks]
+        own = (entry for entry in self.rest if isinstance(entry, StageEntry | StepEntry | AnswerEntry))
+        return [*(entry.id for entry in own if not (isinstance(entry, StepEntry) and entry.cell)), *remarks]
 
     @property
-    def changes(self) -> list[CellChange]:
-        return [CellChange(e.cell, e.before, e.after) for e in self.rest if isinstance(e, ChangeEntry)]
+    def changes(self) -> list[Change]:
+        return [entry.change for entry in self.rest if isinstance(entry, ChangeEntry)]
 
     @property
     def has_written(self) -> bool:
-        return bool(self.cells or self.changes)
+        return bool(self.cells or self.changes or self.steps)
 
 
 def latest_first(entries: Sequence[Entry]) -> Iterator[PastTurn]:
@@ -43,11 +48,11 @@ def with_earlier_parts(entries: Sequence[Entry], request_id: str) -> list[PastTu
     """That turn and those that it went on from, in order. What was taken back in between is left out."""
     parts: list[PastTurn] = []
     for turn in latest_first(entries):
-        if turn.request.id == request_id or (
-            parts and not turn.request.status and turn.request.workflow >= parts[-1].request.workflow
-        ):
+        request = turn.request
+        is_part = parts and not (request.status or request.ask) and request.workflow >= parts[-1].request.workflow
+        if request.id == request_id or is_part:
             parts.insert(0, turn)
-            if not turn.request.continues:
+            if not request.continues:
                 break
     return parts
 

@@ -73,7 +73,7 @@ class Rewinder:
         for name in way.unbind:
             values.pop(name, None)
         _put_back(self._recorder, versions | dict.fromkeys(way.unbind, ABSENT))
-        history.taken_back |= history.latest.keys() & way.cells
+        history.taken_back |= {run.cell for run in history.runs_of(way.cells) if history.latest.get(run.cell) is run}
 
     def _now(self, names: Collection[str]) -> "_Moment":
         self._recorder.catch_up()

@@ -59,7 +59,7 @@ class UndoLog:
         if self._keeps_parts is not None or not self.parts:
             self.parts, self._keeps_parts = [*(self.parts if self._keeps_parts else ()), _Part()], None
         part = self.parts[-1]
-        part.cells.add(run.cell)
+        part.cells.add(run.step)
         part.runs.add(run.number)
         unsaved = (checkpoint.unsaved.keys() & run.mutated) - part.bindings.keys()
         for name in run.wrote.keys() - part.lost:

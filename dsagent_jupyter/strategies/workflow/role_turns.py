@@ -8,7 +8,6 @@ from typing import Any
 from ...agent.context import Window
 from ...agent.conversation import Conversation
 from ...agent.loop import Turn
-from ...agent.memory import notes
 from ...agent.requests import Request, Steps, relay
 from ...agent.role import ModelKind, Role
 from ...agent.task import Task
@@ -48,7 +47,7 @@ class RoleTurns:
     def question(self, role: Role, conversation: Conversation, asked: str, **fields: Any) -> Turn:
         """For a role that runs no code. The conversation holds the user's request; what we ask comes last."""
         turn = self.turn(role, conversation, self.task.prompt, note=asked, notebook=None, past_work=(), **fields)
-        conversation.tell(turn.task.without_memories(notes.told(conversation.messages)).instructions)
+        conversation.tell(turn.task.without_what_was_told(conversation.messages).instructions)
         return turn
 
     def play(self, author: Author, turn: Turn) -> Steps[Answer]:

@@ -40,6 +40,7 @@ Commands:
     %agent fix               repair your last cell, if it failed
     %agent undo              take back the last turn's variables and cells
     %agent stale             list the cells whose output no longer follows from the notebook
+    %agent tidy [WISH]       reorder, merge and prune the cells, with proof of the same results
     %agent peek NAME|PATH    describe a variable or a data file
     %agent verify            re-run the conversation in a fresh kernel and compare
     %agent export PATH       write it as a notebook that runs by itself
@@ -66,6 +67,7 @@ class AgentMagics(Magics):
         self._agent: NotebookAgent | None = None
         self._lock = threading.Lock()
         jupyter_private.listen(shell, self._on_control, self._busy_with)
+        shell.events.register("post_run_cell", self._after_cell)
         shell.input_transformers_post.append(self._skip_if_void)
         shell.Completer.custom_matchers.append(self._complete)
         shell.input_transformers_post.append(_help_if_bare)
@@ -75,6 +77,7 @@ class AgentMagics(Magics):
 
     def close(self) -> None:
         self._kernel.close()
+        self.shell.events.unregister("post_run_cell", self._after_cell)
         jupyter_private.listen(self.shell, lambda _: None, lambda: None)
         self.shell.input_transformers_post.remove(self._skip_if_void)
         self.shell.Completer.custom_matchers.remove(self._complete)
@@ -134,6 +137,10 @@ class AgentMagics(Magics):
 
             serve_control(self.notebook_agent, caller)
 
+    def _after_cell(self, _: Any) -> None:
+        if self._agent:
+            self._agent.take_in_side_questions()
+
     def _busy_with(self) -> dict[str, Any] | None:
         return (self._agent.busy_with if self._agent else None) or self._kernel.running_request
 
@@ -151,7 +158,7 @@ class AgentMagics(Magics):
         if "%agent" in before_cursor:
             from .completion import complete
 
-            if found := complete(before_cursor, self._kernel.variables()):
+            if found := complete(before_cursor, self._kernel.variables(), self.shell.execution_count):
                 fragment, options = found
                 # IPython replaces its own token, which may be shorter or longer than our fragment.
                 start = len(fragment) - len(context.token)

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ...agent import prompts
-from ...agent.task import Task
+from ...agent.task import Task, tidying
 from ...data.files import describe_file
 from ...domain.text import counted, one_line
 from ...domain.transcript.entries import RequestEntry
@@ -21,6 +21,7 @@ from ...models.providers import OWN_KEY, PROVIDERS
 from ...runtime import credentials, doctor, rerun, settings
 from ...runtime.gateway import endpoint_of
 from ...runtime.model_choice import introduction
+from ...runtime.project import RULES_FILE
 from ...trust.secrets import redact
 from .. import reporting
 from ..notebook_agent import NotebookAgent
@@ -45,7 +46,8 @@ def status(agent: NotebookAgent) -> None:
     except AgentError as problem:
         print(problem)
     requests = sum(isinstance(entry, RequestEntry) for entry in session.transcript.entries)
-    print(f"This conversation: {counted(requests, 'request')} · {session.usage}\n")
+    print(f"This conversation: {counted(requests, 'request')} · {session.usage}")
+    print(f"Project rules: {', '.join(session.project.rules()) or f'none, as there is no {RULES_FILE}'}\n")
     for name in settings.PARSERS:
         source = f"  ({chosen.sources[name]})" if name in chosen.sources else ""
         print(f"{name:<13}{_shown(getattr(chosen, name))}{source}")
@@ -106,6 +108,13 @@ def fix(agent: NotebookAgent) -> None:
     agent.kernel.recorder.last_failure = None
 
 
+@acts_once
+def tidy(agent: NotebookAgent, wish: str = "") -> None:
+    if agent.link() is None:
+        raise AgentError("`%agent tidy` changes the notebook on screen, so it needs JupyterLab with the extension.")
+    agent.ask(tidying(wish), None, again=False)
+
+
 def new(agent: NotebookAgent) -> None:
     agent.session.start_over()
     agent.refresh_panels()
@@ -160,7 +169,7 @@ def sent(agent: NotebookAgent, n: str = "1") -> None:
         print("Nothing has been sent from this kernel.")
 
 
-_TAKE_A_SENTENCE = (remember, memory, forget)
+_TAKE_A_SENTENCE = (tidy, remember, memory, forget)
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__.rstrip("_"): command
     for command in (

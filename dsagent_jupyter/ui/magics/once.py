@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import wraps
 
-from ...domain.cells import CellChange
+from ...domain.edits import Change
 from ...kernels import jupyter_private
 from ..notebook_agent import NotebookAgent
 from ..panel.bridge import caller_of_cell
@@ -41,7 +41,7 @@ def _is_left_over(agent: NotebookAgent, name: str, key: tuple[str, str]) -> bool
 
 def _comment_out(agent: NotebookAgent, name: str, cell: str) -> None:
     source = jupyter_private.current_request(agent.shell)["content"]["code"]
-    change = CellChange(cell, source, re.sub(rf"(?m)^(?=%agent\s+{name}\b)", "# ", source))
+    change = Change(cell, source, re.sub(rf"(?m)^(?=%agent\s+{name}\b)", "# ", source))
     if change.after == source:
         return
     if link := agent.link():

@@ -10,6 +10,7 @@ from ...domain.text import counted, listed, one_line
 from ...errors import AgentError
 from ...notebook.file import NotebookFile
 from ...runtime import rerun
+from ...runtime.fresh_kernel import managed_kernel
 from ...runtime.reproduction import reproduction
 from ..notebook_agent import NotebookAgent
 from .once import acts_once
@@ -55,7 +56,7 @@ def verify(agent: NotebookAgent) -> None:
     code = reproduction(session, screen)
     with (
         agent.attending(settings := session.settings()) as audience,
-        closing(rerun.managed_kernel(Path.cwd())) as fresh,
+        closing(managed_kernel(Path.cwd())) as fresh,
     ):
         lines = session.perform(rerun.verify(code, session.redaction()), settings, audience.human, audience.link, fresh)
     needed = {entry.id for entry in code.needed()}

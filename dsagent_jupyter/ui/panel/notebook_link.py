@@ -2,21 +2,26 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from ...agent.requests import Permit, RunCode, Running
-from ...domain.cells import CellChange, NotebookCell
+from ...domain.cells import NotebookCell
+from ...domain.charts import described
+from ...domain.edits import TOP, Change
 from ...domain.outcome import Ending
 from ...domain.text import as_shown, commented
 from ...domain.transcript import Update
-from ...domain.transcript.entries import AnswerEntry, EndEntry, Entry, StageEntry, StepEntry
+from ...domain.transcript.entries import AnswerEntry, ChangeEntry, EndEntry, Entry, StageEntry, StepEntry
 from ...domain.transcript.turns import PastTurn, with_earlier_parts
+from ...errors import AgentError
 from ...kernels import jupyter_private
 from ...kernels.live import LiveKernel
+from ...kernels.outputs import images_in
 from ...notebook.marks import MarkState
 from ...runtime.session import Session
 from .bridge import Bridge, Caller, Message, sent_at
-from .protocol import NotebookOp, RemovedCell, RequestCell, Role, ScreenCell, WrittenCell
+from .protocol import Insert, NotebookOp, RemovedCell, RequestCell, Role, ScreenCell, WrittenCell
 
 PING_SECONDS = 3.0
 
@@ -46,8 +51,10 @@ class NotebookLink:
         self._marks: dict[str, MarkState] = {}
         self._last_seen: list[ScreenCell] = []
         self._owner = caller.client
-        self._is_current = "revision" in caller.fields
+        self._revision = caller.fields.get("revision", 1)
         self._is_away = False
+        self._is_streamed = False
+        self._has_edited = False
         self._has_begun = False
         self._is_delivered = False
         self._failed: list[StepEntry] = []
@@ -62,19 +69,42 @@ class NotebookLink:
         self._last_seen = cells = reply["content"]["cells"]
         ids = [cell["id"] for cell in cells]
         here = ids.index(self.request["id"]) if self.request and self.request["id"] in ids else len(ids)
-        return tuple(NotebookCell(c["id"], c["kind"], c["source"], abs(index - here)) for index, c in enumerate(cells))
+        return tuple(
+            NotebookCell(cell["id"], cell["kind"], cell["source"], abs(index - here), count=cell.get("count"))
+            for index, cell in enumerate(cells)
+        )
 
     def cells(self) -> tuple[NotebookCell, ...] | None:
         screen = self.screen()
         untold = {*self.replaces, *(cell["id"] for cell in self._last_seen if not _is_worth_telling(cell))}
         return screen and tuple(cell for cell in screen if cell.id not in untold)
 
-    def read(self, ids: tuple[str, ...]) -> tuple[NotebookCell, ...]:
-        reply = self._ask({"op": "read", "ids": list(ids)})
-        cells = reply["content"]["cells"] if reply else ()
-        return tuple(NotebookCell(c["id"], c["kind"], c["source"], output=as_shown(c["output"])) for c in cells)
+    def read(self, ids: tuple[str, ...], with_plots: bool = False) -> tuple[NotebookCell, ...]:
+        reply = self._ask({"op": "read", "ids": list(ids), "plots": with_plots})
+        return tuple(map(_with_output, reply["content"]["cells"] if reply else ()))
 
-    def edit(self, change: CellChange, quiet: bool = False) -> bool | None:
+    def make(self, change: Change) -> Change | bool | None:
+        if change.op == "replace":
+            return self.edit(change) and change
+        ids = [cell.id for cell in self.screen() or ()]
+        above = ids[ids.index(change.cell) - 1] if change.cell in ids[1:] else TOP
+        # A cell that comes back must not be lost with its neighbour.
+        below = TOP if change.saved and change.below not in ids else change.below
+        message: NotebookOp = {"op": "move", "id": change.cell, "below": below}
+        if change.op == "delete":
+            message = {"op": "delete", "id": change.cell, "before": change.before}
+        elif change.op == "insert":
+            message = Insert(
+                op="insert", id=change.cell, kind=change.kind, source=change.after, below=below, saved=change.saved
+            )
+        if self._revision < 3:
+            raise AgentError(f"This lab extension cannot {change.op} cells; upgrade it, and reload the page.")
+        if (reply := self._ask(message)) is None or not reply["content"]["applied"]:
+            return None if reply is None else False
+        self.session.conversation.expect_cell(change.cell, None if change.op == "delete" else change.after)
+        return replace(change, was_below=above, saved=reply["content"].get("saved"))
+
+    def edit(self, change: Change, quiet: bool = False) -> bool | None:
         reply = self._ask(
             {"op": "edit", "id": change.cell, "before": change.before, "after": change.after, "quiet": quiet}
         )
@@ -94,10 +124,14 @@ class NotebookLink:
 
     def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         step = next(entry for entry in reversed(self.session.transcript.entries) if isinstance(entry, StepEntry))
-        if step.remark and self._is_current:
+        if step.remark and self._revision > 1:
             self._put(step.remark.id, "words", step.remark.markdown)
-        listener = self._put(step.id, "step", step.text, running=True, edited=step.is_edited)
-        cast(WrittenCell, self._written[step.id])["streamed"] = listener is not None
+        if step.cell:
+            listener = self._ask(_run_of(step, running=True))
+            self._is_streamed = listener is not None
+        else:
+            listener = self._put(step.id, "step", step.text, running=True, edited=step.is_edited)
+            cast(WrittenCell, self._written[step.id])["streamed"] = listener is not None
         return self.kernel.run(request, timeout, permit, listener or jupyter_private.unheard_message(self.kernel.shell))
 
     def __call__(self, update: Update) -> None:
@@ -142,6 +176,13 @@ class NotebookLink:
 
     def _draw(self, entry: Entry) -> None:
         match entry:
+            case ChangeEntry():
+                self._has_edited = True
+            case StepEntry(cell=cell) if cell:
+                self._has_edited = True
+                if entry.status != "running":
+                    outputs = list(entry.outputs)
+                    self._tell(_run_of(entry, count=entry.count, outputs=outputs, streamed=self._is_streamed))
             case StepEntry(status="undone"):
                 self._remove_step(entry)
             case StageEntry(status="undone") | AnswerEntry(status="undone"):
@@ -159,14 +200,20 @@ class NotebookLink:
                     self._clear_failures()
                 else:
                     self._failed.append(entry)
+            case AnswerEntry() if self._has_edited and not (self._has_begun or entry.fields or self._is_in_a_cell):
+                pass  # The changed cells are the result, and the words about them stay in the panel.
             case AnswerEntry():
                 self._clear_failures()
                 self._put_answer(entry)
-            case EndEntry(status=Ending.ANSWERED):
+            case EndEntry(status=Ending.ANSWERED | Ending.WAITING):
                 transcript = self.session.transcript
                 for turn in with_earlier_parts(transcript.entries, transcript.last_turn[0].id):
                     if turn.request.cell:
                         self._mark(turn.request.cell, "done")
+
+    @property
+    def _is_in_a_cell(self) -> bool:
+        return bool(self.request and self.request["kind"] == "code")
 
     def _clear_failures(self) -> None:
         """A failed step leaves. If something of it remains, or it is the user's, it stays as a comment."""
@@ -214,7 +261,7 @@ class NotebookLink:
         cites = [
             (receipt.cell, receipt.printed) for receipt in answer.figures if receipt.cell and not receipt.expression
         ]
-        if (code := answer.code) and self._is_current:
+        if (code := answer.code) and self._revision > 1:
             self._put(answer.id, "answer", code, cites=cites, is_code=True, outputs=answer.outputs)
             self.kernel.recorder.note_as_run(answer.id, code)
         else:
@@ -261,6 +308,17 @@ class NotebookLink:
         with self._lock:
             self._is_away = reply is None and self._owner == asked
         return reply
+
+
+def _run_of(step: StepEntry, running: bool = False, **results: Any) -> NotebookOp:
+    cell = WrittenCell(id=step.cell, request="", after=[], role="run", source=step.text, running=running, fresh=False)
+    return {"op": "put", "cell": {**cell, **results}}  # type: ignore[typeddict-item]
+
+
+def _with_output(cell: dict[str, Any]) -> NotebookCell:
+    bundles = cell.get("bundles", ())
+    output = "\n".join(filter(None, (as_shown(cell["output"]), *map(described, bundles))))
+    return NotebookCell(cell["id"], cell["kind"], cell["source"], output=output, images=images_in(bundles))
 
 
 def _is_worth_telling(cell: ScreenCell) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from ...domain.approvals import Action, GateKind
 from ...domain.board import Criterion, Stage, Verdict
-from ...domain.cells import Op
+from ...domain.edits import Op
 from ...domain.plan import PlanStep
 from ...kernels.jupyter_private import channel
 from ...notebook.marks import MarkState

@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from ...agent import prompts
-from ...agent.task import Task
+from ...agent.task import Task, tidying
 from ...data.variables import describe
 from ...domain.answering.markdown import quoted
+from ...domain.cells import Pointer
 from ...domain.execution import CellRun
-from ...domain.text import as_shown
+from ...domain.text import as_shown, encodable
 from ...domain.transcript.entries import NoteEntry, RequestEntry
 from ...errors import AgentError
 from ...kernels.outputs import MAX_IMAGES, scaled_image
@@ -20,8 +21,10 @@ from ...runtime.memory import FACT, ProjectMemory
 from ...runtime.session import Session
 from .. import reporting
 from ..notebook_agent import NotebookAgent
+from .asking_aside import ask_aside
 from .bridge import Caller, caller_of_cell
 from .protocol import PROTOCOL, Conversation, Memory, RequestCell, Variable
+from .sign_in import sign_in
 
 FIX_HEADING = "Fix the cell above."
 
@@ -57,6 +60,10 @@ def serve_control(agent: NotebookAgent, caller: Caller) -> None:
     """On the control thread, so also in the middle of a turn."""
     here, fields = agent.conversation_of(caller), caller.fields
     assert here.panel
+
+    def reply(answer: Any, problem: str = "") -> None:
+        agent.bridge.tell({"op": "answer", "call": fields["call"], "answer": answer, "problem": problem}, caller.client)
+
     answer: Any = None
     problem = ""
     try:
@@ -68,9 +75,30 @@ def serve_control(agent: NotebookAgent, caller: Caller) -> None:
             case "renamed" if here.session.record.revision and agent.busy_with is None:
                 here.session.save()
             case "decide":
-                here.panel.decide(fields["gate"], fields["action"], fields["text"], fields.get("aside", ""))
-            case "set":
-                here.session.choose(fields["name"], fields["value"])
+                here.panel.decide(
+                    fields["gate"],
+                    fields["action"],
+                    fields["text"],
+                    fields.get("aside", ""),
+                    fields.get("declined", ()),
+                )
+            case "steer":
+                answer = here.session.inbox.send(fields["id"], encodable(fields["text"]))
+                here.panel.redraw()
+            case "unsteer":
+                answer = here.session.inbox.take_back(fields["id"])
+                here.panel.redraw()
+            case "ask_aside":
+                task = Task(fields["prompt"].strip(), pointed=_pointers(fields))
+                threading.Thread(target=ask_aside, args=(agent, caller, task, reply), daemon=True).start()
+                return
+            case "files":
+                answer = here.session.project.paths(fields["prefix"])
+            case "set" | "login":
+                if fields["op"] == "set":
+                    here.session.choose(fields["name"], fields["value"])
+                else:
+                    sign_in(here.session, fields["provider"], fields["key"])
                 if agent.busy_with is None:
                     here.session.save()
                 agent.refresh_panels()
@@ -95,7 +123,7 @@ def serve_control(agent: NotebookAgent, caller: Caller) -> None:
                 ]
     except AgentError as error:
         problem = str(error)
-    agent.bridge.tell({"op": "answer", "call": fields["call"], "answer": answer, "problem": problem}, caller.client)
+    reply(answer, problem)
 
 
 def _memory_after(fields: dict[str, Any], memory: ProjectMemory) -> list[Memory]:
@@ -112,12 +140,15 @@ def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:
     prompt, cell, images = fields.get("prompt", "").strip(), None, _images(fields.get("images", ()))
     if earlier and prompt in ("", earlier.text, FIX_HEADING):
         task = Task(earlier.text, earlier.images, earlier.about, ask_only=earlier.ask, out=earlier.out)
+        task = replace(task, pointed=earlier.pointed, is_tidy=earlier.is_tidy)
         task = replace(task, is_workflow=earlier.workflow and not earlier.continues)
     else:
         if about:
             cell = CellRun(about["source"], as_shown(about["output"]), about["id"])
             prompt = prompts.EXPLAIN if fields["ask_only"] else prompts.FIX
         task = Task(prompt, images, cell, ask_only=fields["ask_only"], is_workflow=bool(fields.get("workflow")))
+        task = replace(task, pointed=_pointers(fields), in_place=bool(fields.get("in_place") and fields.get("pointed")))
+        task = tidying(prompt) if fields.get("tidy") else task
     if not task.prompt:
         raise AgentError("That request is no longer in this conversation; type it again.")
     request, heading = None, FIX_HEADING if task.about else task.prompt
@@ -126,7 +157,7 @@ def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:
             id=fields.get("cell") or str(uuid.uuid4()),
             kind="markdown",
             source=quoted(heading),
-            after=task.about.id if task.about else None,
+            after=task.about.id if task.about else task.pointed[0].cell if task.in_place else fields.get("after"),
             prompt=heading,
             workflow=task.is_workflow,
         )
@@ -139,6 +170,10 @@ def _earlier_request(session: Session, fields: dict[str, Any]) -> RequestEntry |
     entries = reversed(session.whole_entries() if cell or entry_id else ())
     requests = (entry for entry in entries if isinstance(entry, RequestEntry))
     return next((request for request in requests if request.id == entry_id or (cell and request.cell == cell)), None)
+
+
+def _pointers(fields: dict[str, Any]) -> tuple[Pointer, ...]:
+    return tuple(Pointer(each["cell"], encodable(each.get("text", ""))[:20_000]) for each in fields.get("pointed", ()))
 
 
 def _images(uris: Sequence[str]) -> tuple[str, ...]:

@@ -1,8 +1,9 @@
 """Transcript entries in the form that the panel draws."""
 
 from ...domain.answering.markdown import safe_answer
+from ...domain.cells import Pointer, label
 from ...domain.plain import plain
-from ...domain.text import clip, counted
+from ...domain.text import clip, counted, one_line
 from ...domain.transcript import SHOWN_OUTPUT, entries
 from ...kernels.outputs import printed_text
 from . import protocol
@@ -12,7 +13,16 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
     common = protocol.Shown(position=position, id=entry.id, text=entry.text, status=entry.status)
     match entry:
         case entries.RequestEntry():
-            return {**common, "kind": "request", "cell": entry.cell, "ask": entry.ask, "images": list(entry.images)}
+            about = [Pointer(entry.about.id, label=label(entry.about.code))] if entry.about and entry.about.id else []
+            links = {pointer.cell: pointer.label for pointer in (*about, *entry.pointed)}
+            return {
+                **common,
+                "kind": "request",
+                "cell": entry.cell,
+                "ask": entry.ask,
+                "images": list(entry.images),
+                "about": [{"cell": cell, "label": name} for cell, name in links.items()],
+            }
         case entries.WordsEntry():
             return {**common, "kind": "words", "text": safe_answer(entry.text, entry.figures), "is_report": False}
         case entries.AnswerEntry():
@@ -31,6 +41,8 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
             return {
                 **common,
                 "kind": "step",
+                "title": _gist(entry.text),
+                "cell": entry.cell or entry.id,
                 "output": clip(printed_text(entry.outputs), SHOWN_OUTPUT) if entry.outputs else entry.output,
                 "error": entry.error,
                 "aftermath": entry.aftermath,
@@ -40,10 +52,26 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
                 "images": [f"data:{kind};base64,{plot}" for kind, plot in entry.plots[-1:]],
             }
         case entries.ToolEntry():
-            return {**common, "kind": "tool", "name": entry.name, "output": entry.output}
+            return {**common, "kind": "tool", "title": _gist(entry.text), "name": entry.name, "output": entry.output}
         case entries.ChangeEntry():
-            return {**common, "kind": "change", "cell": entry.cell, "before": entry.before, "after": entry.after}
+            return {
+                **common,
+                "kind": "change",
+                "op": entry.op,
+                "title": entry.change.title,
+                "cell": entry.cell,
+                "before": entry.before,
+                "after": entry.after,
+            }
         case entries.EndEntry():
             usage = f"{counted(entry.rounds, 'round')} · {entry.usage}" if entry.usage else ""
             return {**common, "kind": "end", "usage": usage}
     return None
+
+
+def _gist(code: str) -> str:
+    """Its opening comment, or its first line that is no import."""
+    lines = [line for line in code[:2000].splitlines() if line.strip()] or [""]
+    return one_line(
+        next((line for line in lines if not line.startswith(("import ", "from "))), lines[0]).lstrip("# "), 100
+    )

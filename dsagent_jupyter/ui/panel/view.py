@@ -3,6 +3,7 @@
 import threading
 import time
 import uuid
+from collections.abc import Sequence
 
 from ...domain.answering.markdown import safe_markdown
 from ...domain.approvals import Action, Decision, Gate
@@ -16,7 +17,7 @@ from ...models.providers import PROVIDERS, key_variable_of
 from ...runtime import credentials
 from ...runtime.gateway import endpoint_of
 from ...runtime.session import Session
-from . import protocol
+from . import protocol, sign_in
 from .bridge import Bridge
 from .shown_entries import shown
 
@@ -29,6 +30,7 @@ class PanelView:
         self.session = session
         self.decision: Decision | None = None
         """What the panel has answered at the open gate."""
+        self.side: dict[str, protocol.SideQuestion] = {}
         self._gate: tuple[str, Gate] | None = None
         self._gate_problem = ""
         self._activity: Activity | None = None
@@ -40,6 +42,9 @@ class PanelView:
         with self._lock:
             self._sent = []
             self._send(self._setup(), reset=True)
+
+    def redraw(self) -> None:
+        self._send()
 
     def start(self) -> None:
         self._activity = Activity()
@@ -60,12 +65,12 @@ class PanelView:
             self._gate, self._gate_problem, self.decision = (uuid.uuid4().hex, gate) if gate else None, "", None
             self._send()
 
-    def decide(self, gate_id: str, action: str, text: str, aside: str) -> None:
+    def decide(self, gate_id: str, action: str, text: str, aside: str, declined: Sequence[int]) -> None:
         """A late or second click names a gate that has closed, and must not settle the next one."""
         with self._lock:
             if self._gate and self._gate[0] == gate_id and self.decision is None:
                 try:
-                    self.decision = self._gate[1].checked(Decision(Action(action), text, aside))
+                    self.decision = self._gate[1].checked(Decision(Action(action), text, aside, tuple(declined)))
                 except ValueError as problem:
                     self._gate_problem = str(problem)
                     self._send()
@@ -86,6 +91,8 @@ class PanelView:
                     "gate": self._shown_gate(),
                     "can_undo": not activity and bool(undoable(entries)),
                     "can_continue": self.session.conversation.can_continue,
+                    "unheard": [{"id": key, "text": text} for key, text in self.session.inbox.unheard.items()],
+                    "side": list(self.side.values()),
                     "setup": setup,
                 }
             )
@@ -102,17 +109,26 @@ class PanelView:
             "first_code": gate.first_code,
             "actions": list(gate.actions),
             "problem": self._gate_problem,
+            "options": list(gate.options),
+            "changes": [
+                protocol.Proposal(
+                    op=c.op, cell=c.cell, kind=c.kind, before=c.before, after=c.after, below=c.below, title=c.title
+                )
+                for c in gate.changes
+            ],
+            "proof": list(gate.proof),
         }
 
     def _setup(self) -> protocol.Setup:
         usage = self.session.usage
         setup = protocol.Setup(
-            model="", models=[], hitl="none", problem="", usage=str(usage) * bool(usage.total_tokens)
+            model="", models=[], providers=[], hitl="none", problem="", usage=str(usage) * bool(usage.total_tokens)
         )
         try:
             chosen, variables = self.session.settings(), credentials.variables()
             offered = [p for p in PROVIDERS.values() if p.default_model and key_variable_of(p, variables)]
             models = [f"{p.name}/{p.default_model}" for p in offered if not chosen.base_url]
+            setup["providers"] = sign_in.providers(variables)
             setup["hitl"], setup["model"] = chosen.hitl, chosen.model or ""
             setup["models"] = models + ["local"] * local.is_installed()
             endpoint = endpoint_of(chosen)

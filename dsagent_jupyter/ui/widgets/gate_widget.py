@@ -18,11 +18,12 @@ SETTLE_SECONDS = 0.3
 NO_WIDGETS = "No buttons? Interrupt the kernel and run `%agent set approve_with input`."
 
 _BUTTONS = {
-    Action.APPROVE: ("Approve", "primary"),
-    Action.SKIP: ("Skip", ""),
-    Action.REJECT: ("Reject", ""),
-    Action.FEEDBACK: ("Send feedback", ""),
+    Action.APPROVE: "Approve",
+    Action.SKIP: "Skip",
+    Action.REJECT: "Reject",
+    Action.FEEDBACK: "Send feedback",
 }
+_QUESTION_BUTTONS = {Action.SKIP: "You decide", Action.REJECT: "Reject", Action.FEEDBACK: "Send"}
 _STYLE = "<style>.dsagent-editor textarea {font-family: var(--jp-code-font-family); white-space: pre}</style>"
 
 
@@ -34,9 +35,20 @@ class GateWidget:
             gate.subject, rows=min(20, gate.subject.count("\n") + 2), layout={"width": "auto"}
         )
         self._editor.add_class("dsagent-editor")
-        self._feedback = widgets.Text(placeholder="Feedback for the agent", layout={"flex": "1 1 12em"})
+        is_question = gate.kind is GateKind.QUESTION
+        hint = "Your answer" if is_question else "Feedback for the agent"
+        self._feedback = widgets.Text(placeholder=hint, layout={"flex": "1 1 12em"})
+        self._option = ""
+        self._options = [self._button(Action.FEEDBACK, option, option) for option in gate.options]
+        self._ticks = [
+            widgets.Checkbox(True, description=change.title.replace("`", ""), indent=False, layout={"width": "auto"})
+            for change in gate.changes
+        ]
         self._problem = widgets.HTML()
-        self._buttons = {action: self._button(action) for action in _BUTTONS if action in gate.actions}
+        labels = _QUESTION_BUTTONS if is_question else _BUTTONS
+        self._buttons = {
+            action: self._button(action, label) for action, label in labels.items() if action in gate.actions
+        }
         row = [button for action, button in self._buttons.items() if action is not Action.FEEDBACK]
         if Action.FEEDBACK in gate.actions:
             row += [self._feedback, self._buttons[Action.FEEDBACK]]
@@ -49,7 +61,10 @@ class GateWidget:
 
     def ask(self, shell: Any, slot: Slot, decided_elsewhere: Callable[[], Decision | None]) -> Decision:
         decision = None
-        inputs = {widget.model_id for widget in (self._editor, self._feedback, *self._buttons.values())}
+        inputs = {
+            widget.model_id
+            for widget in (self._editor, self._feedback, *self._buttons.values(), *self._options, *self._ticks)
+        }
         try:
             with jupyter_private.widget_messages(shell, inputs) as deliver:
                 slot.show_widget(self.box, f"{self.gate.question} {NO_WIDGETS}")
@@ -64,7 +79,7 @@ class GateWidget:
             return decision
         finally:
             slot.show(looks.note(looks.verdict(self.gate, decision)))
-            for widget in (self.box, self._editor, self._feedback):
+            for widget in (self.box, self._editor, self._feedback, *self._ticks):
                 _close(widget)
 
     def _body(self) -> list[Any]:
@@ -79,18 +94,24 @@ class GateWidget:
             body.append(widgets.HTML(inline_html(gate.subject)))
         if gate.kind is GateKind.ERROR:
             body.append(widgets.HTML(f'<pre style="line-height: 1.4; margin: 0">{html.escape(gate.subject)}</pre>'))
-        if gate.kind is GateKind.CHANGE:
-            body.append(widgets.HTML(looks.diff_html(gate.subject)))
+        if gate.options:
+            body.append(widgets.HBox(self._options, layout={"flex_flow": "row wrap"}))
+        if gate.proof:
+            body.append(widgets.HTML(f'<div style="{looks.FRAME}">{"<br>".join(map(inline_html, gate.proof))}</div>'))
+        for change, tick in zip(gate.changes, self._ticks, strict=True):
+            body += [tick] if len(gate.changes) > 1 else [widgets.HTML(inline_html(change.title))]
+            body += [widgets.HTML(looks.diff_html(change.diff))] if change.diff else []
         if gate.first_code:
             code = html.escape(gate.first_code)
             body.append(widgets.HTML(f'It starts with:<pre style="line-height: 1.4; margin: 0">{code}</pre>'))
         return body
 
-    def _button(self, action: Action) -> Any:
+    def _button(self, action: Action, label: str, option: str = "") -> Any:
         def click(_: Any) -> None:
-            self._clicked = self._clicked or action
+            if not self._clicked:
+                self._clicked, self._option = action, option
 
-        label, style = _BUTTONS[action]
+        style = "primary" if option or action is Action.APPROVE else ""
         button = widgets.Button(description=label, button_style=style, layout={"width": "auto", "padding": "0 14px"})
         button.on_click(click)
         return button
@@ -100,9 +121,11 @@ class GateWidget:
         if action is Action.APPROVE and Action.EDIT in self.gate.actions:
             decision = Decision(Action.EDIT, self._editor.value, self._feedback.value)
         elif action is Action.FEEDBACK:
-            decision = Decision(action, self._feedback.value, self._editor.value)
+            text = "\n".join(filter(None, (self._option, self._feedback.value)))
+            decision = Decision(action, text, self._editor.value)
         else:
-            decision = Decision(action, self._feedback.value, self._feedback.value)
+            declined = tuple(position for position, tick in enumerate(self._ticks) if not tick.value)
+            decision = Decision(action, self._feedback.value, self._feedback.value, declined)
         try:
             return self.gate.checked(decision)
         except ValueError as problem:

@@ -11,6 +11,7 @@ from ...domain.answering.markdown import marked, safe_answer, unverified_line
 from ...domain.outcome import Ending
 from ...domain.plan import Plan
 from ...domain.text import counted, one_line
+from ...domain.tools import SCRATCH
 from ...domain.transcript import Update
 from ...domain.transcript.activity import Activity
 from ...domain.transcript.entries import (
@@ -91,8 +92,10 @@ class InlineView:
                 self._show_words(entry)
             case NoteEntry(status="") if entry.id in self._words and self.frontend.rich:
                 self._words[entry.id][0].show(looks.note(entry.text))
-            case NoteEntry(status=""):  # The gate has shown feedback already.
+            case NoteEntry(status="" | "stale"):  # The gate has shown feedback already.
                 self._show(looks.note(entry.text))
+            case NoteEntry(status="steer"):
+                self._show(looks.note(f"You added: {entry.text}"))
             case PlanEntry():
                 self._show_plan(looks.plan(Plan(entry.steps)))
             case BoardEntry():
@@ -103,6 +106,8 @@ class InlineView:
                 self._steps.add(entry.status)
                 if self._shows_steps:
                     self._show_step(entry)
+            case ToolEntry() if entry.name == SCRATCH:
+                self._show(looks.scratch(entry.text, entry.output))
             case ToolEntry():
                 self._show(looks.note(f"Tool `{one_line(entry.text, 200)}`: {one_line(entry.output, 300)}"))
             case EndEntry():

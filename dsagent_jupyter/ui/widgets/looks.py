@@ -5,7 +5,7 @@ import html
 from ...domain.answering.markdown import inline_html, safe_markdown
 from ...domain.approvals import Action, Decision, Gate, GateKind
 from ...domain.plan import Plan
-from ...domain.text import fenced
+from ...domain.text import fenced, one_line
 
 Bundle = dict[str, str]
 
@@ -33,6 +33,15 @@ def code(source: str) -> Bundle:
 def note(text: str) -> Bundle:
     style = _WARNING if "⚠" in text else QUIET
     return {"text/html": f'<div style="{style}">{inline_html(text)}</div>', "text/plain": text}
+
+
+def scratch(source: str, output: str) -> Bundle:
+    body = f'<pre style="line-height: 1.4">{html.escape(source)}\n\n{html.escape(output)}</pre>'
+    line = f"Scratch run: {one_line(source, 80)}"
+    return {
+        "text/html": f'<details style="{QUIET}"><summary>{html.escape(line)}</summary>{body}</details>',
+        "text/plain": line,
+    }
 
 
 def progress(text: str, share_done: float | None) -> Bundle:
@@ -67,8 +76,12 @@ def diff_html(diff: str) -> str:
 def verdict(gate: Gate, decision: Decision | None) -> str:
     subjects = {GateKind.ERROR: "Repair", GateKind.REWIND: "Going back", GateKind.RISK: f"Step that {gate.subject}:"}
     subject = subjects.get(gate.kind, gate.kind.capitalize())
+    if gate.kind is GateKind.QUESTION:
+        return "" if decision else gate.subject  # A note with the answer follows.
     if decision is None:
         return f"{subject} not approved."
     if decision.action is Action.FEEDBACK:
         return f"Your feedback: {decision.text}"
+    if decision.action is Action.APPROVE and decision.declined:
+        return f"{len(gate.changes) - len(decision.declined)} of {len(gate.changes)} changes approved."
     return f"{subject} {_VERDICTS[decision.action]}."

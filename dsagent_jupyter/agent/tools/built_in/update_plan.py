@@ -19,5 +19,5 @@ _Steps = Annotated[Plan, PlainValidator(Plan.from_json), WithJsonSchema({"type":
 
 @built_in_tool(Power.CHANGES_NOTEBOOK, ("analyst",))
 def update_plan(context: ToolContext, steps: _Steps) -> Steps[ToolResult]:
-    """Set the whole plan. Call it again to tick steps off."""
+    """Set the whole plan. Call again to tick steps off."""
     return context.planning.update(steps)
