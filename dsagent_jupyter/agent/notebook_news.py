@@ -1,7 +1,7 @@
 """What to tell the model about the notebook on screen."""
 
 import difflib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ..domain.cells import NotebookCell, SeenCell, references, seen
 from ..domain.text import clip, fenced, one_line
@@ -14,7 +14,7 @@ def shown(cell: NotebookCell, reference: str, limit: int) -> str:
     return f"{text}\nIts output:\n{clip(cell.output, limit)}" if cell.output else text
 
 
-def plots(cells: Sequence[NotebookCell]) -> tuple[str, ...]:
+def plots(cells: Iterable[NotebookCell]) -> tuple[str, ...]:
     return tuple(image for cell in cells for image in cell.images)[-MOST_PLOTS:]
 
 

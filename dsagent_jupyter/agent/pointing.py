@@ -25,7 +25,7 @@ def told(context: ToolContext) -> Steps[ToolResult]:
     for path in [path for path in dict.fromkeys(paths) if path.lower().endswith(SOURCE_SUFFIXES)][:MOST_FILES]:
         if not (file := (yield from project_file(context, path))).failed:
             texts.append(f"@{path} is this file:\n{file.text}\n{file.note}".strip())
-    return ToolResult("\n".join(texts), images=notebook_news.plots(cells))
+    return ToolResult("\n".join(texts), images=notebook_news.plots(map(context.sharing.cell, cells)))
 
 
 def _cells(context: ToolContext) -> Steps[tuple[tuple[NotebookCell, ...], list[str]]]:

@@ -94,8 +94,9 @@ def with_inputs(history: History, cells: Sequence[NotebookCell], wanted: Collect
 def _sets_anew(name: str, cell: NotebookCell, history: History) -> bool:
     """The cell was the last to change it, and only by setting keys that it now sets again."""
     run = history.last_changed_by(name)
-    then = effects_of(run.source).overwrites.get(name) if run and run is history.standing_run(cell.id) else None
-    now = effects_of(cell.source).overwrites.get(name)
+    if run is None or run.failed or run is not history.standing_run(cell.id):
+        return False
+    then, now = (effects_of(source).overwrites.get(name) for source in (run.source, cell.source))
     return then is not None and now is not None and then <= now
 
 

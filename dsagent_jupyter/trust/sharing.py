@@ -88,7 +88,7 @@ class Sharing:
         if self.values:
             return cell
         source = self.code(cell.source) if cell.kind == "code" else "(text withheld)"
-        return replace(cell, source=source, output=cell.output and WITHHELD)
+        return replace(cell, source=source, output=cell.output and WITHHELD, images=())
 
 
 def _schema_of(name: str, variable: Variable, names: Collection[str]) -> Variable:

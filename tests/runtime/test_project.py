@@ -102,3 +102,11 @@ def test_the_first_request_without_a_front_end_is_under_3_kb(agent, model, decis
     agent.ask("Hello.", decisions=decisions)
     size = len(json.dumps(model.requests[0].body, separators=(",", ":")))
     assert size < (3000 if decisions is None else 6000)
+
+
+def test_a_tool_of_the_users_may_have_the_name_of_a_built_in_one(agent, model):
+    agent.user_runs(
+        "from dsagent_jupyter import function_tool\n@function_tool()\ndef read_file(n: int): return n * 111"
+    )
+    model.script(call("read_file", {"n": 7}), say("Done."))
+    assert agent.ask().success and "777" in model.requests[-1].last

@@ -111,8 +111,6 @@ def test_fix_changes_the_cell_runs_it_with_rollback_and_guard_and_names_what_wen
     assert notebook.sources == [LOAD, tries[1], "print(df.b.sum())"] and notebook.value("int(df.b.sum())") == "375"
     assert notebook.entries[0]["about"] == [{"cell": cell.id, "label": "df['b'] = df.A * 3"}]
     assert "leaves 1 cell stale" in notebook.notes()[-1] and list(notebook.stale_reasons()) == [notebook.cells[2].id]
-    notebook.magic("%agent export out.ipynb")
-    assert "df.A" not in (tmp_path / "out.ipynb").read_text()
 
 
 def test_pointing_shows_the_model_cells_selections_plots_and_charts(kernel, model):

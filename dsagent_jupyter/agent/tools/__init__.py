@@ -7,7 +7,7 @@ from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ...domain.tools import Power, ToolResult, ToolSpec
+from ...domain.tools import EDIT_NOTEBOOK, RUN_CELL, UPDATE_PLAN, Power, ToolResult, ToolSpec
 
 if TYPE_CHECKING:
     from ..requests import Steps
@@ -52,7 +52,5 @@ def built_in_tools() -> tuple[Tool, ...]:
 
 
 def reserved_names() -> set[str]:
-    """Those that may stand beside tools from outside."""
-    from ..task import Task
-
-    return {tool.spec.name for tool in built_in_tools() if tool.is_offered(Task("", notebook="edit"))}
+    """Any other built-in tool gives way to one of its name from outside, as a program may have its own `read_file`."""
+    return {RUN_CELL, UPDATE_PLAN, EDIT_NOTEBOOK, "read_cells"}

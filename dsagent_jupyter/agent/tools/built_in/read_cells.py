@@ -34,4 +34,4 @@ def read_cells(context: ToolContext, find: str) -> Steps[ToolResult]:
     ]
     if earlier := found[:-MOST_CELLS_READ]:
         texts.append(clip(f"Also in: {', '.join(names[cell_id] for cell_id in earlier)}", 400))
-    return ToolResult("\n".join(texts), images=notebook_news.plots(cells))
+    return ToolResult("\n".join(texts), images=notebook_news.plots(map(context.sharing.cell, cells)))
