@@ -17,7 +17,7 @@ from dsagent_jupyter import AgentError, EventType, HITLMode, PlannerAgent, RunCo
 from dsagent_jupyter.kernels import managed
 
 from ..support.kernels import child_environment
-from ..support.scripted import failure, plan, run, say
+from ..support.scripted import call, failure, plan, run, say
 
 LOAD = "import csv\nrows = list(csv.DictReader(open('data/data.csv')))"
 TOTAL = "sum(int(row['units']) for row in rows)"
@@ -296,3 +296,19 @@ def test_backslashes_in_paths_and_any_script_in_logs(model):
     assert model.requests[1].results == ["Осло"]
     for path in (agent.context.logs_path / "events.jsonl", result.notebook_path):
         assert "Осло。" in path.read_text(encoding="utf-8")
+
+
+def test_a_program_can_answer_a_question_and_steer(model):
+    model.script(call("ask_user", {"question": "Which year?", "options": ["2025", "2026"]}), say("Noted."))
+    with PlannerAgent(verbose=False) as agent:
+        assert not agent.steer("Too early.")
+        for event in agent.run_stream("Sum it."):
+            if event.type is EventType.HITL_AWAITING_REPLY:
+                agent.reply(event.gate.options[1])
+                assert agent.steer("In euros.")
+        assert (
+            agent.get_result().success and "says: 2026" in model.requests[1].text and "euros" in model.requests[1].last
+        )
+        model.script(plan("Sum"), say("Net or gross?"))
+        waiting = agent.run("Once more.")
+    assert not waiting.success and waiting.answer == "Net or gross?" and "your reply" in waiting.error

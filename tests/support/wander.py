@@ -6,7 +6,7 @@ import random
 import re
 from dataclasses import dataclass
 
-from .scripted import failure, run, say
+from .scripted import call, failure, run, say
 
 SETUP = [
     "import pandas as pd\n"
@@ -80,10 +80,10 @@ class Wanderer:
         self._began_clean = set()
         """Cells that were written in a notebook which has agreed with its kernel ever since."""
 
-    def wander(self, count):
+    def wander(self, count, more_actions=()):
         actions = [self.turn] * 4 + [self.undo, self.regenerate, self.run_all] * 2
         actions += [self.failed_turn, self.explain, self.add, self.add, self.edit, self.rerun, self.delete, self.move]
-        actions += [self.run_stale]
+        actions += [self.run_stale, *more_actions]
         for _ in range(count):
             action = self.random.choice(actions)
             self.log.append(action.__name__)
@@ -143,6 +143,37 @@ class Wanderer:
         self.notebook.ask("Try this.")
         return "next(" not in self.log[-1]  # No rollback takes an item back into an iterator.
 
+    def probing_turn(self):
+        self.model.script(call("run_cell", {"code": self._code(), "scratch": True}), say("Seen."))
+        self.notebook.ask("Have a look.")
+        return "next(" not in self.log[-1]
+
+    def editing_turn(self):
+        changes, cells = [], self.notebook.cells
+        for _ in range(self.random.randint(1, 3)):
+            if (index := self._some_code()) is None:
+                return
+            op, cell = self.random.choice(["replace", "replace", "insert", "move", "delete"]), cells[index].id
+            self.log.append(f"  {op}")
+            place = cells[self.random.choice([n for n, c in enumerate(cells) if c.kind == "code" and n >= FIRST - 1])]
+            changes.append(
+                {"op": op, "cell": "new" if op == "insert" else cell, "after": place.id, "source": self._code()}
+            )
+            changes += [{"op": "run", "cell": changes[-1]["cell"]}] * (op != "delete" and self.random.random() < 0.7)
+        self._began_clean.clear()
+        before = [(cell.id, cell.source) for cell in cells], self.notebook.value(VALUES)
+        self.model.script(call("edit_notebook", {"changes": changes}), say("Changed."))
+        self.notebook.ask("Rework it.")
+        if self.random.random() < 0.5 and not self.notebook.gates.clear():
+            self.log.append(f"  undo {(problem := self.notebook.undo())}")
+            after = [(cell.id, cell.source) for cell in self.notebook.cells], self.notebook.value(VALUES)
+            is_exact = self.is_clean and not (
+                problem or self.notebook.gates or "Not undone" in self.notebook.notes()[-1]
+            )
+            assert not is_exact or (after[0], eval(after[1])) == (before[0], eval(before[1])), self.story(
+                f"{before}\n{after}"
+            )
+
     def explain(self):
         self.model.script(say("Because."))
         self.notebook.ask("Why?", ask_only=True)
@@ -152,7 +183,11 @@ class Wanderer:
         before = [cell.id for cell in self.notebook.cells]
         self.log.append(f"  {self.notebook.undo()}")
         after = [cell.id for cell in self.notebook.cells]
-        return after == before[: len(after)] and self._began_clean.issuperset(before[len(after) :])
+        return (
+            "editing_turn" not in self.log
+            and after == before[: len(after)]
+            and self._began_clean.issuperset(before[len(after) :])
+        )
 
     def regenerate(self):
         requests = [n for n, cell in enumerate(self.notebook.cells) if cell.role == "request"]
