@@ -79,6 +79,8 @@ class Usage:
     cost: float | None = 0.0
     """US dollars; None when the price is not known."""
     estimated: bool = False
+    cache_write_tokens: int = 0
+    """Like the cached ones, they are among the input tokens. They cost more than the rest."""
 
     @property
     def total_tokens(self) -> int:
@@ -103,6 +105,7 @@ class Usage:
             self.output_tokens + other.output_tokens,
             None if self.cost is None or other.cost is None else self.cost + other.cost,
             self.estimated or other.estimated,
+            self.cache_write_tokens + other.cache_write_tokens,
         )
 
 

@@ -1,10 +1,11 @@
 """A model as the runtime sees it: ask, and get a whole reply or one clear error."""
 
-import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from openai import AsyncOpenAI
 
@@ -12,27 +13,31 @@ from ..agent.context import PROMPT_AND_TOOLS_TOKENS, Window, size
 from ..agent.memory import notes
 from ..agent.requests import AskModel, ContextOverflow
 from ..domain.events import Event, EventType
-from ..domain.messages import Message, Reply, last_request
+from ..domain.messages import Reply, Usage, last_request
 from ..domain.tools import RUN_CELL
 from ..errors import AgentError
-from . import chat, local, plain_chat, prices, responses, small_model, text_protocol
-from .faults import ImagesRefused, PassingFault, ToolsRefused
+from . import catalogues, local, plain_chat, prices, small_model, text_protocol, waiting
+from .concessions import Concessions
+from .dialects import chat, messages, responses
+from .faults import BadImage, ImagesRefused, PassingFault, Refusal
 from .providers import Endpoint
 from .transport import Transport
 from .wire import Emit, Parameters
 
 RETRY_PAUSES = (0.5, 1.5, 3.0)
-LONGEST_PAUSE = 60
 UNKNOWN_WINDOW = 32_768
 LARGEST_WINDOW = 200_000
 """Every round resends the conversation, so we compact long before a million tokens."""
-OLLAMA_WINDOW = 4096
+DIALECTS = {"chat": chat.exchange, "responses": responses.exchange, "messages": messages.exchange}
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Sampling:
     temperature: float | None = None
     max_tokens: int | None = None
+    effort: str | None = None
+    context_window: int | None = None
 
 
 class Model:
@@ -49,14 +54,16 @@ class Model:
         self._client = client
         self._needs_images = needs_images
         self.endpoint = endpoint
-        self.window = Window(_assumed_window(endpoint))
+        self._chosen_window = sampling.context_window
+        known = _known_window(endpoint, sampling.context_window)
+        self.window = Window(known or UNKNOWN_WINDOW)
+        self._must_look_up_window = not known and endpoint.provider.is_catalogued
         self._home = home
         self._on_send = on_send
-        self._has_tools = endpoint.provider.name != "local"
+        self._concessions = Concessions(endpoint, sampling.effort)
         self._said_no_tools = False
-        self._has_vision = endpoint.provider.vision
         self._transport: Transport | None = None
-        chosen = {"temperature": sampling.temperature, endpoint.provider.cap_parameter: sampling.max_tokens}
+        chosen = {"temperature": sampling.temperature, endpoint.quirks.cap_parameter: sampling.max_tokens}
         self._parameters = {name: value for name, value in chosen.items() if value is not None}
 
     @property
@@ -65,7 +72,8 @@ class Model:
 
     async def post(self, path: str, body: Parameters) -> Parameters:
         """To another of the provider's routes."""
-        return await (await self._connect(lambda _: None)).post(path, body)
+        transport = await self._connect(lambda _: None)
+        return await _patiently(partial(transport.post, path, body), lambda _: None)
 
     async def close(self) -> None:
         transport, self._transport = self._transport, None
@@ -73,53 +81,46 @@ class Model:
             await transport.client.close()
 
     async def ask(self, request: AskModel, emit: Emit) -> Reply:
+        concessions, name = self._concessions, self.endpoint.name
         must_see = self._needs_images and bool(request.messages[last_request(request.messages)].images)
-        if must_see and not self._has_vision:
-            raise AgentError(f"{self.endpoint.name} does not take images; leave them out, or use another model.")
-        pauses = iter(RETRY_PAUSES)
-        if not self._has_tools and not self._said_no_tools and not all(t.is_built_in for t in request.tools):
+        if must_see and not concessions.has_vision:
+            raise AgentError(f"{name} does not take images; leave them out, or use another model.")
+        if not concessions.has_tools and not self._said_no_tools and not all(t.is_built_in for t in request.tools):
             self._said_no_tools = True
-            emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it cannot use your tools."))
-        if not self._has_vision and request.messages[-1].is_request and request.messages[-1].images:
-            emit(Event(EventType.NOTICE, f"{self.endpoint.name} does not take images, so it gets only your words."))
+            emit(Event(EventType.NOTICE, f"{name} has no tool calling, so it cannot use your tools."))
+        if not concessions.has_vision and request.messages[-1].is_request and request.messages[-1].images:
+            emit(Event(EventType.NOTICE, f"{name} does not take images, so it gets only your words."))
+        wasted: list[Usage] = []
         while True:
+            sent = concessions.applied_to(request)
             try:
-                return await self._attempt(request, emit)
-            except ToolsRefused:
-                if not self._has_tools:
+                reply = await _patiently(partial(self._attempt, sent, emit, wasted), emit)
+                return replace(reply, usage=sum(wasted, reply.usage))
+            except Refusal as refusal:
+                if must_see and isinstance(refusal, ImagesRefused | BadImage):
                     raise
-                self._has_tools = False
-                emit(Event(EventType.NOTICE, f"{self.endpoint.name} has no tool calling, so it writes plain text."))
-            except ImagesRefused:
-                if must_see or not (self._has_vision and any(message.images for message in request.messages)):
-                    raise
-                if self._needs_images:  # An earlier image's address may have expired; the next one may be fine.
-                    request = replace(request, messages=tuple(map(_without_images, request.messages)))
-                    continue
-                self._has_vision = False
-                emit(Event(EventType.NOTICE, f"{self.endpoint.name} does not take images, so it cannot see plots."))
-            except PassingFault as fault:
-                pause = next(pauses, None)
-                if pause is None or (fault.retry_after or 0) > LONGEST_PAUSE:
+                if (notice := concessions.make(refusal, sent, self._needs_images)) is None:
                     raise
                 emit(Event(EventType.TEXT_DISCARDED))
-                emit(Event(EventType.PROGRESS, f"{fault.cause}. Trying again"))
-                await asyncio.sleep(pause if fault.retry_after is None else fault.retry_after)
+                if notice:
+                    emit(Event(EventType.NOTICE, notice))
 
-    async def _attempt(self, request: AskModel, emit: Emit) -> Reply:
+    async def _attempt(self, request: AskModel, emit: Emit, wasted: list[Usage]) -> Reply:
         transport = await self._connect(emit)
-        if not self._has_vision:
-            request = replace(request, messages=tuple(_without_images(message) for message in request.messages))
+        if self._must_look_up_window:
+            self._must_look_up_window = False
+            self.window.tokens = min(LARGEST_WINDOW, await catalogues.catalogued_window(transport) or UNKNOWN_WINDOW)
 
         async def send(request: AskModel, parameters: Parameters, emit: Emit) -> Reply:
-            wire = responses if self.endpoint.provider.wire == "responses" else chat
-            reply = await wire.exchange(transport, request, {**parameters, **self._parameters}, emit)
+            parameters = {**self._concessions.reasoning_parameters, **parameters, **self._parameters}
+            reply = await DIALECTS[self._concessions.wire](transport, request, parameters, emit)
             if not (reply.message.text.strip() or reply.message.calls or reply.cut_off):
+                wasted.append(self._with_cost(request, reply).usage)
                 raise PassingFault(f"{transport.endpoint.host} sent an empty reply")
             await self._check_nothing_was_cut(transport, request, reply)
             return self._with_cost(request, reply)
 
-        if self._has_tools:
+        if self._concessions.has_tools:
             return await send(request, {}, emit)
         if not any(tool.name == RUN_CELL for tool in request.tools):
             return await plain_chat.ask(send, request, emit, self.is_small)
@@ -143,11 +144,8 @@ class Model:
 
     async def _check_nothing_was_cut(self, transport: Transport, request: AskModel, reply: Reply) -> None:
         """Some servers drop the start of a long prompt and answer as if they had read it."""
-        if self.endpoint.provider.name == "ollama":
-            running = await transport.get(self.endpoint.url.removesuffix("/v1") + "/api/ps")
-            for model in running.get("models") or () if isinstance(running, dict) else ():
-                if model.get("name") in (self.endpoint.model, f"{self.endpoint.model}:latest"):
-                    self.window.tokens = model.get("context_length") or self.window.tokens
+        if self.endpoint.provider.is_ollama and (loaded := await catalogues.ollama_window(transport)):
+            self.window.tokens = min(loaded, self._chosen_window or loaded)
         counted = reply.prompt_tokens
         if 2000 <= counted < size(request.messages):
             words = sum(len(re.findall(r"\w+", message.content)) for message in request.messages)
@@ -162,10 +160,23 @@ class Model:
         return replace(reply, usage=prices.priced(self.endpoint, usage))
 
 
-def _assumed_window(endpoint: Endpoint) -> int:
-    fixed = {"local": local.WINDOW, "ollama": OLLAMA_WINDOW}.get(endpoint.provider.name)
-    return fixed or min(LARGEST_WINDOW, prices.listed_window(endpoint) or UNKNOWN_WINDOW)
+async def _patiently(attempt: Callable[[], Awaitable[T]], emit: Emit) -> T:
+    patience = waiting.Patience(RETRY_PAUSES)
+    while True:
+        try:
+            return await attempt()
+        except PassingFault as fault:
+            if (pause := patience.next_pause(fault.retry_after, fault.is_limit)) is None:
+                raise
+            emit(Event(EventType.TEXT_DISCARDED))
+            await waiting.count_down(fault.cause, pause, emit)
 
 
-def _without_images(message: Message) -> Message:
-    return replace(message, images=()) if message.images else message
+def _known_window(endpoint: Endpoint, chosen: int | None) -> int | None:
+    if endpoint.provider.name == "local":
+        return min(local.WINDOW, chosen or local.WINDOW)
+    if chosen:
+        return chosen
+    usual = None if endpoint.is_relayed else endpoint.provider.window
+    listed = usual or prices.listed_window(endpoint)
+    return listed and min(LARGEST_WINDOW, listed)

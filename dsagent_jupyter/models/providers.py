@@ -1,96 +1,24 @@
-"""The provider table, and how a model's name becomes an address and a key."""
+"""How a model's name becomes an address and a key."""
 
+import importlib.util
 import ipaddress
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from ..errors import AgentError
 from . import local
+from .quirks import CUSTOM as CUSTOM
+from .quirks import IRREGULAR_HOSTS
+from .quirks import PROVIDERS as PROVIDERS
+from .quirks import Provider as Provider
 
 OWN_KEY = "DSAGENT_API_KEY"
 CLIENT_KEY = "the `api_key` of your client"
-
-
-@dataclass(frozen=True)
-class Provider:
-    name: str
-    url: str = ""
-    key_variables: tuple[str, ...] = ()
-    url_variable: str = ""
-    url_path: str = ""
-    """Added to an address that was given without it."""
-    default_model: str = ""
-    bare_prefixes: tuple[str, ...] = ()
-    wire: Literal["chat", "responses"] = "chat"
-    cap_parameter: str = "max_tokens"
-    vision: bool = True
-    """True where some models have it: a refusal switches images off."""
-
-
-PROVIDERS = {
-    provider.name: provider
-    for provider in (
-        Provider(
-            "openai",
-            "https://api.openai.com/v1",
-            ("OPENAI_API_KEY",),
-            url_variable="OPENAI_BASE_URL",
-            default_model="gpt-6.2-sol",
-            bare_prefixes=("gpt-", "chatgpt-", "o1", "o3", "o4"),
-            wire="responses",
-            cap_parameter="max_output_tokens",
-        ),
-        Provider(
-            "anthropic",
-            "https://api.anthropic.com/v1",
-            ("ANTHROPIC_API_KEY",),
-            url_variable="ANTHROPIC_BASE_URL",
-            url_path="/v1",
-            default_model="claude-sonnet-5-6",
-            bare_prefixes=("claude-",),
-            cap_parameter="max_completion_tokens",
-        ),
-        Provider(
-            "google",
-            "https://generativelanguage.googleapis.com/v1beta/openai",
-            ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-            default_model="gemini-3.8-flash",
-            bare_prefixes=("gemini-",),
-            cap_parameter="max_completion_tokens",
-        ),
-        Provider(
-            "openrouter",
-            "https://openrouter.ai/api/v1",
-            ("OPENROUTER_API_KEY",),
-            url_variable="OPENROUTER_API_BASE",
-            default_model="openai/gpt-6.1-sol",
-            cap_parameter="max_completion_tokens",
-        ),
-        Provider(
-            "azure",
-            "",
-            ("AZURE_OPENAI_API_KEY",),
-            url_variable="AZURE_OPENAI_ENDPOINT",
-            url_path="/openai/v1",
-            wire="responses",
-            cap_parameter="max_output_tokens",
-        ),
-        Provider(
-            "deepseek",
-            "https://api.deepseek.com/v1",
-            ("DEEPSEEK_API_KEY",),
-            default_model="deepseek-v4-pro",
-            bare_prefixes=("deepseek-",),
-            vision=False,
-        ),
-        Provider("ollama", "http://127.0.0.1:11434/v1", url_variable="OLLAMA_HOST", url_path="/v1"),
-        Provider("local", vision=False),
-    )
-}
-CUSTOM = Provider("custom", cap_parameter="max_completion_tokens")
-_ROUTABLE = ("openai", "anthropic", "google", "deepseek")
+OLLAMA_CLOUD = "ollama.com"
+_CLOUD_TAG = re.compile(r":(.*-)?cloud$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -102,6 +30,16 @@ class Endpoint:
     key_variable: str = OWN_KEY
     guessed: bool = False
     """Picked because its key was there, not because the user named it."""
+    is_cloud: bool = False
+    """The cloud's own SDK makes the requests, and signs in if there is no key."""
+    region: str = ""
+    project: str = ""
+    relay: str = ""
+    """The host that the server says it passes this model's requests on to."""
+
+    @cached_property
+    def quirks(self) -> Provider:
+        return self.provider.for_model(self.model)
 
     @property
     def name(self) -> str:
@@ -110,8 +48,17 @@ class Endpoint:
         return f"{self.provider.name}/{self.model.removeprefix('HuggingFaceTB/')}"
 
     @property
-    def host(self) -> str:
+    def address(self) -> str:
         return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    @property
+    def host(self) -> str:
+        """Where the requests end up."""
+        return self.relay or (OLLAMA_CLOUD if is_cloud_tag(self.model) else self.address)
+
+    @property
+    def is_relayed(self) -> bool:
+        return self.host != self.address
 
     @property
     def is_loopback(self) -> bool:
@@ -160,6 +107,11 @@ def endpoint_at(url: str, key: str, model: str | None) -> Endpoint:
     )
 
 
+def is_cloud_tag(model: str) -> bool:
+    """Ollama answers for these on this machine, but runs them on its own."""
+    return bool(_CLOUD_TAG.search(model))
+
+
 def key_variable_of(provider: Provider, variables: Mapping[str, str]) -> str | None:
     return next((name for name in provider.key_variables if variables.get(name, "").strip()), None)
 
@@ -203,22 +155,69 @@ def _maker_of(model: str, variables: Mapping[str, str]) -> Provider:
 
 def _at_provider(provider: Provider, name: str, variables: Mapping[str, str]) -> Endpoint:
     key_variable = key_variable_of(provider, variables)
-    if provider.key_variables and not key_variable:
-        if provider.name in _ROUTABLE and key_variable_of(PROVIDERS["openrouter"], variables):
+    is_cloud = bool(provider.region_variables or (provider.sign_in and not key_variable))
+    if provider.key_variables and not key_variable and not provider.sign_in:
+        if provider.on_openrouter and key_variable_of(PROVIDERS["openrouter"], variables):
             return _at_provider(PROVIDERS["openrouter"], f"{provider.name}/{name}", variables)
-        raise AgentError(
-            f"There is no key for {provider.name}; set {provider.key_variables[0]}, "
-            f"or in a notebook run `%agent login {provider.name}`."
+        raise AgentError(f"{_no_key(provider)}.")
+    if is_cloud and not _is_installed(provider.sign_in_module):
+        start = (
+            f"`{provider.name}` needs its SDK;" if provider.region_variables else f"{_no_key(provider)}. To sign in,"
         )
-    url = variables.get(provider.url_variable) or provider.url
+        raise AgentError(f"{start} install the `{provider.name}` extra.")
+    region = _place(provider, "region", provider.region_variables, variables)
+    project = _place(provider, "project", provider.project_variables, variables)
+    usual = provider.url.format(region=region)
+    host = urlsplit(usual).netloc
+    url = variables.get(provider.url_variable) or usual.replace(host, IRREGULAR_HOSTS.get(host, host))
     if not url:
         raise AgentError(f"There is no address for {provider.name}; set {provider.url_variable}.")
     if provider.name == "ollama" and "://" not in url:
         url = f"http://{url}" if ":" in url else f"http://{url}:11434"
     url = _full_url(provider, checked_url(url, provider.url_variable))
-    if key_variable is None:
-        return Endpoint(provider, name, url)
-    return Endpoint(provider, name, url, _key(variables, key_variable), key_variable)
+    name = _slug(name) if provider.is_catalogued else name
+    endpoint = Endpoint(provider, name, url, is_cloud=is_cloud, region=region, project=project)
+    return replace(endpoint, key=_key(variables, key_variable), key_variable=key_variable) if key_variable else endpoint
+
+
+def _no_key(provider: Provider) -> str:
+    login = f"or in a notebook run `%agent login {provider.name}`"
+    return f"There is no key for {provider.name}; set {provider.key_variables[0]}, {login}"
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:  # Nor is its parent.
+        return False
+
+
+def _place(provider: Provider, kind: str, names: tuple[str, ...], variables: Mapping[str, str]) -> str:
+    """A region is never guessed, since it decides in which country the data is processed."""
+    value = next((text for name in names if (text := variables.get(name, "").strip())), "")
+    if not value and names and provider.sign_in == "aws":
+        value = _region_of_aws_profile()
+    if names and not re.fullmatch(r"[a-z0-9-]+" if kind == "region" else r"\w[\w.:-]*", value):
+        problem = f"`{value}` is no {kind}" if value else f"There is no {kind}"
+        raise AgentError(f"{problem} for {provider.name}; set {names[0]}.")
+    return value
+
+
+def _region_of_aws_profile() -> str:
+    from botocore.exceptions import BotoCoreError
+    from botocore.session import Session
+
+    try:
+        return str(Session().get_config_variable("region") or "")
+    except BotoCoreError as error:
+        raise AgentError(f"Your AWS configuration cannot be used ({error}); correct it, or AWS_PROFILE.") from None
+
+
+def _slug(name: str) -> str:
+    """Anthropic's claude-haiku-4-5-20251001 is OpenRouter's claude-haiku-4.5."""
+    if not name.startswith("anthropic/"):
+        return name
+    return re.sub(r"(?<=-\d)-(?=\d\b)", ".", re.sub(r"-(\d{8}|latest)$", "", name))
 
 
 def _full_url(provider: Provider, url: str) -> str:

@@ -13,6 +13,7 @@ from ..domain.messages import Message, Reply, ToolCall
 from ..domain.plan import Plan
 from ..domain.text import fenced
 from ..domain.tools import RUN_CELL, UPDATE_PLAN, code_of, plan_of
+from .dialects.tagged import split_thought
 from .wire import Emit, Parameters, new_call_id
 
 Send = Callable[[AskModel, Parameters, Emit], Awaitable[Reply]]
@@ -28,7 +29,6 @@ UNCLEAR = "Nothing was run. To run code, send the ```python block alone. If that
 
 _BLOCK = re.compile(r"(?P<fence>`{3,})(?:python|py|python3)?[ \t]*\n(?P<code>.*?)\n(?P=fence)[ \t]*(\n|$)", re.S | re.I)
 _PLAN = re.compile(r"Plan:\s*\n(?P<steps>(?:[ \t]*(?:\d+[.)]|[-*]) .+(?:\n|$))+)")
-_THOUGHT = re.compile(r"\s*<think>.*?</think>", re.DOTALL)
 
 
 async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
@@ -51,7 +51,7 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
 
 
 def as_calls(reply: Reply, request: AskModel) -> Reply:
-    text = _THOUGHT.sub("", reply.message.text, count=1).strip()
+    text = split_thought(reply.message.text)[1].strip()
     if code := parse_code(text):
         return replace(reply, message=step(code, request), cut_off=reply.cut_off and not _BLOCK.match(text))
     if plan := _PLAN.match(text):

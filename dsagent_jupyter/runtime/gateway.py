@@ -54,12 +54,17 @@ class Gateway:
         self._models: dict[object, Model] = {}
         self._redactor = Redactor()
 
-    def model(self, chosen: Settings) -> "Model":
+    def model(self, chosen: Settings, finds_relay: bool = False) -> "Model":
+        """`finds_relay` asks an Ollama server where the model really runs, and waits for the answer."""
+        from ..models.catalogues import ollama_relay
         from ..models.model import Model, Sampling
 
         client = self._client
         endpoint = endpoint_at(str(client.base_url), client.api_key, chosen.model) if client else endpoint_of(chosen)
-        key = (endpoint, settings.home(), Sampling(chosen.temperature, chosen.max_tokens))
+        if finds_relay and (relay := ollama_relay(endpoint)):
+            endpoint = replace(endpoint, relay=relay)
+        sampling = Sampling(chosen.temperature, chosen.max_tokens, chosen.effort, chosen.context_window)
+        key = (endpoint, settings.home(), sampling)
         if key not in self._models:
             self._models[key] = Model(*key, self._count, client, self._needs_images)
         return self._models[key]

@@ -14,7 +14,7 @@ from ..domain.approvals import Gate, GateKind
 from ..domain.events import Event, EventType
 from ..errors import AgentError
 from ..models import local, prices
-from ..models.providers import Endpoint
+from ..models.providers import Endpoint, is_cloud_tag
 from . import credentials
 from .gateway import Gateway
 from .settings import KEPT_SOURCE, Settings
@@ -30,9 +30,9 @@ _LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|\[?::1\]?)(:\d+)?")
 def models_for(task: Task | None, chosen: Settings, gateway: Gateway) -> "dict[ModelKind, Model]":
     if task and (task.is_workflow or task.role.model != "default"):
         kinds = VARIABLES if task.is_workflow else [task.role.model]
-        models = {kind: gateway.model(_settings_for(kind, chosen)) for kind in kinds}
+        models = {kind: gateway.model(_settings_for(kind, chosen), finds_relay=True) for kind in kinds}
     else:
-        models = {"default": gateway.model(chosen)}
+        models = {"default": gateway.model(chosen, finds_relay=True)}
     for model in models.values():
         if chosen.max_cost and not prices.has_price(model.endpoint):
             raise AgentError(
@@ -69,7 +69,9 @@ def confirm_leaving(
     has_stayed_home = conversation.has_stayed_home
     if has_stayed_home is None:
         origins = {message.origin for message in conversation.messages if message.origin}
-        has_stayed_home = all(origin.startswith(("local/", "ollama/")) for origin in origins)
+        has_stayed_home = all(
+            origin.startswith(("local/", "ollama/")) and not is_cloud_tag(origin) for origin in origins
+        )
     is_own_choice = not is_attended and chosen.sources.get("model") in _NAMED
     if away and has_stayed_home and conversation.messages and asks and not is_own_choice:
         hosts = ", ".join(dict.fromkeys(endpoint.host for endpoint in away))

@@ -32,6 +32,8 @@ class Settings:
     timeout: float | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    context_window: int | None = None
+    effort: str = "auto"
     approve_with: str = "auto"
     sources: dict[str, str] = field(default_factory=dict, compare=False)
     """Where each value that is not a default came from."""
@@ -62,7 +64,12 @@ def _choice(*choices: str) -> Callable[[str], Any]:
     return parse
 
 
-CHOICES = {"hitl": tuple(HITLMode), "share": ("samples", "schema"), "approve_with": ("auto", "input")}
+CHOICES = {
+    "hitl": tuple(HITLMode),
+    "share": ("samples", "schema"),
+    "approve_with": ("auto", "input"),
+    "effort": ("auto", "none", "low", "medium", "high"),
+}
 PARSERS: dict[str, Callable[[str], Any]] = {
     "model": lambda text: None if text.lower() == "none" else text,
     "base_url": lambda text: None if text.lower() == "none" else checked_url(text, "base_url"),
@@ -72,6 +79,7 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     "timeout": _number(float, 1e-3, "seconds above 0, or none"),
     "temperature": _number(float, 0, "a number from 0, or none"),
     "max_tokens": _number(int, 1, "a whole number above 0, or none"),
+    "context_window": _number(int, 2048, "a whole number of tokens from 2048, or none"),
     **{name: _choice(*choices) for name, choices in CHOICES.items()},
 }
 

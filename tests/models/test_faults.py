@@ -1,3 +1,4 @@
+import json
 import socket
 import ssl
 import subprocess
@@ -7,7 +8,14 @@ import pytest
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.outcome import Ending
 
-from ..support.scripted import Raw, ScriptedModel, delta, failure, say, sse
+from ..support.scripted import Raw, ScriptedModel, claude_stream, delta, failure, run, say, sse
+from .test_wires import PLOT
+
+
+def routed(status, cause):
+    raw = cause if isinstance(cause, str) else json.dumps(cause)
+    return failure(status, "Provider returned error", code=status, metadata={"raw": raw, "provider_name": "Maker"})
+
 
 PASSING = {
     "500": failure(500, "overloaded"),
@@ -22,11 +30,14 @@ PASSING = {
     "error mid-stream": sse(delta(content="Half"), {"error": {"message": "upstream"}}),
     "broken stream": sse(delta(content="Half"), done=False),
     "dropped connection": Raw("data: {", 200, "text/event-stream", {"Content-Length": 999, "Connection": "close"}),
+    "malformed chunk": sse({"choices": ["text"], "type": "response.completed", "response": "text"}),
+    "error in a choice": sse({"choices": [{"delta": {}, "error": {"code": 502, "message": "upstream"}}]}),
+    "overloaded": claude_stream({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
     "failed response": sse({"type": "response.failed", "response": {"error": {"message": "server_error"}}}),
 }
 
 
-@pytest.mark.parametrize("name", ["m", "openai/m"])
+@pytest.mark.parametrize("name", ["m", "openai/m", "anthropic/m"])
 @pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
 def test_a_passing_fault_is_retried_then_named_in_one_line(agent, model, fault, name):
     model.script(fault, say("Whole."), *[fault] * 9)
@@ -49,6 +60,15 @@ def test_a_passing_fault_is_retried_then_named_in_one_line(agent, model, fault, 
         (failure(403, "own-key-123 may not do that"), "[key] may not do that"),
         (Raw({"error": {"message": "later"}}, 429, headers={"Retry-After": "3600"}), "limiting your requests"),
         (sse(delta("content_filter", content="Half")), "content filter"),
+        (sse({"error": {"code": "invalid_prompt", "message": "Your prompt was flagged."}}), "usage policy"),
+        (sse({"type": "response.failed", "response": {"error": {"code": "cyber_policy"}}}), "usage policy"),
+        (sse({"error": {"type": "invalid_request_error", "message": "Unknown field"}}), "refused the request"),
+        (failure(429, "Rate limit exceeded: free-models-per-day"), "quota at 127.0.0.1"),
+        (failure(400, "You have reached your specified API usage limits."), "quota at 127.0.0.1"),
+        (Raw({"message": "Too many tokens per day, please wait before trying again."}, 429), "quota at 127.0.0.1"),
+        (Raw({"error": {"message": "no"}}, 500, headers={"X-Should-Retry": "false"}), "refused the request"),
+        (routed(400, {"error": {"message": "temperature is out of range"}}), "Maker: temperature is out of range"),
+        (routed(403, "own-key-123 is blocked in this region"), "Maker: [key] is blocked in this region"),
     ],
 )
 def test_a_lasting_fault_is_not_retried(agent, model, monkeypatch, fault, remedy):
@@ -57,6 +77,77 @@ def test_a_lasting_fault_is_not_retried(agent, model, monkeypatch, fault, remedy
     problem = agent.ask().problem
     assert remedy in problem and "own-key-123" not in problem
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "window"),
+    [
+        (
+            Raw(
+                {
+                    "error": "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with context length of only 8192 tokens, which is not enough."
+                },
+                400,
+            ),
+            8192,
+        ),
+        (
+            sse(
+                {
+                    "error": {
+                        "message": "The number of tokens to keep from the initial prompt is greater than the context length (n_keep: 9000>= n_ctx: 8192)."
+                    }
+                }
+            ),
+            8192,
+        ),
+        (failure(400, "prompt too long; exceeded max context length by 900 tokens"), None),
+        (failure(500, "the input length exceeds the context length"), None),
+        (Raw({"message": "Input is too long for requested model."}, 400), None),
+        (routed(400, {"error": {"message": "prompt is too long: 9000 tokens > 8000 maximum"}}), 8000),
+        (failure(429, "Request too large for m on tokens per min (TPM): Limit 8000, Requested 9000."), 8000),
+    ],
+    ids=["LM Studio", "LM Studio in a stream", "Ollama's cloud", "Ollama", "Bedrock", "OpenRouter", "OpenAI's minute"],
+)
+def test_an_overflow_in_any_servers_words_leads_to_compaction(agent, model, fault, window):
+    model.script(*(run(f"print('{n} ' * 2000)") for n in range(3)), fault, say("Done."))
+    assert agent.ask().answer == "Done."
+    assert len(model.requests[-1].raw) < len(model.requests[-2].raw) * 0.7
+    tokens = agent.session.gateway.model(agent.session.settings()).window.tokens
+    assert tokens == window if window else tokens < 8000
+
+
+@pytest.mark.parametrize(
+    ("fault", "is_blind"),
+    [
+        (failure(404, "No endpoints found that support image input"), True),
+        (failure(400, "Invalid content type. image_url is only supported by certain models."), True),
+        (failure(500, "image input is not supported - hint: you may need to provide the mmproj"), True),
+        (failure(400, "m is not a multimodal model"), True),
+        (failure(400, "Could not process image"), False),
+        (failure(400, "messages.2.content.0.image.source.base64: image exceeds 5 MB maximum"), False),
+        (failure(503, "Provisioned capacity for this revision is busy"), False),
+        (failure(500, "The image service is restarting"), False),
+    ],
+)
+def test_only_a_model_that_takes_no_images_stops_getting_them(agent, model, fault, is_blind):
+    model.script(run(PLOT), fault, run(PLOT.replace("3000", "2000")), say("Done."))
+    assert agent.ask().success
+    assert ("data:image" in model.requests[-1].last) is not is_blind
+
+
+def test_a_tool_whose_schema_the_provider_refuses_is_left_out(agent, model):
+    agent.user_runs("from dsagent_jupyter import function_tool\n@function_tool\ndef odd(x: int): ...")
+    refusal = failure(400, "Invalid schema for function 'odd': In context=(), this is not permitted.")
+    model.rules.append(lambda request: b'"odd"' in request.raw and refusal)
+    model.script(run("1"), say("Done."))
+    turn = agent.ask()
+    assert turn.success and len(model.requests) == 3 and "`odd` is left out" in turn.of(EventType.NOTICE)[-1].message
+
+
+def test_a_models_name_is_not_taken_for_the_cause(agent, model):
+    model.script(failure(404, 'model "big-thinking" not found, try pulling it first'))
+    assert "does not know the model" in agent.ask(model="ollama/big-thinking", effort="low").problem
 
 
 def test_nothing_listening(agent):

@@ -19,6 +19,8 @@ OPENAI, ROUTER, CLAUDE = {"OPENAI_API_KEY": "o"}, {"OPENROUTER_API_KEY": "r"}, {
         ("claude-x", CLAUDE | OPENAI, ("api.anthropic.com", "claude-x", "a")),
         ("google/gemini-x", OPENAI | ROUTER, ("openrouter.ai", "google/gemini-x", "r")),
         ("claude-x", ROUTER, ("openrouter.ai", "anthropic/claude-x", "r")),
+        ("claude-sonnet-5-6", ROUTER, ("openrouter.ai", "anthropic/claude-sonnet-5.6", "r")),
+        ("anthropic/claude-haiku-4-5-20251001", ROUTER, ("openrouter.ai", "anthropic/claude-haiku-4.5", "r")),
         ("openrouter/qwen/q", ROUTER, ("openrouter.ai", "qwen/q", "r")),
         ("ollama/q:8b", {"OLLAMA_HOST": "box"} | OPENAI, ("box:11434", "q:8b", "")),
         (None, CLAUDE | ROUTER, ("api.anthropic.com", "claude-sonnet-5-6", "a")),

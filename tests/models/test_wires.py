@@ -25,7 +25,7 @@ def test_responses_stores_nothing_and_replays_reasoning_and_phase(agent, model):
     assert agent.ask(model="openai/gpt-6.2-sol").answer == "One."
     request = model.requests[1]
     assert request.path == "/v1/responses"
-    assert set(request.body) == {"model", "input", "tools", "store", "include", "stream"}
+    assert set(request.body) == {"model", "input", "tools", "store", "include", "stream", "reasoning"}
     assert request.body["store"] is False
     system, _, reasoning, words, call, result = request.messages
     assert system["role"] == "system"
@@ -35,7 +35,7 @@ def test_responses_stores_nothing_and_replays_reasoning_and_phase(agent, model):
 
 def test_chat_sends_the_fewest_parameters(agent, model):
     model.script(say("Hi."))
-    agent.ask(model="anthropic/claude-sonnet-5-6")
+    agent.ask(model="deepseek/deepseek-v4-pro")
     assert model.requests[0].path == "/v1/chat/completions"
     assert set(model.requests[0].body) == {"model", "messages", "tools", "stream", "stream_options"}
     assert b"strict" not in model.requests[0].raw
@@ -47,6 +47,7 @@ def test_chat_sends_the_fewest_parameters(agent, model):
         ("openai/m", "max_output_tokens"),
         ("m", "max_completion_tokens"),
         ("deepseek/m", "max_tokens"),
+        ("anthropic/m", "max_tokens"),
         ("ollama/m", "max_tokens"),
     ],
 )
@@ -96,7 +97,7 @@ def test_cached_tokens_cost_less(agent, model):
         return sse(delta("stop", content="Hi."), {"choices": [], "usage": usage})
 
     model.script(reply(0), reply(900))
-    full, cached = (agent.ask(model="anthropic/claude-sonnet-4-5").usage for _ in range(2))
+    full, cached = (agent.ask(model="google/gemini-3.8-flash").usage for _ in range(2))
     assert cached.cached_tokens == 900 and 0 < cached.cost < full.cost / 2
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.outcome import Ending
 from dsagent_jupyter.runtime import credentials
 from dsagent_jupyter.runtime.session import Session
@@ -53,3 +54,21 @@ def test_none_clears_any_setting(agent, monkeypatch):
         agent.session.choose(name, "none")
     chosen = agent.session.settings()
     assert (chosen.max_rounds, chosen.share, chosen.timeout) == (30, "samples", 9)
+
+
+@pytest.mark.parametrize("name", ["big:120b-cloud", "big:cloud", "copy"])
+def test_an_ollama_model_that_runs_in_its_cloud_leaves_this_machine(agent, hosted, server, name):
+    server.pages["/api/tags"] = {"models": [{"name": "copy:latest", "remote_host": "https://ollama.com:443"}]}
+    agent.session.choose("model", f"ollama/{name}")
+    assert "all of it, at ollama.com" in agent.ask(decisions=[REJECT]).gates[0].subject and len(server.requests) == 1
+    turn = agent.ask(decisions=[APPROVE])
+    assert "go to ollama.com" in turn.of(EventType.NOTICE)[0].message and turn.usage.cost is None
+
+
+def test_a_first_choice_of_provider_and_key_outlasts_a_restart(agent, server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    credentials.save_key("ANTHROPIC_API_KEY", "typed-key")
+    credentials.confirm("anthropic")
+    agent.session = Session(agent.kernel, PLACE)
+    server.script(say("Hi."))
+    assert agent.ask(decisions=[]).answer == "Hi." and server.requests[0].headers["authorization"] == "Bearer typed-key"

@@ -1,4 +1,4 @@
-"""A model server on loopback that replies from a script, in Chat Completions or Responses format."""
+"""A model server on loopback that replies from a script, in the Chat Completions, Responses or Messages format."""
 
 import itertools
 import json
@@ -6,6 +6,8 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from . import claude
 
 _ids = itertools.count()
 
@@ -16,9 +18,10 @@ class Says:
     calls: list = field(default_factory=list)
     cut_off: bool = False
     usage: tuple | None = (100, 20)
+    thinking: str = ""
 
     def __add__(self, other):
-        return Says(self.text + other.text, self.calls + other.calls)
+        return Says(self.text + other.text, self.calls + other.calls, thinking=self.thinking + other.thinking)
 
 
 @dataclass
@@ -60,6 +63,14 @@ def sse(*chunks, done=True):
     return Raw("\n\n".join([*lines, *(["data: [DONE]"] if done else []), ""]), content_type="text/event-stream")
 
 
+def claude_stream(*events):
+    return sse(*(f"event: {event['type']}\ndata: {json.dumps(event)}" for event in events), done=False)
+
+
+def bedrock_stream(*events):
+    return Raw(b"".join(map(claude.aws_frame, events)), content_type="application/vnd.amazon.eventstream")
+
+
 def delta(finish=None, **fields):
     return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
 
@@ -79,7 +90,13 @@ class Request:
         return json.loads(self.raw)
 
     @property
+    def is_for_claude(self):
+        return self.path.endswith(("/messages", ":streamRawPredict", "/invoke-with-response-stream"))
+
+    @property
     def messages(self):
+        if self.is_for_claude:
+            return [{"role": "system", "content": self.body.get("system")}, *self.body["messages"]]
         return self.body.get("messages") or self.body["input"]
 
     @property
@@ -91,6 +108,7 @@ class Request:
     def results(self):
         """What the tools returned, without the marks around it."""
         texts = [message["content"] for message in self.messages if message.get("role") == "tool"]
+        texts += claude.results_in(self.messages[1:]) if self.is_for_claude else []
         return [text.removeprefix("<data>\n").partition("\n</data>")[0] for text in texts]
 
     @property
@@ -118,6 +136,9 @@ class ScriptedModel(ThreadingHTTPServer):
         self.requests = []
         self.pages = {}
         self.checks_history = True
+        self.claude = claude.Claude()
+        self.rules = []
+        """Each takes a request, and returns the provider's refusal of it or None. A refusal uses up no reply."""
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -151,8 +172,14 @@ class _Handler(BaseHTTPRequestHandler):
         if len(request.raw) < int(headers["content-length"]):
             return None  # The client was interrupted while it sent this.
         self.server.requests.append(request)
-        if self.server.checks_history and (flaw := _flaw_in(request.messages)):
-            return self._send(failure(400, flaw))
+        if refusal := next(filter(None, (rule(request) for rule in self.server.rules)), None):
+            return self._send(refusal)
+        if self.server.checks_history and (
+            flaw := self.server.claude.flaw_in(request) if request.is_for_claude else _flaw_in(request.messages)
+        ):
+            return self._send(
+                failure(400, flaw, **({"type": "invalid_request_error"} if request.is_for_claude else {}))
+            )
         reply = self.server.replies.popleft() if self.server.replies else failure(400, "the script has run out")
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Held):
@@ -161,12 +188,16 @@ class _Handler(BaseHTTPRequestHandler):
             reply = reply.reply
         if callable(reply):
             reply = reply(request)
-        if isinstance(reply, Says):
+        if isinstance(reply, Says) and request.is_for_claude:
+            events = self.server.claude.events(request, reply)
+            reply = bedrock_stream(*events) if "/model/" in self.path else claude_stream(*events)
+        elif isinstance(reply, Says):
             reply = _as_responses(reply) if self.path.endswith("/responses") else _as_chat(reply)
         return self._send(reply)
 
     def _send(self, reply):
-        body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+        body = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
+        body = body.encode() if isinstance(body, str) else body
         self.send_response(reply.status)
         for name, value in {"Content-Type": reply.content_type, "Content-Length": len(body), **reply.headers}.items():
             self.send_header(name, str(value))
@@ -202,7 +233,8 @@ def _halves(text):
 
 
 def _as_chat(reply):
-    chunks = [delta(content=piece) for piece in _halves(reply.text)]
+    chunks = [delta(reasoning=piece) for piece in _halves(reply.thinking)]
+    chunks += [delta(content=piece) for piece in _halves(reply.text)]
     for index, (name, arguments) in enumerate(reply.calls):
         start = {"index": index, "id": f"call_{next(_ids)}", "type": "function", "function": {"name": name}}
         chunks.append(delta(tool_calls=[start]))
@@ -214,7 +246,8 @@ def _as_chat(reply):
 
 
 def _as_responses(reply):
-    items = [{"type": "reasoning", "id": f"rs_{next(_ids)}", "summary": [], "encrypted_content": "sealed"}]
+    summary = [{"type": "summary_text", "text": reply.thinking}] if reply.thinking else []
+    items = [{"type": "reasoning", "id": f"rs_{next(_ids)}", "summary": summary, "encrypted_content": "sealed"}]
     if reply.text:
         phase = "commentary" if reply.calls else "final_answer"
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]

@@ -4,38 +4,63 @@ import json
 from contextlib import aclosing
 from typing import Any
 
-from ..agent.requests import AskModel
-from ..domain.events import Event, EventType
-from ..domain.messages import Message, Reply, ToolCall, Usage
-from ..domain.tools import replayable_arguments
-from . import faults
-from .transport import Transport
-from .wire import Emit, Parameters, offer, with_distinct_ids
+from ...agent.requests import AskModel
+from ...domain.messages import Message, Reply, ToolCall, Usage
+from ...domain.tools import replayable_arguments
+from .. import faults
+from ..providers import Endpoint
+from ..transport import Transport
+from ..wire import CACHE_MARK, Emit, Parameters, cache_points, count_in, offer, text_in, with_distinct_ids
+from .prefix import Prefix
+from .tagged import TaggedText
 
 
 async def exchange(transport: Transport, request: AskModel, parameters: Parameters, emit: Emit) -> Reply:
-    endpoint = transport.endpoint
+    endpoint, quirks = transport.endpoint, transport.endpoint.quirks
+    tools = offer(request, [{"type": "function", "function": tool.declaration} for tool in request.tools])
+    prefix = Prefix(tools.get("tools")) if quirks.binds_reasoning else None
+    messages = _encode(request, endpoint, prefix)
+    for message in (messages[0], *cache_points(messages)) if quirks.marks_cache and quirks.wire == "chat" else ():
+        _mark(message)
     body = {
-        "model": endpoint.model,
-        "messages": _encode(request, endpoint.name, endpoint.provider.name == "deepseek"),
-        **offer(request, [{"type": "function", "function": tool.declaration} for tool in request.tools]),
+        "model": endpoint.model if "/" in endpoint.model else quirks.model_prefix + endpoint.model,
+        "messages": messages,
+        **tools,
         "stream_options": {"include_usage": True},
         **parameters,
     }
-    reply = _Accumulator()
+    reply = _Accumulator(TaggedText(request.tools, emit))
     async with aclosing(transport.stream("/chat/completions", body)) as chunks:
         async for chunk in chunks:
-            if text := reply.add(chunk):
-                emit(Event(EventType.TEXT_DELTA, text))
+            with faults.if_malformed(endpoint):
+                reply.add(chunk)
     if reply.finish == "content_filter":
         raise faults.filtered(endpoint)
     if reply.finish == "error" or not (reply.finish or reply.usage):
         raise faults.unfinished(endpoint)
-    return reply.whole(endpoint.name)
+    with faults.if_malformed(endpoint):
+        whole = reply.whole(endpoint)
+    return prefix.sealed(whole) if prefix else whole
 
 
-def _encode(request: AskModel, origin: str, needs_reasoning: bool) -> list[dict[str, Any]]:
+def usage_of(counts: dict[str, Any]) -> Usage:
+    read, cost = count_in(counts, "prompt_tokens"), counts.get("cost")
+    # Gemini bills its thinking as output, but counts it only in the total.
+    written = max(count_in(counts, "completion_tokens"), count_in(counts, "total_tokens") - read)
+    if cost is not None and counts.get("is_byok"):  # That is OpenRouter's fee alone; the maker bills the rest.
+        cost += (counts.get("cost_details") or {}).get("upstream_inference_cost") or 0
+    return Usage(
+        read,
+        count_in(counts, "prompt_tokens_details", "cached_tokens") or count_in(counts, "prompt_cache_hit_tokens"),
+        written,
+        float(cost) if isinstance(cost, int | float) else None,
+        cache_write_tokens=count_in(counts, "prompt_tokens_details", "cache_write_tokens"),
+    )
+
+
+def _encode(request: AskModel, endpoint: Endpoint, prefix: Prefix | None) -> list[dict[str, Any]]:
     encoded: list[dict[str, Any]] = [{"role": "system", "content": request.system}]
+    required = {endpoint.quirks.reasoning_field: ""} if endpoint.quirks.needs_reasoning else {}
     plots: list[str] = []
     for message in request.messages:
         if plots and message.role != "tool":
@@ -47,10 +72,26 @@ def _encode(request: AskModel, origin: str, needs_reasoning: bool) -> list[dict[
             encoded.append({"role": "tool", "tool_call_id": message.call_id, "content": message.content})
             plots += message.images  # A tool message cannot hold images, and results must stay together.
         else:
-            encoded.append(_assistant(message, message.native if message.origin == origin else {}, needs_reasoning))
+            is_own = message.origin == endpoint.name and (prefix is None or prefix.holds(message, encoded))
+            encoded.append(_assistant(message, message.native if is_own else {}, required))
     if plots:
         _add_user(encoded, "The cell showed this.", plots)
+    if prefix:
+        prefix.take(encoded)
     return encoded
+
+
+def _mark(message: dict[str, Any]) -> None:
+    content = message["content"]
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if content:
+        message["content"] = [*parts[:-1], {**parts[-1], **CACHE_MARK}]
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(map(_text_of, content))
+    return text_in(content.get("text") or content.get("refusal") if isinstance(content, dict) else content)
 
 
 def _add_user(encoded: list[dict[str, Any]], text: str, images: list[str]) -> None:
@@ -63,10 +104,8 @@ def _add_user(encoded: list[dict[str, Any]], text: str, images: list[str]) -> No
     encoded.append({"role": "user", "content": parts if len(parts) > 1 else text})
 
 
-def _assistant(message: Message, native: dict[str, Any], needs_reasoning: bool) -> dict[str, Any]:
-    encoded: dict[str, Any] = {"role": "assistant", "content": message.text or None}
-    if needs_reasoning:
-        encoded["reasoning_content"] = ""
+def _assistant(message: Message, native: dict[str, Any], required: dict[str, str]) -> dict[str, Any]:
+    encoded: dict[str, Any] = {"role": "assistant", "content": message.text or None, **required}
     if message.calls:
         encoded["tool_calls"] = [
             {
@@ -81,42 +120,48 @@ def _assistant(message: Message, native: dict[str, Any], needs_reasoning: bool) 
 
 
 class _Accumulator:
-    def __init__(self) -> None:
+    def __init__(self, words: TaggedText) -> None:
         self.finish: str | None = None
         self.usage: dict[str, Any] = {}
-        self._text = ""
+        self._words = words
         self._thinking = ""
         self._calls: list[dict[str, Any]] = []
         self._extras: dict[str, Any] = {}
 
-    def add(self, chunk: dict[str, Any]) -> str:
-        """Returns the new words."""
+    def add(self, chunk: dict[str, Any]) -> None:
         self.usage = chunk.get("usage") or self.usage
         choice = (chunk.get("choices") or [{}])[0]
         self.finish = choice.get("finish_reason") or self.finish
         delta = choice.get("delta") or choice.get("message") or {}
         for call in delta.get("tool_calls") or ():
             self._add_call(call)
-        self._thinking += delta.get("reasoning_content") or delta.get("reasoning") or ""
+        self._thinking += text_in(delta.get("reasoning_content") or delta.get("reasoning"))
         if delta.get("reasoning_content") is not None:
             self._extras["reasoning_content"] = self._thinking
         for detail in delta.get("reasoning_details") or ():
             self._add_detail(detail)
-        if delta.get("extra_content"):
-            self._extras["extra_content"] = delta["extra_content"]
-        text: str = delta.get("content") or delta.get("refusal") or ""
-        self._text += text
-        return text
+        extra = delta.get("extra_content") or {}
+        is_thought = (extra.get("google") or {}).pop("thought", False)
+        if any(extra.values()):
+            self._extras["extra_content"] = extra
+        content = delta.get("content") or delta.get("refusal")
+        for part in content if isinstance(content, list) else [content]:
+            if is_thought:
+                self._thinking += _text_of(part).removeprefix("<thought>").removesuffix("</thought>")
+            elif isinstance(part, dict) and part.get("type") in ("thinking", "reasoning"):
+                self._thinking += _text_of(part.get("thinking") or part.get("text"))
+            else:
+                self._words.add(_text_of(part))
 
     def _add_call(self, delta: dict[str, Any]) -> None:
         function = delta.get("function") or {}
-        index, call_id, name = delta.get("index"), delta.get("id"), function.get("name")
+        index, call_id, name = delta.get("index"), str(delta.get("id") or ""), text_in(function.get("name"))
         call = next((call for call in reversed(self._calls) if index in (None, call["index"])), None)
         # Without a usable index, a new id or a second name starts the next call.
         if call is None or (call_id != call["id"] if call_id and call["id"] else name and index is None):
             call = {"index": index, "id": "", "name": "", "arguments": "", "extras": {}}
             self._calls.append(call)
-        call["id"], call["name"] = call["id"] or call_id or "", call["name"] or name or ""
+        call["id"], call["name"] = call["id"] or call_id, call["name"] or name
         arguments = function.get("arguments") or ""
         call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
         if delta.get("extra_content"):
@@ -133,15 +178,13 @@ class _Accumulator:
         else:
             details.append(dict(detail))
 
-    def whole(self, origin: str) -> Reply:
+    def whole(self, endpoint: Endpoint) -> Reply:
+        text, thought, written_calls = self._words.finish(looks_for_calls=not self._calls)
         calls = with_distinct_ids([ToolCall(call["id"], call["name"], call["arguments"]) for call in self._calls])
         call_extras = {call.id: raw["extras"] for call, raw in zip(calls, self._calls, strict=True) if raw["extras"]}
+        if endpoint.quirks.reasoning_field and self._thinking:
+            self._extras[endpoint.quirks.reasoning_field] = self._thinking
         native = {name: value for name, value in (("message", self._extras), ("calls", call_extras)) if value}
-        usage = Usage(
-            self.usage.get("prompt_tokens") or 0,
-            (self.usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-            self.usage.get("completion_tokens") or 0,
-            self.usage.get("cost"),
-        )
-        message = Message("assistant", self._text, calls=calls, origin=origin, native=native)
-        return Reply(message, usage, self._thinking, self.finish == "length", usage.input_tokens)
+        usage = usage_of(self.usage)
+        message = Message("assistant", text, calls=calls or written_calls, origin=endpoint.name, native=native)
+        return Reply(message, usage, self._thinking or thought, self.finish == "length", usage.input_tokens)

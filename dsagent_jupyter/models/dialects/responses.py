@@ -3,13 +3,13 @@
 from contextlib import aclosing
 from typing import Any
 
-from ..agent.requests import AskModel
-from ..domain.events import Event, EventType
-from ..domain.messages import Message, Reply, ToolCall, Usage
-from ..domain.tools import replayable_arguments
-from . import faults
-from .transport import Transport
-from .wire import Emit, Parameters, offer
+from ...agent.requests import AskModel
+from ...domain.events import Event, EventType
+from ...domain.messages import Message, Reply, ToolCall, Usage
+from ...domain.tools import replayable_arguments
+from .. import faults
+from ..transport import Transport
+from ..wire import Emit, Parameters, count_in, offer, text_in
 
 
 async def exchange(transport: Transport, request: AskModel, parameters: Parameters, emit: Emit) -> Reply:
@@ -30,22 +30,22 @@ async def exchange(transport: Transport, request: AskModel, parameters: Paramete
     response: dict[str, Any] | None = None
     async with aclosing(transport.stream("/responses", body)) as events:
         async for event in events:
-            match event.get("type"):
-                case "response.output_text.delta" | "response.refusal.delta":
-                    emit(Event(EventType.TEXT_DELTA, event["delta"]))
-                case "response.output_item.done":
-                    items.append(event["item"])
-                case "response.completed" | "response.incomplete":
-                    response = event["response"]
-                case "response.failed":
-                    raise faults.from_body(endpoint, None, event["response"].get("error"))
-                case "error":
-                    raise faults.from_body(endpoint, None, event)
+            with faults.if_malformed(endpoint):
+                match event.get("type"):
+                    case "response.output_text.delta" | "response.refusal.delta":
+                        emit(Event(EventType.TEXT_DELTA, text_in(event["delta"])))
+                    case "response.output_item.done":
+                        items.append(event["item"])
+                    case "response.completed" | "response.incomplete":
+                        response = event["response"]
+                    case None if "output" in event:  # The server does not stream.
+                        response = event
     if response is None:
         raise faults.unfinished(endpoint)
-    if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-        raise faults.filtered(endpoint)
-    return _decode(items or response.get("output") or [], response, endpoint.name)
+    with faults.if_malformed(endpoint):
+        if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
+            raise faults.filtered(endpoint)
+        return _decode(items or response.get("output") or [], response, endpoint.name)
 
 
 def _encode(message: Message, origin: str) -> list[dict[str, Any]]:
@@ -74,11 +74,25 @@ def _with_images(message: Message) -> str | list[dict[str, Any]]:
     return [{"type": "input_text", "text": message.content}, *images]
 
 
+def usage_of(response: dict[str, Any]) -> Usage:
+    counts = response.get("usage")
+    return Usage(
+        count_in(counts, "input_tokens"),
+        count_in(counts, "input_tokens_details", "cached_tokens"),
+        count_in(counts, "output_tokens"),
+        None,
+        cache_write_tokens=count_in(counts, "input_tokens_details", "cache_write_tokens"),
+    )
+
+
 def _decode(items: list[dict[str, Any]], response: dict[str, Any], origin: str) -> Reply:
     def of_type(kind: str) -> list[dict[str, Any]]:
         return [item for item in items if item.get("type") == kind]
 
-    calls = tuple(ToolCall(item["call_id"], item["name"], item["arguments"]) for item in of_type("function_call"))
+    calls = tuple(
+        ToolCall(*(text_in(item[name]) for name in ("call_id", "name", "arguments")))
+        for item in of_type("function_call")
+    )
     final = [item for item in of_type("message") if item.get("phase") == "final_answer"]
     text = "\n\n".join(
         "".join(part.get("text") or part.get("refusal") or "" for part in item.get("content") or ())
@@ -87,12 +101,6 @@ def _decode(items: list[dict[str, Any]], response: dict[str, Any], origin: str) 
     thinking = "\n\n".join(part["text"] for item in of_type("reasoning") for part in item.get("summary") or ())
     # With nothing stored, reasoning can be replayed only if it carries its own content.
     kept = [item for item in items if item.get("type") != "reasoning" or item.get("encrypted_content")]
-    counts = response.get("usage") or {}
-    usage = Usage(
-        counts.get("input_tokens") or 0,
-        (counts.get("input_tokens_details") or {}).get("cached_tokens") or 0,
-        counts.get("output_tokens") or 0,
-        None,
-    )
+    usage = usage_of(response)
     message = Message("assistant", text, calls=calls, origin=origin, native={"items": kept})
     return Reply(message, usage, thinking, response.get("status") == "incomplete", usage.input_tokens)

@@ -1,0 +1,1 @@
+"""The three APIs that providers speak. Each module's `exchange` sends one request and returns the whole reply."""
