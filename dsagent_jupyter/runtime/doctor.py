@@ -42,7 +42,7 @@ def examine(session: Session, view: View, with_server: bool = False) -> Iterator
         "Stored data": _home,
         "Network": _network,
         **({"Lab extension": _lab_extension} if with_server else {}),
-        "MCP": lambda: _mcp(session),
+        "MCP": lambda: _mcp(session, view),
         "Model": lambda: _model(session, view),
     }
     for subject, check in checks.items():
@@ -72,10 +72,16 @@ def _lab_extension() -> str:
     return f"{version} in {manifest.parent}"
 
 
-def _mcp(session: Session) -> str:
+def _mcp(session: Session, view: View) -> str:
     config = session.settings().mcp_config
     session.toolbox.configure(config)
-    if problems := [event.message for event in session.toolbox.tools()]:
+    problems = []
+    for event in session.toolbox.tools():
+        if event.type is EventType.PROGRESS:
+            view(Transcript().apply(event))
+        else:
+            problems.append(event.message)
+    if problems:
         raise AgentError(" ".join(problems))
     return f"the servers in {config} answer" if config else "`mcp_config` is not set"
 

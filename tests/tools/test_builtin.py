@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import os
 from pathlib import Path
 
 import psutil
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from openai import AsyncOpenAI
 
 from dsagent_jupyter import Agent, AgentError, draw_image, function_tool, run_command, web_search
+from dsagent_jupyter.tools import commands
 from dsagent_jupyter.tools.harmless import is_harmless
 
 from ..support.scripted import Raw, call, say
@@ -107,6 +109,28 @@ def test_output_is_bounded_and_time_limited(command, folder):
     )
 
 
+def test_a_command_needs_neither_the_loops_subprocesses_nor_a_process_group(folder, monkeypatch):
+    """As in a kernel on Windows."""
+
+    class SelectorLoop(asyncio.SelectorEventLoop):
+        _make_subprocess_transport = asyncio.BaseEventLoop._make_subprocess_transport
+
+    monkeypatch.delattr(os, "killpg")
+    with asyncio.Runner(loop_factory=SelectorLoop) as runner:
+        assert (
+            runner.run(commands.run(r"printf 'a\r\nb\r\n'; exit 3", folder, os.environ, 9)) == "a\nb\n[exit status 3]"
+        )
+        outputs = [
+            runner.run(commands.run(f"sleep 99 & echo $!; {end}", folder, os.environ, 0.6))
+            for end in ("wait", "sleep 0.3")
+        ]
+    assert "timed out" in outputs[0]
+    children = {int(output.split()[0]) for output in outputs}
+    wait_until(
+        lambda: not any(p.pid in children and p.info["status"] != "zombie" for p in psutil.process_iter(["status"]))
+    )
+
+
 def test_keys_stay_out_of_its_environment(command, folder, monkeypatch):
     for name, value in {"OPENAI_API_KEY": "short", "DB_PASSWORD": "canary-12345", "COLOUR": "blue"}.items():
         monkeypatch.setenv(name, value)
@@ -138,10 +162,28 @@ def test_search_and_drawing_go_through_the_agents_client(server, folder):
     assert found == FOUND and Path(path).read_bytes() == b"picture" and Path(path).is_relative_to(folder)
 
 
+def test_searches_and_pictures_count_towards_max_cost(agent, model):
+    model.checks_history = False
+    agent.user_runs("from dsagent_jupyter import draw_image, web_search")
+    items = [*[{"type": "web_search_call"}] * 2, {"type": "message", "content": [{"text": "Tea."}]}]
+    search = call("web_search", {"query": "tea"}), Raw({"output": items, "usage": {"input_tokens": 10_000}})
+    picture = {"data": [{"b64_json": "AAAA"}], "usage": {"input_tokens": 0, "output_tokens": 1000}}
+    one_round = 100 * 2e-6 + 20 * 10e-6
+    for script, cost in (
+        (search, 2 * 0.01 + 10_000 * 2e-6),
+        ((call("draw_image", {"prompt": "a cup"}), Raw(picture)), 0.03),
+    ):
+        model.script(*script, say("Never asked for."))
+        turn = agent.ask(model="openai/gpt-6.2-sol", max_cost=0.02)
+        assert "max_cost" in turn.problem and len(model.replies) == 1
+        assert turn.usage.cost == pytest.approx(one_round + cost)
+
+
 def test_openrouter_searches_and_a_provider_that_cannot_is_named(model, monkeypatch):
     monkeypatch.setenv("DSAGENT_MODEL", "openrouter/a/b")
     message = {"content": "Tea is a drink.", "annotations": [{"type": "url_citation", "url_citation": SOURCE}]}
     model.script(Raw({"choices": [{"message": message}]}))
-    assert asyncio.run(web_search("tea")) == FOUND and model.requests[0].body["plugins"] == [{"id": "web"}]
+    assert asyncio.run(web_search("tea")) == FOUND
+    assert model.requests[0].body["tools"] == [{"type": "openrouter:web_search"}]
     with pytest.raises(AgentError, match="not available with openrouter/a/b; use a model of openai, azure"):
         asyncio.run(draw_image("a cup"))

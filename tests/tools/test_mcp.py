@@ -1,4 +1,6 @@
 import asyncio
+import base64
+import io
 import json
 import socket
 import subprocess
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from PIL import Image
 
 from dsagent_jupyter import Agent
 from dsagent_jupyter.domain.events import EventType
@@ -17,6 +20,7 @@ from ..support.harness import APPROVE, REJECT, SKIP, edit
 from ..support.scripted import call, plan, say
 
 SERVER = str(Path(__file__).with_name("shop_server.py"))
+ODD = {"command": sys.executable, "args": [str(Path(__file__).with_name("odd_server.py"))]}
 STOCK = call("stock", {"item": "tea"})
 
 
@@ -99,12 +103,61 @@ def test_a_server_that_cannot_start_is_named_and_clashing_names_are_kept_apart(a
         ("", "needs `servers`"),
         ("servers: [{name: a}]", "`command` or `url`"),
         ("servers: [{name: a, url: '${NOT_SET}'}]", "needs the variable NOT_SET"),
+        ("servers: [{name: a, url: x, transport: ws}]", "stdio, http or sse"),
+        ("servers: [{name: a, url: x, oauth: {client_id: ours}}]", "lacks `issuer`"),
+        ("servers: [{name: a, url: x, oauth: {clientId: ours}}]", "the names there are client_id"),
     ],
 )
 def test_a_bad_configuration_is_named(agent, model, configure, text, remedy):
     configure(text)
     with pytest.raises(AgentError, match=remedy):
         agent.ask()
+
+
+def test_images_links_and_structured_results_reach_the_model_but_not_past_share(agent, model, configure):
+    picture = io.BytesIO()
+    Image.new("1", (4000, 2000)).save(picture, "PNG")
+    content = [
+        {"type": "text", "text": "Found."},
+        {"type": "image", "mimeType": "image/png", "data": base64.b64encode(picture.getvalue()).decode()},
+        {"type": "resource", "resource": {"uri": "file:///broken.png", "mimeType": "image/png", "blob": "AAAA"}},
+        {"type": "resource_link", "name": "Sales", "uri": "file:///sales.csv"},
+    ]
+    rich = call("echo", {"content": content, "structuredContent": {"rows": 7}})
+    twice = call("echo", {"content": [{"type": "text", "text": '{"rows":7}'}], "structuredContent": {"rows": 7}})
+    configure({"mcpServers": {"odd": ODD}}, "mcp.json")
+    model.script(rich + twice, say("Done."), rich, say("Done."))
+    assert agent.ask(model="anthropic/m").success
+    first, second = model.requests[1].results
+    assert all(part in first for part in ("Found.", "Sales, file:///sales.csv", '{"rows": 7}', "1 of the images"))
+    assert second == '{"rows":7}'
+    _, image = model.requests[1].messages[-1]["content"][0]["content"]
+    assert Image.open(io.BytesIO(base64.b64decode(image["source"]["data"]))).size == (1024, 512)
+    assert agent.ask(model="anthropic/m", share="schema").success
+    assert "image/png" not in model.requests[-1].last and "sales.csv" not in model.requests[-1].last
+
+
+def test_a_bad_schema_costs_only_its_own_tool(agent, model, configure):
+    configure({"mcpServers": {"odd": ODD}}, "mcp.json")
+    model.script(say("Done."))
+    notices = [event.message for event in agent.ask(model="anthropic/m").of(EventType.NOTICE)[1:]]
+    assert [notice.split("`")[1] for notice in notices] == ["wrong_type", "dangling", "not_an_object"]
+    (request,) = model.requests
+    offered = {tool["name"]: tool["input_schema"] for tool in request.body["tools"]}
+    assert offered["bare"] == {"type": "object", "properties": {}} and "wrong_type" not in offered
+    assert offered["either"]["properties"] == {"id": {"type": "integer"}, "tags": {"type": "array", "items": {}}}
+
+
+def test_a_servers_last_words_are_shown_without_its_secrets_and_it_starts_in_cwd(agent, model, configure, tmp_path):
+    (tmp_path / "data").mkdir()
+    failing = {"command": sys.executable, "args": ["-c", "import no_such_driver"]}
+    odd = {**ODD, "cwd": "data", "env": {"ODD_TOKEN": "canary-odd-12345"}}
+    configure({"mcpServers": {"odd": odd, "failing": failing, "lost": {**ODD, "cwd": "nowhere"}}}, "mcp.json")
+    model.script(call("echo", {"die": True}), say("Done."))
+    turn = agent.ask()
+    failed, lost = (event.message for event in turn.of(EventType.NOTICE)[-2:])
+    assert "No module named 'no_such_driver'" in failed and "nowhere, is no folder" in lost
+    assert f"[redacted] is no good in {tmp_path / 'data'}" in turn.of(EventType.TOOL_FINISHED)[0].message
 
 
 def test_the_notebooks_folder_cannot_start_a_server(agent, model, monkeypatch):

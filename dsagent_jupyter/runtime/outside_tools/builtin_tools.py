@@ -12,7 +12,8 @@ from pydantic import Field
 
 from ...errors import AgentError
 from ...kernels.guard import risks
-from ...models.providers import OWN_KEY, PROVIDERS
+from ...models import prices
+from ...models.providers import OWN_KEY, PROVIDERS, Provider
 from ...tools import commands
 from ...tools.functions import function_tool
 from ...tools.harmless import is_harmless
@@ -22,11 +23,10 @@ from .host import Host, current_host
 
 IMAGE_MODEL = "gpt-image-2.6-flare"
 IMAGE_MODEL_VARIABLE = "DSAGENT_IMAGE_MODEL"
-_LIKE_OPENAI = ("openai", "azure", "custom")
 _KEY_VARIABLES = {OWN_KEY, "DSAGENT_TOKEN", "OPENAI_CUSTOM_HEADERS"}.union(
     *(p.key_variables for p in PROVIDERS.values())
 )
-_SEARCH = "Search the web and report briefly what you find, with sources."
+_SEARCH = "Always search the web, and report briefly what you find, with sources."
 
 
 @function_tool(read_only=True)
@@ -36,19 +36,23 @@ async def web_search(query: str) -> str:
     Args:
         query: What to find out.
     """
+    from ...models.dialects import chat, responses
+
     messages = [{"role": "system", "content": _SEARCH}, {"role": "user", "content": query}]
-    async with _provider("web_search", (*_LIKE_OPENAI, "openrouter")) as host:
+    async with _provider("web_search", lambda provider: bool(provider.search)) as host:
         endpoint = host.model.endpoint
-        if endpoint.provider.name == "openrouter":
-            body: dict[str, Any] = {"messages": messages, "plugins": [{"id": "web"}]}
+        if endpoint.provider.search == "openrouter":
+            body: dict[str, Any] = {"messages": messages, "tools": [{"type": "openrouter:web_search"}]}
             reply = await host.post("/chat/completions", {"model": endpoint.model, **body})
             parts = [choice["message"] for choice in reply.get("choices") or ()]
+            usage, searches = chat.usage_of(reply.get("usage") or {}), 1
         else:
             body = {"input": messages, "tools": [{"type": "web_search"}], "tool_choice": "required", "store": False}
             reply = await host.post("/responses", {"model": endpoint.model, **body})
-            parts = [
-                part for item in reply.get("output") or () if item["type"] == "message" for part in item["content"]
-            ]
+            items = reply.get("output") or ()
+            parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+            usage, searches = responses.usage_of(reply), sum(item["type"] == "web_search_call" for item in items)
+    host.spent.append(prices.priced(endpoint, usage, searches))
     report = "\n".join(part.get("text") or part.get("content") or "" for part in parts).strip()
     if not report:
         raise AgentError(f"{endpoint.host} sent no search result; try again.")
@@ -66,9 +70,12 @@ async def draw_image(prompt: str) -> str:
     Args:
         prompt: What the picture shows.
     """
-    async with _provider("draw_image", _LIKE_OPENAI) as host:
+    from ...models.dialects import responses
+
+    async with _provider("draw_image", lambda provider: provider.draws) as host:
         model = os.environ.get(IMAGE_MODEL_VARIABLE) or IMAGE_MODEL
         reply = await host.post("/images/generations", {"model": model, "prompt": prompt})
+    host.spent.append(prices.priced_image(model, responses.usage_of(reply)))
     if not (encoded := (reply.get("data") or [{}])[0].get("b64_json")):
         raise AgentError(f"{host.model.endpoint.host} sent no image; check {IMAGE_MODEL_VARIABLE}.")
     path = host.folder.absolute() / "images" / f"{uuid.uuid4().hex[:12]}.png"
@@ -107,12 +114,12 @@ BY_NAME: dict[str, Callable[..., Any]] = {tool.__name__: tool for tool in (web_s
 
 
 @asynccontextmanager
-async def _provider(tool: str, offered_by: tuple[str, ...]) -> AsyncIterator[Host]:
+async def _provider(tool: str, offers: Callable[[Provider], bool]) -> AsyncIterator[Host]:
     """The calling agent's provider and no other; for a plain call, the one that the settings name."""
     own = Gateway()
     host = current_host.get() or Host(own, own.model(settings.resolve({}, {})))
-    if host.model.endpoint.provider.name not in offered_by:
-        others = ", ".join(name for name in offered_by if name != "custom")
+    if not offers(host.model.endpoint.provider):
+        others = ", ".join(name for name, provider in PROVIDERS.items() if offers(provider))
         raise AgentError(f"`{tool}` is not available with {host.model.endpoint.name}; use a model of {others}.")
     try:
         yield host

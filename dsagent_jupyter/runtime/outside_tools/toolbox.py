@@ -2,7 +2,8 @@
 
 import asyncio
 import importlib.util
-from collections.abc import Generator, Mapping, Sequence
+import logging
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,16 +13,22 @@ from ...agent.requests import CallTools
 from ...agent.tools import Tool
 from ...agent.tools.outside import outside_tool
 from ...domain.events import Event, EventType
+from ...domain.messages import Usage
 from ...domain.tools import ToolResult, ToolUse
 from ...errors import AgentError
 from ...kernels import interrupts
+from ...kernels.outputs import MAX_IMAGES, scaled_image
 from ...tools.functions import FunctionTool, tools_among
 from ...tools.mcp_config import named_servers, read_servers
-from .. import background
+from .. import background, settings
 from .host import Host, current_host
 
 if TYPE_CHECKING:
     from ...tools.mcp_client import Connections
+
+
+def _logged(event: Event) -> None:
+    logging.getLogger("dsagent_jupyter").warning("%s", event.message)
 
 
 class Toolbox:
@@ -34,7 +41,7 @@ class Toolbox:
     def variables(self) -> dict[str, str]:
         """What the servers are given, which may hold secrets."""
         servers = self._connections.servers if self._connections else []
-        pairs = [(name, value) for server in servers for name, value in (server.env | server.headers).items()]
+        pairs = [(name, value) for server in servers for name, value in server.variables.items()]
         return {
             f"{number}_{name.replace('-', '_')}": v.removeprefix("Bearer ") for number, (name, v) in enumerate(pairs)
         }
@@ -49,14 +56,14 @@ class Toolbox:
         if servers and self._connections is None:
             from ...tools.mcp_client import Connections
 
-            self._connections = Connections(servers)
+            self._connections = Connections(servers, settings.home())
 
-    async def open(self) -> tuple[tuple[Tool, ...], list[str]]:
-        """Every tool, and a sentence for each server that did not start."""
+    async def open(self, emit: Callable[[Event], None] = _logged) -> tuple[tuple[Tool, ...], list[str]]:
+        """Every tool, and a sentence for each server that did not start. `emit` is called in the background."""
         own = tuple(self._as_tool(tool) for tool in self.functions.values())
         if not self._connections:
             return own, []
-        served, problems = await background.run(self._connections.open(self.functions))
+        served, problems = await background.run(self._connections.open(self.functions, emit))
         return (*own, *map(outside_tool, served)), problems
 
     async def call_together(self, request: CallTools, timeout: float | None = None) -> list[ToolResult]:
@@ -67,14 +74,17 @@ class Toolbox:
             async with room:
                 if use.name not in self.functions:
                     assert self._connections
-                    return await background.run(self._connections.call(use.name, use.arguments))
+                    result = await background.run(self._connections.call(use.name, use.arguments))
+                    return await asyncio.to_thread(_with_fit_images, result) if result.images else result
                 tool = self.functions[use.name]
                 # Each call is a task, with a context of its own.
-                current_host.set(self.host and replace(self.host, risk_checked=tool.risk))
+                spent: list[Usage] = []
+                current_host.set(self.host and replace(self.host, risk_checked=tool.risk, spent=spent))
                 try:
-                    return await asyncio.wait_for(tool.call(use.arguments), timeout)
+                    result = await asyncio.wait_for(tool.call(use.arguments), timeout)
                 except TimeoutError:
-                    return _timed_out(timeout)
+                    result = _timed_out(timeout)
+                return replace(result, usage=sum(spent, Usage())) if spent else result
 
         return await asyncio.gather(*map(call, request.uses))
 
@@ -83,7 +93,7 @@ class Toolbox:
         self.functions = tools_among(variables or {})
         if not (self.functions or self._connections):
             return ()
-        tools, problems = yield from background.wait_for(lambda _: self.open())
+        tools, problems = yield from background.wait_for(self.open)
         for problem in problems:
             yield Event(EventType.NOTICE, problem)
         return tools
@@ -116,6 +126,14 @@ class Toolbox:
             if interrupts.state.stop_requested or not interrupts.state.timed_out:
                 raise
             return _timed_out(timeout)
+
+
+def _with_fit_images(result: ToolResult) -> ToolResult:
+    """One that is too large or damaged would fail every later request."""
+    images = tuple(filter(None, (scaled_image(uri.partition(",")[2]) for uri in result.images[:MAX_IMAGES])))
+    missing = len(result.images) - len(images)
+    text = f"{result.text}\n[{missing} of the images cannot be shown]" if missing else result.text
+    return replace(result, text=text, images=images)
 
 
 def _timed_out(timeout: float | None) -> ToolResult:
