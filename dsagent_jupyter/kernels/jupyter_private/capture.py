@@ -3,6 +3,7 @@
 import asyncio
 import select
 import sys
+import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
@@ -25,11 +26,14 @@ class StepCapture:
         self._on_end = on_end
         self._echoing = False
         self._is_suspended = False
+        self._thread: threading.Thread | None = None
+        """The step's own, while it runs."""
 
     @contextmanager
     def active(self) -> Iterator[None]:
         shell, publisher, hook = self.shell, self.shell.display_pub, self.shell.displayhook
         with ExitStack() as stack:
+            stack.enter_context(patched(self, "_thread", threading.current_thread()))
             streams = {"stdout": sys.stdout, "stderr": sys.stderr}
             for stream in streams.values():
                 stack.enter_context(patched(stream, "write", stream.write))
@@ -38,22 +42,29 @@ class StepCapture:
             def tap_streams(_: Any) -> None:
                 # Only now: IPython 9 wraps `write` as the cell starts, to keep all text in memory.
                 for name, stream in streams.items():
-                    if name not in tapped:
+                    if name not in tapped and not self._is_anothers():
                         tapped[name] = stream.write
-                        stream.write = self._stream_tap(name, stream.write)  # type: ignore[method-assign]
+                        tap = self._for_the_step(self._stream_tap(name, stream.write), stream.write)
+                        stream.write = tap  # type: ignore[method-assign]
 
             for event, callback in (("pre_run_cell", tap_streams), ("post_run_cell", lambda _: _drain(streams))):
                 shell.events.register(event, callback)
                 stack.callback(shell.events.unregister, event, callback)
-            stack.enter_context(patched(publisher, "publish", self._display_tap(publisher.publish)))
-            stack.enter_context(patched(publisher, "clear_output", self._clear_tap(publisher.clear_output)))
-            stack.enter_context(patched(hook, "write_format_data", self._result_tap(hook.write_format_data)))
-            stack.enter_context(patched(hook, "write_output_prompt", self._quietly(hook.write_output_prompt)))
-            stack.enter_context(patched(hook, "finish_displayhook", self._quietly(hook.finish_displayhook)))
-            stack.enter_context(patched(hook, "quiet", lambda: hook.semicolon_at_end_of_expression(self._code + "\n")))
-            stack.enter_context(patched(shell, "showtraceback", self._traceback_tap(shell.showtraceback)))
-            stack.enter_context(patched(shell, "_showtraceback", self._error_tap(shell._showtraceback)))
-            stack.enter_context(patched(shell, "ask_exit", sys.exit))  # Or `exit()` would end the user's kernel.
+            taps: list[tuple[Any, str, Callable[[Any], Any]]] = [
+                (publisher, "publish", self._display_tap),
+                (publisher, "clear_output", self._clear_tap),
+                (hook, "write_format_data", self._result_tap),
+                (hook, "write_output_prompt", self._quietly),
+                (hook, "finish_displayhook", self._quietly),
+                (hook, "quiet", lambda _: lambda: hook.semicolon_at_end_of_expression(self._code + "\n")),
+                (shell, "showtraceback", self._traceback_tap),
+                (shell, "_showtraceback", self._error_tap),
+            ]
+            for owner, name, tapped_from in taps:
+                usual = getattr(owner, name)
+                stack.enter_context(patched(owner, name, self._for_the_step(tapped_from(usual), usual)))
+            # Or `exit()` would end the user's kernel.
+            stack.enter_context(patched(shell, "ask_exit", sys.exit))
             stack.enter_context(_private_event_loop(shell))
             yield
 
@@ -61,6 +72,14 @@ class StepCapture:
     def suspended(self) -> Iterator[None]:
         with patched(self, "_is_suspended", True):
             yield
+
+    def _is_anothers(self) -> bool:
+        """Since ipykernel 7, subshells run cells and widget callbacks beside the step, on the same shell."""
+        thread = threading.current_thread()
+        return thread is not self._thread and (self._thread is None or thread.name.startswith("subshell-"))
+
+    def _for_the_step(self, tap: Callable[..., Any], usual: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *arguments, **keywords: (usual if self._is_anothers() else tap)(*arguments, **keywords)
 
     def _quietly(self, show: Callable[..., Any]) -> Callable[..., Any]:
         """A terminal shows rich output by printing it, which must not be logged a second time."""
