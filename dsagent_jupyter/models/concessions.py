@@ -21,7 +21,7 @@ class Concessions:
         self._may_be_a_proxy = not (endpoint.is_cloud or endpoint.url == endpoint.provider.url)
         self._effort = effort if effort in self._quirks.efforts else None
         self._wants_summary = True
-        self._images: set[int] = set()
+        self._images: set[tuple[str, int]] = set()
         self._reasoning: set[str] = set()
         self._tools: set[str] = set()
 
@@ -32,6 +32,10 @@ class Concessions:
         summary = self._quirks.summary if self._wants_summary and self._effort != "none" else {}
         return _merged(summary, self._quirks.efforts.get(self._effort or "", {}))
 
+    def try_again(self, attached: tuple[str, ...]) -> None:
+        """An image that the user attaches anew is sent, even if it was left out before."""
+        self._images -= {("", hash(image)) for image in attached}
+
     def applied_to(self, request: AskModel) -> AskModel:
         if self._tools:
             request = replace(request, tools=tuple(tool for tool in request.tools if tool.name not in self._tools))
@@ -41,7 +45,7 @@ class Concessions:
 
     def make(self, refusal: faults.Refusal, sent: AskModel, needs_images: bool) -> str | None:
         """What to tell the user, if anything. None if there is nothing left to give up."""
-        images = {hash(image) for message in sent.messages for image in message.images}
+        images = {(message.call_id, hash(image)) for message in sent.messages for image in message.images}
         reasoning = {_identity(message) for message in sent.messages if message.native}
         match refusal:
             case faults.ToolsRefused() if self.has_tools:
@@ -79,7 +83,8 @@ class Concessions:
     def _trimmed(self, message: Message) -> Message:
         if message.native and _identity(message) in self._reasoning:
             return replace(message, native={})
-        images = tuple(image for image in message.images if self.has_vision and hash(image) not in self._images)
+        seen = message.images if self.has_vision else ()
+        images = tuple(image for image in seen if (message.call_id, hash(image)) not in self._images)
         return message if images == message.images else replace(message, images=images)
 
 

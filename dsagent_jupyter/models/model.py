@@ -90,6 +90,7 @@ class Model:
             emit(Event(EventType.NOTICE, f"{name} has no tool calling, so it cannot use your tools."))
         if not concessions.has_vision and request.messages[-1].is_request and request.messages[-1].images:
             emit(Event(EventType.NOTICE, f"{name} does not take images, so it gets only your words."))
+        concessions.try_again(request.messages[-1].images if request.messages[-1].is_request else ())
         wasted: list[Usage] = []
         while True:
             sent = concessions.applied_to(request)

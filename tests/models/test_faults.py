@@ -131,7 +131,7 @@ def test_an_overflow_in_any_servers_words_leads_to_compaction(agent, model, faul
     ],
 )
 def test_only_a_model_that_takes_no_images_stops_getting_them(agent, model, fault, is_blind):
-    model.script(run(PLOT), fault, run(PLOT.replace("3000", "2000")), say("Done."))
+    model.script(run(PLOT), fault, run(PLOT + " "), say("Done."))
     assert agent.ask().success
     assert ("data:image" in model.requests[-1].last) is not is_blind
 
