@@ -9,6 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from dsagent_jupyter.models import model as model_module
 from dsagent_jupyter.models.providers import PROVIDERS
 
+from .support.clouds import shut_out_clouds
 from .support.harness import Harness
 from .support.kernels import PYTHONS, ROOT, Kernel, install_kernelspecs
 from .support.scripted import ScriptedModel
@@ -47,6 +48,7 @@ def _isolated_machine(tmp_path_factory):
             patch.delenv(name)
         for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"):
             patch.setenv(name, str(folder / name))
+        shut_out_clouds(patch, folder)
         install_kernelspecs(folder / "JUPYTER_DATA_DIR")
         yield
 

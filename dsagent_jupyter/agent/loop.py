@@ -32,10 +32,17 @@ class Turn:
         self.tools = ToolContext(conversation, task, window)
         self.actions = Actions(self.tools)
         self.rounds = 0
-        self.usage = Usage()
         self._answers = Judge(self.tools)
         self._seen: set[object] = set()
         self._repeats = 0
+
+    @property
+    def usage(self) -> Usage:
+        return self.tools.usage
+
+    @usage.setter
+    def usage(self, usage: Usage) -> None:
+        self.tools.usage = usage
 
     def work(self) -> Steps[Answer]:
         yield from self.add_request()

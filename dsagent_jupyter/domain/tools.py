@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from .approvals import Decision
-from .messages import ToolCall
+from .messages import ToolCall, Usage
 from .plan import Plan
 
 RUN_CELL = "run_cell"
@@ -58,6 +58,8 @@ class ToolResult:
     """The reply's later calls no longer apply, as they do not after a failure."""
     decision: Decision | None = None
     """What the user said instead of approving."""
+    usage: Usage | None = None
+    """What the tool itself spent at a provider."""
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:

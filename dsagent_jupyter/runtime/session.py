@@ -115,7 +115,7 @@ class Session:
 
     def choose(self, name: str, value: str) -> None:
         """As `%agent set` does. `none` clears a setting, except where it is one of the choices."""
-        is_cleared = value.strip().lower() == "none" and name != "hitl"
+        is_cleared = value.strip().lower() == "none" and "none" not in settings.CHOICES.get(name, ())
         if not (is_cleared and name in settings.PARSERS):
             settings.parse(name, value)
         kept = {other: text for other, text in self.conversation.settings.items() if other != name}

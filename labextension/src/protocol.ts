@@ -78,7 +78,7 @@ export type ShownWords = {
   is_report: boolean;
 };
 
-/** A note's status may be `feedback` or `steer` (the user's words), or `stale` (the turn made cells stale). */
+/** A note's status may be `feedback` or `steer` (the user's words), `stale` (cells are), or `thinking`. */
 export type ShownLine = {
   position: number;
   id: string;

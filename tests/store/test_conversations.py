@@ -120,7 +120,7 @@ def test_what_the_released_commit_stored_opens_whole_and_is_written_back_unchang
     query = "SELECT body FROM items WHERE conversation = ? ORDER BY list, position"
     stored = [json.loads(body) for (body,) in connection.execute(query, (conversation,))]
     record = (store := ConversationStore(home)).load(conversation)
-    assert {entry.kind for entry in record.transcript.entries} == KINDS.keys() - {"words"}
+    assert {entry.kind for entry in record.transcript.entries} == KINDS.keys() - {"words", "thought"}
     record.branch()
     store.save(record, str)
     rewritten = connection.execute(query, (record.id,)).fetchall()  # It ends with any state that is new.

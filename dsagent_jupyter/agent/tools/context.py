@@ -1,7 +1,7 @@
 """What the tools of one turn share."""
 
 from ...domain.approvals import Action, Decision, Gate, GateKind
-from ...domain.messages import FEEDBACK
+from ...domain.messages import FEEDBACK, Usage
 from ...domain.text import fenced
 from ...domain.tools import ToolResult
 from ...trust.sharing import Sharing
@@ -29,6 +29,8 @@ class ToolContext:
         self.markdown_files: dict[str, None] = {}
         self.timeouts = 0
         self.has_edited = False
+        self.usage = Usage()
+        """Of the model and of the tools."""
         self.notes: list[str] = []
         """What the user said at the gates, for the model."""
         self.afterwards: list[Steps[None]] = []

@@ -66,6 +66,8 @@ def _call(spec: ToolSpec, risk_of: RiskOf | None, context: ToolContext, argument
         yield Event(EventType.NOTICE, f"Refused: {spec.name} {risk}")
         return replace(NOT_RUN, text=prompts.REFUSED.format(risk=risk))
     result: ToolResult = (yield CallTools((use,)))[0]
+    if result.usage:
+        context.usage += result.usage
     output = clip(result.text, context.window.output_characters)
     yield Event(EventType.TOOL_FINISHED, output, code=use.shown, error=output if result.failed else None, call=use)
     if result.failed:
@@ -73,4 +75,5 @@ def _call(spec: ToolSpec, risk_of: RiskOf | None, context: ToolContext, argument
     else:
         context.evidence.append(Evidence(output))
     told = context.sharing.output(output) if result.is_data else output
-    return ToolResult(told, result.failed, note=prompts.TOOL_FAILED * result.failed)
+    images = result.images if context.sharing.values else ()
+    return ToolResult(told, result.failed, prompts.TOOL_FAILED * result.failed, images)

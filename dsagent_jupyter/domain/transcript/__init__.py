@@ -24,6 +24,7 @@ from .entries import (
     RequestEntry,
     StageEntry,
     StepEntry,
+    ThoughtEntry,
     ToolEntry,
     WordsEntry,
 )
@@ -108,8 +109,10 @@ class Transcript:
             case EventType.STAGE_ROLLED_BACK:
                 undone = [self.revise(replace(e, status="undone")) for e in self.last_stage if _is_stage_work(e)]
                 return undone + self._add(NoteEntry(event.message))
-            case EventType.LLM_CALL_FINISHED if event.message.strip():
-                return self._add(WordsEntry(event.message, figures=event.answer.receipts if event.answer else ()))
+            case EventType.LLM_CALL_FINISHED:
+                words = WordsEntry(event.message, figures=event.answer.receipts if event.answer else ())
+                said = (ThoughtEntry(clip(event.thinking.strip(), SHOWN_OUTPUT)), words)
+                return [added for entry in said if entry.text.strip() for added in self._add(entry)]
             case EventType.NOTICE:
                 return self._add(NoteEntry(event.message))
             case EventType.HITL_FEEDBACK_RECEIVED:
@@ -149,7 +152,7 @@ class Transcript:
 
     def _remark(self) -> WordsEntry | None:
         """Short words since the last step, unless they follow a failure, of which the notebook keeps nothing."""
-        earlier = (entry for entry in reversed(self.entries) if not isinstance(entry, PlanEntry | NoteEntry))
+        earlier = (e for e in reversed(self.entries) if not isinstance(e, PlanEntry | NoteEntry | ThoughtEntry))
         words, before = next(earlier), next(earlier, None)
         is_fit = isinstance(words, WordsEntry) and not words.status and len(words.text) <= LONGEST_REMARK
         return cast(WordsEntry, words) if is_fit and not (before and before.status == "failed") else None

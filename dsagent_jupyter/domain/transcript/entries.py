@@ -122,6 +122,13 @@ class NoteEntry(Entry):
 
 
 @dataclass(frozen=True)
+class ThoughtEntry(Entry):
+    """The model's summary of its reasoning, as plain text. Views fold it, and it never becomes a cell."""
+
+    kind = "thought"
+
+
+@dataclass(frozen=True)
 class PlanEntry(Entry):
     kind = "plan"
     steps: tuple[PlanStep, ...] = ()

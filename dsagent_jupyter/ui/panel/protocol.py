@@ -46,7 +46,7 @@ class ShownWords(Shown):
 
 
 class ShownLine(Shown):
-    """A note's status may be `feedback` or `steer` (the user's words), or `stale` (the turn made cells stale)."""
+    """A note's status may be `feedback` or `steer` (the user's words), `stale` (cells are), or `thinking`."""
 
     kind: Literal["note", "stage"]
 

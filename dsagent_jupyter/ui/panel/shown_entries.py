@@ -30,6 +30,8 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
             return {**common, "kind": "answer", "text": text, "is_report": entry.is_report}
         case entries.NoteEntry():
             return {**common, "kind": "note"}
+        case entries.ThoughtEntry():
+            return {**common, "kind": "note", "status": "thinking"}
         case entries.StageEntry():
             return {**common, "kind": "stage"}
         case entries.PlanEntry():

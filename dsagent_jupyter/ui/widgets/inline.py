@@ -23,6 +23,7 @@ from ...domain.transcript.entries import (
     PlanEntry,
     StageEntry,
     StepEntry,
+    ThoughtEntry,
     ToolEntry,
     WordsEntry,
 )
@@ -96,6 +97,8 @@ class InlineView:
                 self._show(looks.note(entry.text))
             case NoteEntry(status="steer"):
                 self._show(looks.note(f"You added: {entry.text}"))
+            case ThoughtEntry() if self.frontend.rich and self._shows_steps:  # A terminal cannot fold it.
+                self._show(looks.folded("Reasoning", entry.text))
             case PlanEntry():
                 self._show_plan(looks.plan(Plan(entry.steps)))
             case BoardEntry():
@@ -107,7 +110,9 @@ class InlineView:
                 if self._shows_steps:
                     self._show_step(entry)
             case ToolEntry() if entry.name == SCRATCH:
-                self._show(looks.scratch(entry.text, entry.output))
+                self._show(
+                    looks.folded(f"Scratch run: {one_line(entry.text, 80)}", f"{entry.text}\n\n{entry.output}", True)
+                )
             case ToolEntry():
                 self._show(looks.note(f"Tool `{one_line(entry.text, 200)}`: {one_line(entry.output, 300)}"))
             case EndEntry():

@@ -5,7 +5,7 @@ import html
 from ...domain.answering.markdown import inline_html, safe_markdown
 from ...domain.approvals import Action, Decision, Gate, GateKind
 from ...domain.plan import Plan
-from ...domain.text import fenced, one_line
+from ...domain.text import fenced
 
 Bundle = dict[str, str]
 
@@ -35,13 +35,10 @@ def note(text: str) -> Bundle:
     return {"text/html": f'<div style="{style}">{inline_html(text)}</div>', "text/plain": text}
 
 
-def scratch(source: str, output: str) -> Bundle:
-    body = f'<pre style="line-height: 1.4">{html.escape(source)}\n\n{html.escape(output)}</pre>'
-    line = f"Scratch run: {one_line(source, 80)}"
-    return {
-        "text/html": f'<details style="{QUIET}"><summary>{html.escape(line)}</summary>{body}</details>',
-        "text/plain": line,
-    }
+def folded(label: str, text: str, is_code: bool = False) -> Bundle:
+    body = f'<div style="white-space: pre-wrap{"; font-family: monospace" * is_code}">{html.escape(text)}</div>'
+    page = f'<details style="{QUIET}"><summary>{html.escape(label)}</summary>{body}</details>'
+    return {"text/html": page, "text/plain": label}
 
 
 def progress(text: str, share_done: float | None) -> Bundle:

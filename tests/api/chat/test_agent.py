@@ -288,7 +288,7 @@ def test_an_injected_client_makes_every_call_on_the_callers_loop(server, monkeyp
     ("url", "name", "expected"),
     [
         ("https://api.openai.com/v1/", "openai/gpt-x", ("responses", "gpt-x")),
-        ("https://api.anthropic.com/v1/", None, ("chat", "claude-sonnet-5-6")),
+        ("https://api.anthropic.com/v1/", None, ("messages", "claude-sonnet-5-6")),
         ("https://openrouter.ai/api/v1", "openai/gpt-x", ("chat", "openai/gpt-x")),
         ("http://localhost:1/v1", "openai/gpt-x", ("responses", "gpt-x")),
         ("http://localhost:1/v1", "local", ("chat", "local")),
