@@ -34,7 +34,8 @@ def ask(conversation: Conversation, model: str, base_url: str | None, patience: 
     manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, f"{conversation.table}.csv").write_text(conversation.csv, encoding="utf-8")
-        manager.start_kernel(cwd=folder, env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)})
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+        manager.start_kernel(cwd=folder, env=environment, extra_arguments=["--IPKernelApp.log_level=ERROR"])
         client = manager.client()
         try:
             client.start_channels()
