@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..domain.answering.answers import Answer, Postscript
 from ..domain.approvals import Action, Gate, GateKind
+from ..domain.cells import NotebookCell
 from ..domain.events import Event, EventType
 from ..domain.execution import KernelState
 from ..domain.messages import FEEDBACK, Message, Reply, Usage, estimate_tokens
@@ -185,8 +186,14 @@ class Turn:
             output_schema=self.task.output.schema if self.task.output else None,
             files=self.task.files,
             variables=self.conversation.variables,
-            cell_to_change=self.task.cell_to_change,
+            cell_to_change=self._cell_to_change(),
         )
+
+    def _cell_to_change(self) -> NotebookCell | None:
+        task = self.task
+        cells = self.tools.notebook.cells if task.cell_to_change and task.shares_values else ()
+        cell = next((cell for cell in cells if (cell.id, cell.kind) == (task.cell_to_change, "code")), None)
+        return replace(cell, output=task.about.error) if cell and task.about else cell
 
     def _compact(self) -> Steps[bool]:
         shortened = context.compact(self.conversation, self.window, self.task.instructions)

@@ -33,8 +33,8 @@ class AskModel:
     output_schema: dict[str, Any] | None = None
     files: tuple[DataFile, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)
-    cell_to_change: str = ""
-    """The request is to change this cell of the user's."""
+    cell_to_change: NotebookCell | None = None
+    """The request is to change this cell of the user's. Its output is its error, if it failed."""
 
 
 @dataclass(frozen=True)

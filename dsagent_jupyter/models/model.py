@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from openai import AsyncOpenAI
 
+from ..agent import prompts
 from ..agent.context import PROMPT_AND_TOOLS_TOKENS, Window, size
 from ..agent.memory import notes
 from ..agent.requests import AskModel, ContextOverflow
@@ -16,7 +17,7 @@ from ..domain.events import Event, EventType
 from ..domain.messages import Reply, Usage, last_request
 from ..domain.tools import RUN_CELL
 from ..errors import AgentError
-from . import catalogues, local, plain_chat, prices, small_model, text_protocol, waiting
+from . import catalogues, cell_rewrite, local, plain_chat, prices, small_model, text_protocol, waiting
 from .concessions import Concessions
 from .dialects import chat, messages, responses
 from .faults import BadImage, ImagesRefused, PassingFault, Refusal
@@ -125,6 +126,10 @@ class Model:
             return await send(request, {}, emit)
         if not any(tool.name == RUN_CELL for tool in request.tools):
             return await plain_chat.ask(send, request, emit, self.is_small)
+        if request.cell_to_change:
+            return await cell_rewrite.ask(send, request, request.cell_to_change)
+        if prompts.TIDY_RULES in request.messages[last_request(request.messages)].note:
+            raise AgentError(f"{self.endpoint.name} has no tool calling, so it cannot tidy; use a model that has.")
         if self.is_small:
             return await small_model.ask(send, replace(request, messages=notes.beside_requests(request.messages)), emit)
         return await text_protocol.ask(send, request, emit)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from ..support.screen import Screen
-from ..support.scripted import Held, call, run, say
+from ..support.scripted import Held, call, failure, run, say
 
 LOAD = "import pandas as pd\ndf = pd.DataFrame({'a': [100, 25]})"
 TOTAL = "int(df.a.sum())"
@@ -180,3 +180,16 @@ def test_the_panel_steers_and_asks_while_a_step_runs(kernel, model, tmp_path):
     assert not notebook.panel["side"] and not notebook.panel["unheard"]
     notebook.ask("Remember?", ask_only=True)
     assert "You answered: It waits for a file." in model.requests[-1].text
+
+
+def test_a_model_without_tools_fixes_the_cell_itself_and_says_that_it_cannot_tidy(kernel, model):
+    notebook = Screen(kernel, LOAD, "total = df.A.sum()")
+    assert not notebook.run_all()
+    cell = notebook.cells[1]
+    tries = (say(f"Here:\n```python\ntotal = df.{name}.sum()\n```") for name in "Aba")
+    model.script(failure(400, "This model does not support tools"), *tries)
+    notebook.ask("", about={"id": cell.id, "source": cell.source, "output": cell.output})
+    assert notebook.sources == [LOAD, "total = df.a.sum()"] and notebook.value("int(total)") == "125"
+    assert "attribute 'b'" in model.requests[-1].last and len(notebook.gates) == 2
+    notebook.ask("", tidy=True)
+    assert "cannot tidy" in notebook.entries[max(notebook.entries)]["text"]

@@ -14,7 +14,7 @@ from ..wire import Emit
 _NOT_FOR_US = re.compile(
     "|".join(
         [
-            r"(?m:^(?:A row: |File ').*\n?)",
+            r"(?m:^(?:A row: |File '|Today is \d|This is cell \w+\.$).*\n?)",
             *map(re.escape, (prompts.PLAN_FIRST, prompts.ARTIFACTS, prompts.ASKED_AGAIN)),
             re.escape(prompts.OUTPUT_TYPE) + ".*",
         ]
