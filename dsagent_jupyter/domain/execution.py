@@ -97,7 +97,7 @@ class ExecutionResult:
     profiles: dict[str, str] = field(default_factory=dict)
     """Of the tables that it read from files."""
     hint: str = ""
-    """The real names closest to one that it got wrong."""
+    """The real names or values closest to one that it got wrong."""
     remains: tuple[str, ...] = ()
     """A step that fails is rolled back, except for these. One that is stopped is not rolled back."""
     altered: dict[str, str] = field(default_factory=dict)

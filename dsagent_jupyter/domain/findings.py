@@ -7,7 +7,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal["join", "missing", "leakage"]
+    kind: Literal["join", "missing", "leakage", "filter"]
     text: str
     """One sentence with what happened. It may hold counts and column names, but no value from the data."""
     subject: str

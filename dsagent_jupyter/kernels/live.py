@@ -45,6 +45,7 @@ from .state.slow_work import SlowWork
 from .state.undo import UndoLog
 
 PEEK_CHARACTERS = 4000
+MOST_HINTS = 4
 _LOADS = re.compile(r"\b(read|load)_\w+$")
 
 
@@ -189,7 +190,7 @@ class LiveKernel:
             cell = jupyter_private.unheard_message(self.shell)
         attempt = Attempt(self.shell, self._namespace, self._guard, code, self._slow_work)
         unfinished = self.recorder.history.left_by_a_stop(effects_of(code).reads) if is_cell or self._continues else []
-        checking = self._checks.watching() if is_shown else nullcontext()
+        checking = nullcontext() if is_replay else self._checks.watching()
         self._in_step = True
         try:
             result = attempt.run(
@@ -200,6 +201,8 @@ class LiveKernel:
         if attempt.error:
             names = [*attempt.before.reached, *effects_of(code).may_bind]
             result = replace(result, hint=hint(attempt.error, self.variables(), names))
+        elif attempt.seen:
+            result = replace(result, hint="\n".join(list(dict.fromkeys(filter(None, attempt.seen.hints)))[:MOST_HINTS]))
         if attempt.has_started:
             self._note_effects(code)
             if is_scratch:
@@ -210,7 +213,7 @@ class LiveKernel:
                 if stands
                 else self._roll_back(result, attempt, origin, is_scratch)
             )
-        if attempt.seen and not (result.success or result.stopped_by):
+        if attempt.seen and (is_scratch or not (result.success or result.stopped_by)):
             self._checks.forget_last_step()
         return self._with_variables(result, code)
 

@@ -8,7 +8,7 @@ from ...domain.events import Event, EventType
 from ...domain.execution import ExecutionResult
 from ...domain.findings import after_step
 from ...domain.outcome import Ending, TurnEnded, interrupted, limit_reached
-from ...domain.text import clip, listed
+from ...domain.text import as_data, clip, listed
 from ...domain.tools import SCRATCH, ToolResult, ToolUse
 from ...trust.receipts import Evidence
 from .. import briefing, prompts
@@ -91,7 +91,7 @@ def _observation(context: ToolContext, code: str, result: ExecutionResult, *note
     parts = (
         result.output and sharing.output(clip(result.output, limit)),
         sharing.error(clip(result.error, limit // 2)),
-        result.hint * sharing.values,
+        result.hint * (sharing.values and not result.success),
     )
     known, now = context.conversation.variables, sharing.variables(result.variables, code)
     # The model knows what its own code assigned; only the shape of a table is news.
@@ -101,6 +101,7 @@ def _observation(context: ToolContext, code: str, result: ExecutionResult, *note
     context.conversation.variables = now
     notes = (
         briefing.after_step(result, news, sharing.values),
+        as_data(result.hint * (sharing.values and result.success)),
         *notes,
         prompts.OUT_OF_MEMORY * result.ran_out_of_memory,
     )

@@ -18,6 +18,8 @@ class Seen:
     findings: list[Finding] = field(default_factory=list)
     sound: set[str] = field(default_factory=set)
     """Subjects of the operations done soundly, which mend earlier findings."""
+    hints: list[str] = field(default_factory=list)
+    """For the model alone. Unlike findings, they may hold values."""
 
 
 class Ledger:

@@ -10,7 +10,7 @@ from .ledger import Ledger, Seen
 from .taps import TAPS
 
 # Each is imported once its library has been, and may then import that library.
-_CHECKS_OF = {"pandas": ("pandas_joins", "missing"), "polars": ("polars_joins",), "sklearn": ("estimators",)}
+_CHECKS_OF = {"pandas": ("pandas_joins", "missing", "filters"), "polars": ("polars_joins",), "sklearn": ("estimators",)}
 
 
 class Checks:
