@@ -44,9 +44,11 @@ def seen(source: str, placed: bool = True) -> SeenCell:
     return SeenCell(digest, source.lstrip()[:200].partition("\n")[0], placed)
 
 
-def label(source: str) -> str:
-    """How people know a cell: by its first line."""
-    return one_line(source.lstrip()[:200].partition("\n")[0], 50) or "an empty cell"
+def label(source: str, length: int = 50) -> str:
+    """How people know a cell: by its opening comment or heading, or its first line that is no import."""
+    lines = [line for line in source[:2000].splitlines() if line.strip("# ")] or ["an empty cell"]
+    telling = next((line for line in lines if not line.startswith(("import ", "from "))), lines[0])
+    return one_line(telling.lstrip("# "), length)
 
 
 def references(cells: Sequence[NotebookCell]) -> dict[str, str]:

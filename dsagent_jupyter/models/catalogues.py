@@ -1,4 +1,4 @@
-"""What OpenRouter and Ollama say about their models."""
+"""What OpenRouter, Ollama and the local server say about their models."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +20,13 @@ async def ollama_window(transport: Transport) -> int | None:
     """The one that the model is loaded with."""
     endpoint = transport.endpoint
     return _window(_ollama_entry(endpoint, await transport.get(_ollama_route(endpoint, "ps"))))
+
+
+async def template_has_tools(transport: Transport) -> bool:
+    """A chat template that knows no tools would drop them in silence."""
+    page = await transport.get(f"{transport.endpoint.url.removesuffix('/v1')}/props")
+    abilities = page.get("chat_template_caps", {}) if isinstance(page, dict) else {}
+    return bool(abilities.get("supports_tools") and abilities.get("supports_tool_calls"))
 
 
 def ollama_relay(endpoint: Endpoint) -> str:

@@ -63,6 +63,7 @@ class Model:
         self._on_send = on_send
         self._concessions = Concessions(endpoint, sampling.effort)
         self._said_no_tools = False
+        self._must_look_up_tools = endpoint.provider.name == "local" and not self.is_small
         self._transport: Transport | None = None
         chosen = {"temperature": sampling.temperature, endpoint.quirks.cap_parameter: sampling.max_tokens}
         self._parameters = {name: value for name, value in chosen.items() if value is not None}
@@ -83,6 +84,9 @@ class Model:
 
     async def ask(self, request: AskModel, emit: Emit) -> Reply:
         concessions, name = self._concessions, self.endpoint.name
+        if self._must_look_up_tools:
+            concessions.has_tools = await catalogues.template_has_tools(await self._connect(emit))
+            self._must_look_up_tools = False
         must_see = self._needs_images and bool(request.messages[last_request(request.messages)].images)
         if must_see and not concessions.has_vision:
             raise AgentError(f"{name} does not take images; leave them out, or use another model.")

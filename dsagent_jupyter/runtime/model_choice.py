@@ -86,6 +86,14 @@ def _is_home(endpoint: Endpoint) -> bool:
     return kind == "local" or (kind in ("ollama", "custom") and bool(_LOOPBACK.fullmatch(endpoint.host)))
 
 
+def warn_of_small_models(endpoints: list[Endpoint]) -> Steps[None]:
+    for name in (endpoint.name for endpoint in endpoints if endpoint.model in local.SMALL_SOURCES):
+        remedy = "Stop, and ask one question at a time or use a larger model."
+        yield Event(
+            EventType.NOTICE, f"⚠ {name} is too small for a workflow, and will seldom meet a criterion. {remedy}"
+        )
+
+
 def introduction(endpoint: Endpoint, share: str, is_alone: bool = True) -> str:
     if endpoint.provider.name != "local":
         what = "code, column names and outputs" if share == "samples" else "code and column names, but no data values,"

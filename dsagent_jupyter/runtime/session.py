@@ -401,6 +401,8 @@ class Session:
             self._introduced = (endpoints, chosen.share)
             for endpoint in endpoints:
                 yield Event(EventType.NOTICE, model_choice.introduction(endpoint, chosen.share, len(endpoints) == 1))
+        if task.is_workflow:
+            yield from model_choice.warn_of_small_models(endpoints)
         if left_open:
             fate = 'is kept; ask to "continue" it later' if self.conversation.workflow else "is dropped"
             yield Event(EventType.NOTICE, f"The workflow that stopped, “{one_line(left_open.request, 60)}”, {fate}.")

@@ -50,6 +50,8 @@ class NotebookConversation:
     panel: PanelView | None
     link: NotebookLink | None = None
     """The last that wrote cells."""
+    working: NotebookLink | None = None
+    """That of the work under way, which may change cells without writing any."""
     answered_aside: dict[str, SideQuestion] = field(default_factory=dict)
 
     def take_in_side_questions(self) -> None:
@@ -219,6 +221,8 @@ class NotebookAgent:
             if caller:
                 audience.link = NotebookLink(self.bridge, self.kernel, here.session, caller, request, replaces)
                 here.link = audience.link if request else here.link
+                here.working = audience.link
+                cleanup.callback(setattr, here, "working", None)
                 cleanup.enter_context(jupyter_private.own_counts(self.shell))
                 cleanup.callback(self._close_link, audience.link)
             yield audience

@@ -10,6 +10,7 @@ import urllib.request
 
 import psutil
 import pytest
+from gguf import GGUFReader
 from huggingface_hub import snapshot_download
 
 from dsagent_jupyter.agent.task import Task
@@ -23,6 +24,19 @@ pytestmark = pytest.mark.timeout(600)
 def wait_until_gone(pid):
     while psutil.pid_exists(pid):
         time.sleep(0.1)
+
+
+def with_tools(gguf):
+    """A copy whose chat template shows tools and their calls."""
+    template = (
+        "{% for t in tools or [] %}{{ t.function.name }} {% endfor %}{% for m in messages %}{{ m.role }}: "
+        "{{ (m.content or '')[:80] }}{% for c in m.tool_calls or [] %}<tool_call>{{ c.function | tojson }}</tool_call>"
+        "{% endfor %}\n{% endfor %}assistant: "
+    )
+    old = bytes(GGUFReader(gguf).fields["tokenizer.chat_template"].parts[-1])
+    new = (b"{#%s#}" % (b" " * (len(old) - len(template) - 4))) + template.encode()
+    (copy := gguf.with_name("tools.gguf")).write_bytes(gguf.read_bytes().replace(old, new, 1))
+    return copy
 
 
 def test_from_a_cut_conversion_to_a_shared_server_that_exits_when_idle(
@@ -64,9 +78,11 @@ def test_from_a_cut_conversion_to_a_shared_server_that_exits_when_idle(
 
     monkeypatch.setenv("DSAGENT_LOCAL_IDLE_SECONDS", "3")
     (gguf,) = tmp_path.rglob("*.gguf")
-    for model in (f"local/{SOURCE}", f"local/{gguf}"):
+    for model in (f"local/{SOURCE}", f"local/{gguf}", f"local/{with_tools(gguf)}"):
         agent.session.start_over()
-        assert agent.ask("Say hello.", ask_only=True, model=model, max_tokens=200).success
+        agent.ask("Say hello.", ask_only=True, model=model, max_tokens=1, max_rounds=1)
+        assert ("tools" in agent.session.gateway.sent[-1]["body"]) == ("tools" in model.rpartition("/")[2])
+        assert agent.session.usage.output_tokens == 1
     for file in home.glob("local/*.json"):
         wait_until_gone(json.loads(file.read_text())["pid"])
     assert not list(home.glob("local/*.json"))

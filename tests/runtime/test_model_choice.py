@@ -1,7 +1,10 @@
 """A restart must not change where data goes."""
 
+from itertools import takewhile
+
 import pytest
 
+from dsagent_jupyter.agent.task import Task
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.outcome import Ending
 from dsagent_jupyter.runtime import credentials
@@ -72,3 +75,10 @@ def test_a_first_choice_of_provider_and_key_outlasts_a_restart(agent, server, mo
     agent.session = Session(agent.kernel, PLACE)
     server.script(say("Hi."))
     assert agent.ask(decisions=[]).answer == "Hi." and server.requests[0].headers["authorization"] == "Bearer typed-key"
+
+
+def test_a_workflow_says_before_it_loads_the_small_model_that_this_is_too_small(agent):
+    events = agent.session.turn(Task("Analyse it.", is_workflow=True), agent.session.settings(model="local"), None)
+    opening = list(takewhile(lambda event: event.type is not EventType.LLM_CALL_STARTED, events))
+    events.close()
+    assert sum("too small for a workflow" in event.message for event in opening) == 1

@@ -86,7 +86,7 @@ def test_a_cell_never_runs_on_its_own_result_and_undo_finds_its_earlier_one(kern
     model.script(edits(op("replace", notebook.cells[2], old="2", new="3"), op("run", notebook.cells[2])), say("Done."))
     notebook.ask("Triple it instead.")
     assert [change["title"] for change in notebook.last_gate["changes"]][1:] == [
-        "Run `import pandas as pd`",
+        "Run `df = pd.DataFrame({'a': [100, 25]})`",
         "Run `df['a'] *= 3`",
     ]
     assert notebook.value(TOTAL) == "375" and not notebook.stale_reasons()

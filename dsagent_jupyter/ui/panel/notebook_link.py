@@ -307,7 +307,8 @@ class NotebookLink:
         reply = self.bridge.ask(message, asked)
         with self._lock:
             self._is_away = reply is None and self._owner == asked
-        return reply
+        # A reloaded page may have taken over meanwhile.
+        return self._ask(message) if reply is None and self._owner != asked else reply
 
 
 def _run_of(step: StepEntry, running: bool = False, **results: Any) -> NotebookOp:

@@ -70,8 +70,8 @@ def serve_control(agent: NotebookAgent, caller: Caller) -> None:
         match fields["op"]:
             case "attach":
                 here.panel.send_all()
-                if here.link:  # It waits for a reply, which only this thread can deliver.
-                    threading.Thread(target=here.link.offer_to, args=(caller.client,), daemon=True).start()
+                if link := here.working or here.link:  # It waits for a reply, which only this thread can deliver.
+                    threading.Thread(target=link.offer_to, args=(caller.client,), daemon=True).start()
             case "renamed" if here.session.record.revision and agent.busy_with is None:
                 here.session.save()
             case "decide":

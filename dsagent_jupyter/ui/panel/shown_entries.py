@@ -3,7 +3,7 @@
 from ...domain.answering.markdown import safe_answer
 from ...domain.cells import Pointer, label
 from ...domain.plain import plain
-from ...domain.text import clip, counted, one_line
+from ...domain.text import clip, counted
 from ...domain.transcript import SHOWN_OUTPUT, entries
 from ...kernels.outputs import printed_text
 from . import protocol
@@ -43,7 +43,7 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
             return {
                 **common,
                 "kind": "step",
-                "title": _gist(entry.text),
+                "title": label(entry.text, 100),
                 "cell": entry.cell or entry.id,
                 "output": clip(printed_text(entry.outputs), SHOWN_OUTPUT) if entry.outputs else entry.output,
                 "error": entry.error,
@@ -54,7 +54,13 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
                 "images": [f"data:{kind};base64,{plot}" for kind, plot in entry.plots[-1:]],
             }
         case entries.ToolEntry():
-            return {**common, "kind": "tool", "title": _gist(entry.text), "name": entry.name, "output": entry.output}
+            return {
+                **common,
+                "kind": "tool",
+                "title": label(entry.text, 100),
+                "name": entry.name,
+                "output": entry.output,
+            }
         case entries.ChangeEntry():
             return {
                 **common,
@@ -69,11 +75,3 @@ def shown(entry: entries.Entry, position: int) -> protocol.Entry | None:
             usage = f"{counted(entry.rounds, 'round')} · {entry.usage}" if entry.usage else ""
             return {**common, "kind": "end", "usage": usage}
     return None
-
-
-def _gist(code: str) -> str:
-    """Its opening comment, or its first line that is no import."""
-    lines = [line for line in code[:2000].splitlines() if line.strip()] or [""]
-    return one_line(
-        next((line for line in lines if not line.startswith(("import ", "from "))), lines[0]).lstrip("# "), 100
-    )
