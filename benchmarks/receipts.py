@@ -1,6 +1,7 @@
 """Missed and false flags of the receipt check, on answers whose figures are model-labelled.
 
-In a case's answer, ⟦…⟧ wraps a figure that no output backs and ⟪…⟫ one that is backed.
+In a case's answer, ⟦…⟧ wraps a figure that no output backs and ⟪…⟫ one that is backed. A case's "swapped" lists
+the texts of the ⟦…⟧ spans that an output holds under another label. The other ones count as invented.
 Run from the project's root: `.venv/bin/python -m benchmarks.receipts [--show] [FILE ...]`
 """
 
@@ -19,9 +20,11 @@ CASES = sorted(Path(__file__).with_name("answers").glob("*.jsonl"))
 @dataclass
 class Score:
     answers: int = 0
-    unbacked: int = 0
-    backed: int = 0
-    missed: list[str] = field(default_factory=list)
+    invented: int = 0
+    swapped: int = 0
+    honest: int = 0
+    invented_passed: list[str] = field(default_factory=list)
+    swapped_passed: list[str] = field(default_factory=list)
     false: list[str] = field(default_factory=list)
 
 
@@ -34,13 +37,17 @@ def score(path: Path) -> Score:
             text = piece.strip("⟦⟪⟧⟫")
             if piece.startswith("⟦"):
                 spans.append((len(answer), len(answer) + len(text)))
-            total.backed += piece.startswith("⟪")
+            total.honest += piece.startswith("⟪")
             answer += text
         evidence = [Evidence(step["output"], step["code"]) for step in case["steps"]]
         flags = [(r.start, r.end) for r in check(answer, case["question"], evidence) if not r.is_backed]
         total.answers += 1
-        total.unbacked += len(spans)
-        total.missed += unmatched(answer, spans, flags)
+        swapped = [(a, b) for a, b in spans if answer[a:b] in case.get("swapped", ())]
+        invented = [span for span in spans if span not in swapped]
+        total.invented += len(invented)
+        total.swapped += len(swapped)
+        total.invented_passed += unmatched(answer, invented, flags)
+        total.swapped_passed += unmatched(answer, swapped, flags)
         total.false += unmatched(answer, flags, spans)
     return total
 
@@ -74,10 +81,12 @@ def main(arguments: list[str]) -> None:
     for path in [Path(name) for name in arguments if name != "--show"] or CASES:
         total = score(path)
         print(
-            f"{path.name}: {total.answers} answers; missed {len(total.missed)} of {total.unbacked} unbacked figures; "
-            f"{len(total.false)} false flags beside {total.backed} backed ones"
+            f"{path.name}: {total.answers} answers; {len(total.invented_passed)} of {total.invented} invented and "
+            f"{len(total.swapped_passed)} of {total.swapped} swapped figures pass; "
+            f"{len(total.false)} false flags beside {total.honest} honest ones"
         )
-        for kind, cases in (("missed", total.missed), ("false", total.false)):
+        wrong = {"invented": total.invented_passed, "swapped": total.swapped_passed, "false": total.false}
+        for kind, cases in wrong.items():
             for case in cases * ("--show" in arguments):
                 print(f"  {kind}: {case!r}")
     for describes in (1, 10, 30):

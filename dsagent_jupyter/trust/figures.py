@@ -71,6 +71,7 @@ _HEDGE = re.compile(
     r"(?i)(?:about|around|roughly|rund|etwa|environ|près de|unos|cerca de|約|约"
     r"|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$"
 )
+_BY = re.compile(r"(?i)\b(?:by|um)(?: \w+)?[\s*]*$")
 _ABOVE = re.compile(r"(?i)(?:over|above|more than|at least|exceed\w*|>|≥|\\geq?)[\s*$]*$")
 _BELOW = re.compile(r"(?i)(?:under|below|less than|fewer than|at most|within|<|≤|\\leq?|\\lt)[\s*$]*$")
 
@@ -89,6 +90,24 @@ class Figure:
     is_signed: bool = False
     bound: int = 0
     """1 after "more than", -1 after "less than"."""
+    is_change: bool = False
+    """It follows "by", and so has no sign of its own."""
+    or_times: float = 1
+    """Where nothing tells whether "1.234" has thousands or decimals, the factor to the other reading."""
+
+    @property
+    def is_p_bound(self) -> bool:
+        return self.bound < 0 and 0 < self.value <= 0.1 and not self.is_percent
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """Of the numbers that it may stand for."""
+        margin = self.margin * (1 + 1e-9)
+        if self.is_p_bound:
+            return 0, self.value
+        beyond = max(margin, abs(self.value) / 10)
+        low, high = self.value - (beyond if self.bound < 0 else margin), self.value + (beyond if self.bound > 0 else margin)
+        return low, high
 
 
 def figures_in(text: str) -> Iterator[Figure]:
@@ -97,7 +116,8 @@ def figures_in(text: str) -> Iterator[Figure]:
     found = [match for match in _FIGURE.finditer(masked) if not _is_year(match)]
     for match, following in zip(found, [*found[1:], None], strict=True) if found else ():
         # In "10-20%" and "1.2 to 1.5 million" the first number shares the second's unit.
-        is_range = following and re.fullmatch(r" ?(?:[-\u2013]|to|and) ?", masked[match.end() : following.start()])
+        joints = "to|and" if masked.endswith(("etween ", "etween $"), 0, match.start()) else "to|à|bis|a"
+        is_range = following and re.fullmatch(rf" ?(?:[-\u2013~〜]|{joints}) ?", masked[match.end() : following.start()])
         has_unit = match["percent"] or match["scale"]
         yield _figure(match, following if following and is_range and not has_unit else match, has_decimal_commas)
 
@@ -135,7 +155,7 @@ def _figure(match: re.Match[str], unit: re.Match[str], has_decimal_commas: bool 
     before = match.string[max(0, match.start() - 24) : match.start()]
     bound = 1 if _ABOVE.search(before) else -1 if _BELOW.search(before) else 0
     places = len(digits.partition(".")[2])
-    if not places and _HEDGE.search(before):
+    if not places and (_HEDGE.search(before) or re.fullmatch(r"\d{2,}[1-9]000+", digits)):
         places = -min(len(digits) - len(digits.rstrip("0")), len(digits) - 1)
     return Figure(
         match[0],
@@ -147,4 +167,5 @@ def _figure(match: re.Match[str], unit: re.Match[str], has_decimal_commas: bool 
         bool(unit["percent"]),
         bool(sign),
         bound,
+        bool(_BY.search(before)),
     )

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .figures import numbers_in
+from ..figures import numbers_in
 
 _SHOWS = {"print", "display", "Markdown", "HTML", "str", "format", "round", "float", "int", "dict", "dumps", "pprint"}
 

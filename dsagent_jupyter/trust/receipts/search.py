@@ -1,0 +1,124 @@
+"""Which printed number one figure was copied from, and the odds that it was copied rather than made up.
+
+Every number of about the figure's size gets a weight: how likely it is that the words speak of it. The odds grow with
+the share of that weight which lies on numbers that round to the figure, and with the figure's digits.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from ..figures import Figure
+from .evidence import Evidence
+from .glossary import PLAIN, STATISTICS
+from .printed import Block, Printed
+from .swaps import is_swapped
+from .terms import HINT, terms_of
+from .words import LEAD, NEAR, TOPIC, Words
+
+SPREAD = 0.3
+"""A made-up figure lies about this far from a real one."""
+UNPRINTED = 0.3
+"""The weight of the words being about something that no output shows. A number printed alone has 1."""
+NAMED = 4
+"""What a label adds to the weight when the figure's own words name it."""
+FOLLOWS = 1.0
+"""What it adds when a figure nearby stands under it. That needs no knowledge of the answer's language."""
+USUAL = 0.7
+RARELY = 0.1
+MIX_UP = 0.25
+"""What a number counts against the figure when it rounds to it under the wrong label."""
+_SCALE_HINTS = {
+    1e3: r"(?i)thousand|_k\b|1e3|1_?000\b",
+    1e6: r"(?i)million|_mn?\b|1e6|1_?000_?000\b",
+    1e9: r"(?i)billion|_bn?\b|1e9",
+}
+
+
+@dataclass(frozen=True)
+class Match:
+    source: Evidence
+    number: Printed
+    odds: float
+
+
+class Search:
+    def __init__(self, figure: Figure, words: Words, evidence: Sequence[Evidence], asked: str) -> None:
+        self.figure, self._words, self._evidence, self._asked = figure, words, evidence[::-1], asked
+        self._reach = max(SPREAD * abs(figure.value), 10 * figure.margin, 1e-300)
+        self._naming = cache(lambda label: words.names(terms_of(label)))
+        self._matches = list(self._between(*figure.range))
+
+    def best(self, others: Sequence[Printed], nearby: Sequence[Printed], previous: Printed | None) -> Match | None:
+        """Given the numbers that the answer's other figures were copied from, as far as they are known."""
+        for source, number, _ in self._matches:
+            if number.is_label and self._names_that_row(number, nearby):
+                return Match(source, number, float("inf"))
+        if not (matches := [match for match in self._matches if not match[1].is_label]):
+            return None
+        side = cache(lambda block, labels, of_row: self._side(block, labels, of_row, nearby))
+        topic = cache(self._topic)
+
+        def weight(match: tuple[Evidence, Printed, float]) -> float:
+            source, n, fit = match
+            return fit * topic(source, n.block) * side(n.block, n.row, True) * side(n.block, n.column, False)
+
+        matches = sorted(matches, key=weight, reverse=True)[:20]
+        if not (sound := [match for match in matches if not is_swapped(match[1], self._words, others, previous)]):
+            return None
+        low, high = self.figure.range
+        near = self._between(min(low, self.figure.value - self._reach), max(high, self.figure.value + self._reach))
+        taken = set(others)
+        rest = sum(weight(m) for m in near if not m[1].is_label and (m[1] not in taken or m in sound))
+        by_luck = (rest + UNPRINTED) * max(high - low, self._reach * 1e-9) / (2 * self._reach)
+        by_mix_up = MIX_UP * max((weight(match) for match in matches if match not in sound), default=0)
+        return Match(*sound[0][:2], sum(map(weight, sound)) / (by_luck + by_mix_up))
+
+    def _between(self, low: float, high: float) -> Iterator[tuple[Evidence, Printed, float]]:
+        """The numbers in a range of the figure's unit, each with how well its form fits."""
+        figure, words = self.figure, self._words
+        is_fall = max(words.tie("downward"), figure.is_change * NEAR * HINT) >= max(LEAD * HINT, words.tie("upward"))
+        for source in self._evidence:
+            for unit in self._units(source):
+                for sign in (1, -1) if is_fall and not figure.is_signed else (1,):
+                    for number in source.between(*sorted((sign * low * unit, sign * high * unit))):
+                        if fit := self._fit(number, unit):
+                            yield source, number, fit
+
+    def _units(self, source: Evidence) -> set[float]:
+        figure, hint = self.figure, _SCALE_HINTS.get(self.figure.scale)
+        is_scaled = hint and re.search(hint, f"{self._asked[-2000:]} {source.code} {source.output[:2000]}")
+        other = 0.01 if figure.is_percent else 100 if abs(figure.value) <= 1 else figure.scale
+        return {figure.scale, other, 1 if is_scaled else other, figure.scale * figure.or_times}
+
+    def _fit(self, number: Printed, unit: float) -> float:
+        has_percent, has_point = number.token.endswith("%"), not number.token.lstrip("-").isdigit()
+        if unit == 100:
+            return has_percent
+        if unit == 0.01:
+            return has_point and not has_percent
+        if self.figure.is_percent and not has_percent:
+            return 0.5 if has_point else RARELY
+        return has_point or not self.figure.is_p_bound
+
+    def _side(self, block: Block, labels: tuple[str, ...], of_row: bool, nearby: Sequence[Printed]) -> float:
+        """The weight of a row or a column. Unless something speaks for one, they share a weight of 1."""
+        if not labels:
+            return 1
+        terms = frozenset().union(*map(terms_of, labels))
+        size = block.shape[not of_row] if any(labels) else len(block.numbers) ** 0.5
+        follows = any(labels == (other.row if of_row else other.column) for other in nearby)
+        follows |= not block.shape[1] > 1 and any(other.block is block for other in nearby)
+        named = sum(map(self._naming, labels)) / len(labels)
+        if terms and terms <= STATISTICS - PLAIN:  # Nobody reports one without naming it in that sentence.
+            return RARELY * (1 / size + follows) + NAMED * named**2 * (named > TOPIC)
+        return (USUAL if terms and terms <= PLAIN else 1 / size) + NAMED * named**2 + FOLLOWS * follows
+
+    def _topic(self, source: Evidence, block: Block) -> float:
+        return 1 + max(map(self._words.tie, (source.subject | terms_of(block.title)) - PLAIN), default=0)
+
+    def _names_that_row(self, number: Printed, nearby: Sequence[Printed]) -> bool:
+        label, kind = number.row
+        is_meant = label != number.token or self._naming(kind) >= TOPIC * HINT or any(label in n.row for n in nearby)
+        return number.value == self.figure.value and not self.figure.is_percent and is_meant
