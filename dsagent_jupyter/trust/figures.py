@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _SCALES = {
     "k": 1e3,
@@ -14,23 +14,29 @@ _SCALES = {
     "bn": 1e9,
     "billion": 1e9,
     "trillion": 1e12,
-    **dict.fromkeys(("千", "mil", "tsd"), 1e3),
-    **dict.fromkeys(("万", "萬"), 1e4),
-    **dict.fromkeys(("mio", "millionen", "millions", "millones"), 1e6),
-    **dict.fromkeys(("億", "亿"), 1e8),
-    **dict.fromkeys(("mrd", "milliarden", "milliards"), 1e9),
+    **dict.fromkeys(("千", "천", "mil", "mila", "mille", "tsd", "tausend", "тыс"), 1e3),
+    **dict.fromkeys(("万", "萬", "만"), 1e4),
+    **dict.fromkeys(("百万", "mio", "millionen", "millions", "millón", "millones", "milhão", "milhões"), 1e6),
+    **dict.fromkeys(("milione", "milioni", "mln", "млн"), 1e6),
+    "千万": 1e7,
+    **dict.fromkeys(("億", "亿", "억"), 1e8),
+    **dict.fromkeys(("md", "mrd", "milliarde", "milliarden", "milliard", "milliards", "млрд"), 1e9),
+    **dict.fromkeys(("兆", "万亿"), 1e12),
 }
+_MYRIAD = "|".join(sorted((name for name in _SCALES if name >= "\u3000"), key=len, reverse=True))
+_SCALE_WORD = "|".join(name for name in _SCALES if len(name) > 1 and name < "\u3000")
+_FULL_WIDTH = str.maketrans({0xFF0E: ".", 0xFF0D: "-", **{0xFF10 + n: str(n) for n in range(10)}})
 _SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹\u2212\u2013", "-+0123456789--")
 _FIGURE = re.compile(
     r"(?P<sign>(?<![A-Za-z\d_%)\]])[-+\u2212\u2013])?(?:\\?[$€£¥](?P<late_sign>[-\u2212])?)?(?<![A-Za-z\u00c0-\u024f\d_.])"
-    r"(?P<digits>[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}"
-    r"|[1-9]\d{0,2}(?:[ \u202f\u00a0]\d{3})+(?!\d)(?:[.,]\d+)?"
+    rf"(?P<digits>(?:\d{{1,4}}(?:{_MYRIAD})){{1,3}}(?:\d,\d{{3}}|\d{{1,4}})(?![\d.,]?\d)"
+    r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}|[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d+)?"
+    r"|[1-9]\d{0,2}(?:[ \u202f\u00a0\u2009'\u2019]\d{3})+(?!\d)(?:[.,]\d+)?"
     r"|[1-9]\d{0,2}(?:(?:,|\{,\})\d{3})+(?!\d)(?:\.\d+)?|(?<!\d,)\d+,\d+(?![\d]|[.,]\d)|\d+(?:\.\d+)?|\.\d+)"
     r"(?:[eE](?P<exponent>[-+\u2212]?\d{1,3})\b"
     r"| ?(?:\u00d7|x|\\times) ?10(?:\^\{?(?P<power>[-+\u2212]?\d{1,3})\}?|(?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})))?"
     r"(?:(?P<percent>[ \u202f\u00a0]?(?:\\?[%\uff05]|per ?cent(?:age points?)?\b|pp\b|Prozent\b))"
-    r"|(?P<scale>(?:[kKmMB]|bn|mn)\b|[千万萬億亿]"
-    r"| (?:thousand|[mb]illion|trillion|bn|mil|Tsd|Mio|Mrd|Millionen|Milliarden|millions|milliards|millones)\b))?"
+    rf"|(?P<scale>[kKmMB]\b| ?(?:{_MYRIAD})|\s?(?i:{_SCALE_WORD})\b|\s[kM](?=[€$£])))?"
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*\b|\.)"
 _LABELS = (
@@ -59,10 +65,9 @@ _NOT_FIGURES = re.compile(
     ),
     re.MULTILINE,
 )
-_WRITES_DECIMAL_COMMAS = re.compile(
-    r"(?<![\d,])\d+,(?:\d\d?|\d{4,})(?![\d,]\d*)"
-    r"|\b(?:und|der|ist|sind|beträgt|von|les|sont|est|avec|los|las|con|es|que|não)\b"
-)
+_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:\d+,(?:\d\d?|\d{4,})|0,\d+)(?!,?\d)")
+_DECIMAL_POINT = re.compile(r"\d\.(?:\d\d?|\d{4,})(?!\d)|\b0\.\d|(?i:\b(?:the|is|are|was|and|of|with|it)\b)|[\u3040-\ud7af]")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _COUNT_NOT_YEAR = re.compile(
     r" (?:g|kg|mm|cm|km|m|dollars|euros|rows|records|samples|observations|units|entries|items|people)\b"
 )
@@ -111,15 +116,16 @@ class Figure:
 
 
 def figures_in(text: str) -> Iterator[Figure]:
-    masked = _NOT_FIGURES.sub(lambda match: "_" * len(match[0]), text)
-    has_decimal_commas = bool(_WRITES_DECIMAL_COMMAS.search(masked))
+    masked = _NOT_FIGURES.sub(lambda match: "_" * len(match[0]), text.translate(_FULL_WIDTH))
+    point = "," if _DECIMAL_COMMA.search(masked) else "." if _DECIMAL_POINT.search(masked) else ""
     found = [match for match in _FIGURE.finditer(masked) if not _is_year(match)]
     for match, following in zip(found, [*found[1:], None], strict=True) if found else ():
         # In "10-20%" and "1.2 to 1.5 million" the first number shares the second's unit.
         joints = "to|and" if masked.endswith(("etween ", "etween $"), 0, match.start()) else "to|à|bis|a"
         is_range = following and re.fullmatch(rf" ?(?:[-\u2013~〜]|{joints}) ?", masked[match.end() : following.start()])
         has_unit = match["percent"] or match["scale"]
-        yield _figure(match, following if following and is_range and not has_unit else match, has_decimal_commas)
+        figure = _figure(match, following if following and is_range and not has_unit else match, point)
+        yield replace(figure, text=text[figure.start : figure.end])
 
 
 def numbers_in(text: str) -> Iterator[Figure]:
@@ -139,17 +145,20 @@ def _scale(match: re.Match[str]) -> float:
     return _SCALES[match["scale"].strip().lower()] if match["scale"] and not is_metres else 1
 
 
-def _plain_digits(digits: str, has_decimal_commas: bool) -> str:
-    """Only one separator before three digits can be read in two ways, and then the rest of the text decides."""
-    *groups, last = re.split(r"[.,]", digits := re.sub(r"[\s{}]", "", digits))
-    signs = re.findall("[.,]", digits)
-    is_ambiguous = len(signs) == 1 and len(last) == 3 and re.fullmatch(r"[1-9]\d{0,2}", groups[0])
-    is_decimal = (signs == [","]) == has_decimal_commas if is_ambiguous else signs and signs.count(signs[-1]) == 1
+def _plain_digits(digits: str, point: str, scale: float) -> str:
+    """Only one separator before three digits can be read in two ways, and then the text's decimal sign decides."""
+    if myriads := re.findall(rf"(\d+)({_MYRIAD})", digits):  # 1億2000万 is 12000万.
+        rest = int(re.split(_MYRIAD, digits)[-1].replace(",", ""))
+        return f"{sum(int(count) * _SCALES[name] for count, name in myriads) / scale + rest:.0f}"
+    *groups, last = re.split(r"[.,]", plain := re.sub(r"[^\d.,]", "", digits))
+    signs = re.findall("[.,]", plain)
+    is_grouped = signs.count(signs[-1]) > 1 if signs else True
+    is_decimal = signs == [point] if _AMBIGUOUS.fullmatch(plain) else not is_grouped
     return "".join(groups) + "." * bool(is_decimal) + last
 
 
-def _figure(match: re.Match[str], unit: re.Match[str], has_decimal_commas: bool = False) -> Figure:
-    digits = _plain_digits(match["digits"], has_decimal_commas)[:300]
+def _figure(match: re.Match[str], unit: re.Match[str], point: str = ".") -> Figure:
+    digits = _plain_digits(match["digits"], point, _scale(unit))[:300]
     power = min(300, int((match["exponent"] or match["power"] or match["raised"] or "0").translate(_SUPERSCRIPTS)))
     sign = (match["sign"] or match["late_sign"] or "").translate(_SUPERSCRIPTS)
     before = match.string[max(0, match.start() - 24) : match.start()]
@@ -168,4 +177,5 @@ def _figure(match: re.Match[str], unit: re.Match[str], has_decimal_commas: bool 
         bool(sign),
         bound,
         bool(_BY.search(before)),
+        0.001 if not point and _AMBIGUOUS.fullmatch(match["digits"]) else 1,
     )

@@ -15,7 +15,7 @@ from .words import Reading
 
 __all__ = ["Evidence", "check", "without_fields"]
 
-ODDS = 5
+ODDS = 4
 """A backed figure is at least this many times likelier to be copied than made up."""
 LIKELY = 2
 """From these odds on, a figure tells which rows and columns its neighbours speak of."""

@@ -34,6 +34,10 @@ class Evidence:
         return terms_of(self.code[-400:].lstrip("#"))
 
     @cached_property
+    def has_percentages(self) -> bool:
+        return bool(re.search(r"(?i)\b100\b|pct|percent|rate", self.code))
+
+    @cached_property
     def computed(self) -> list[Printed]:
         typed, _, phrases = self._literals
         text = self.output[:LONGEST_OUTPUT]

@@ -18,6 +18,7 @@ max maxim* 最大 最高 | {_EXTREME} most to bis a high much peak* reach* top w
 25th p25 lower_quartile first_quartile bottom_quartile | {_QUARTER} q1 quarter
 75th p75 upper_quartile third_quartile top_quartile | {_QUARTER} q3 quarter*
 stderr se sem bse std_err* standard_error* standardfehler erreur_type error_estandar 标准误 標準誤差 | ±
+ci *interval* 区间 区間 | between from to plausib* bound* rang* likely ki ic
 pvalue p pval p_val* p_wert p值 p値 | signifi*
 recall* sensitivit* sensibili* rappel trefferquote exhaustividad 召回 再現 | catch* caught pick* captur* find* detect* spot* identif* erkenn*
 precision prazision precisao precisione 精确 適合 | right correct* flag* alert* alarm*
@@ -28,7 +29,7 @@ mae mean_absolute_error | off error*
 rmse root_mean_square*_error | off error*
 """
 _PLAIN = """
-count counts n len size nobs support anzahl | number
+count counts n len size nobs anzahl | number
 sum total* gesamt* insgesamt somme suma 合計 合计 总 | overall
 all overall | total* *wide insgesamt 全体 整体
 coef coefs coefficient* koeffizient* coeficiente* slope estimate 係数 系数 | \u03b2 beta each per add* extra effect
@@ -37,7 +38,7 @@ rate rates taux tasa* taxa* quote 率
 value values statistic
 """
 _THINGS = """
-not | no non without never other* rest t un* nicht kein* ohne sans pas sin sem senza 非 不 未 无 没 ない なし
+not | no non without never stay* retain* remain* loyal healthy other* rest t un* nicht kein* ohne sans pas sin sem senza 非 不 未 无 没 ない なし
 north northern nord* norte 北区 北部 北方
 south southern sud suden sur sul 南区 南部 南方
 east eastern ost osten leste 东区 东部 東部 | est este
@@ -121,4 +122,6 @@ def spelled_out(label: str) -> str:
     """A label as a person would say it."""
     if date := re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])(?:-0?(\d\d?))?", label):
         return f"{date[1]} {_MONTHS[int(date[2]) - 1]} {date[3] or ''}"
+    if re.fullmatch(r"(?i)(?:\w*ci|conf\w*)[ _]?(?:lo|hi|up)\w*|\[0\.\d+|0\.\d+\]|(?:2|97)\.5 ?%", label):
+        return "ci"
     return _PRINTED.get(label, label)

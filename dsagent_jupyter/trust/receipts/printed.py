@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 
-from .tables import NUMBER, VALUE, Column, parts
+from .tables import NUMBER, VALUE, Column, parts, said_in_full
 
 _NOT_RESULTS = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\b\d\d:\d\d:\d\d\b|np\.\w+\(")
 _FOOTER = re.compile(r"(?:Freq: \S+ )?(?:Name: (.*?), )?(?:Length: \d+, )?dtype: \w+")
 _PART_OF_A_LABEL = re.compile(r"(?<=[A-Za-z]{2}[@-]|.[A-Z][-^])\d+\b(?!\.\d)|\d+(?=(?:st|nd|rd|th)\b)|\d\d%(?= ?CI)|[\d.]+%?(?=['\"]?:)")
-_YES_OR_NO = {"1": True, "1.0": True, "true": True, "yes": True, "0": False, "0.0": False, "false": False, "no": False}
+_WORDS_ONLY = re.compile(r"^[\w. ]+: {3,}(?:[A-Za-z]\S*(?: \S+)*)?  +(?=[A-Z])")  # The left half of a model's summary.
+_AMOUNT = re.compile(rf"(?:{VALUE.pattern})(?: |$)")
 
 
 @dataclass(eq=False)
@@ -25,6 +26,10 @@ class Block:
     @cached_property
     def shape(self) -> tuple[int, int]:
         return len({number.row for number in self.numbers}), len({number.column for number in self.numbers})
+
+    @cached_property
+    def form(self) -> frozenset[tuple[str, ...]]:
+        return frozenset(number.labels for number in self.numbers if any(number.labels))
 
     def siblings(self, number: "Printed", level: int) -> list["Printed"]:
         """The numbers whose labels are the same but for that one, itself included."""
@@ -59,87 +64,104 @@ class Printed:
 
 
 def printed_numbers(output: str) -> list[Printed]:
-    found = list(parts(output))
-    blocks: list[Block] = []
-    lines: list[str] = []
-    for at, part in enumerate(found):
-        if isinstance(part, str):
-            lines.append(_FOOTER.sub("", part))
+    return [number for block in _stacked(list(_blocks(output))) for number in block.numbers]
+
+
+def _blocks(output: str) -> Iterator[Block]:
+    """A line with no number is the title of what follows it."""
+    found, title, lines = list(parts(output)), "", list[str]()
+    for part, following in zip(found, [*found[1:], ""], strict=False):
+        if isinstance(part, str) and NUMBER.search(line := _NOT_RESULTS.sub(" ", _FOOTER.sub("", part))):
+            lines.append(line)
             continue
-        above = lines.pop() if lines and not NUMBER.search(lines[-1]) else ""
-        footer = _FOOTER.match(below) if found[at + 1 :] and isinstance(below := found[at + 1], str) else None
-        blocks += [*_in_lines(lines), *_in_table(part, above, (footer and footer[1]) or "")]
-        lines = []
-    return [number for block in [*blocks, *_in_lines(lines)] for number in block.numbers]
+        if lines:
+            yield from _in_lines(lines, title)
+            title, lines = "", []
+        if isinstance(part, str):
+            title = _FOOTER.sub("", part).strip(" {}[],")
+        else:
+            footer = _FOOTER.match(following) if isinstance(following, str) else None
+            yield from _in_table(part, title, (footer and footer[1]) or "")
+            title = ""
+    yield from _in_lines(lines, title)
 
 
-def _in_table(columns: list[Column], above: str, name: str) -> Iterator[Block]:
+def _stacked(blocks: list[Block]) -> Iterator[Block]:
+    """Blocks that repeat their labels under different titles, as a loop prints them, are one table."""
+    alike = defaultdict(list)
+    for block in blocks:
+        alike[block.form or block].append(block)
+    for group in alike.values():
+        if len({block.title for block in group}) == 1:
+            yield from group
+            continue
+        stack = Block()
+        for number in (number for block in group for number in block.numbers):
+            row, column = (number.row, number.column) if number.column or number.is_label else ((), number.row)
+            stack.add(number.token, row if number.is_label else (number.block.title, *row), column, number.is_label)
+        yield stack
+
+
+def _in_table(columns: list[Column], title: str, name: str) -> Iterator[Block]:
     """Its index, its columns of words and a first column of whole numbers label the rows."""
-    keys = [c for c in columns if c.is_index or not any(map(VALUE.fullmatch, c.cells)) or _is_key(c, columns)]
-    names = [" ".join(key.heads) or above for key in keys]
-    labels = [_labels(key, name) for key, name in zip(keys, names, strict=True)]
-    labels = [level for level in labels if level] or [[f"#{n}" for n in range(len(columns[0].cells))]]
-    table, in_labels = Block(f"{above} {name}"), Block()
+    columns = [c for c in columns if not _counts_rows(c, title if len(columns) == 2 and not columns[1].heads else "")]
+    if not columns:
+        return
+    is_numbered = len(columns) > 1 and all(map(str.isdigit, columns[0].cells))
+    keys = [c for c in columns if c.is_index or not any(map(_AMOUNT.match, c.cells)) or (is_numbered and c is columns[0])]
+    names = [" ".join(key.heads) or title for key in keys]
+    levels = [said_in_full(key.cells, name) for key, name in zip(keys, names, strict=True)]
+    rows = list(zip(*levels or [[f"#{n}" for n in range(len(columns[0].cells))]], strict=True))
+    table, in_labels = Block(f"{title} {name}"), Block()
     for column in columns:
-        if column not in keys or (not column.is_index and _is_key(column, columns)):
-            for row, cell in zip(zip(*labels, strict=True), column.cells, strict=True):
+        if column not in keys or (is_numbered and column is columns[0] and not column.is_index):
+            heads = ("count",) if column.heads == ("support",) else column.heads
+            for row, cell in zip(rows, column.cells, strict=True):
                 for token in NUMBER.findall(_NOT_RESULTS.sub("", cell)):
-                    table.add(token, row, column.heads)
+                    table.add(token, row, heads)
     for key, key_name in zip(keys, names, strict=True):
-        for cell in dict.fromkeys(key.cells) if key_name or not _counts_rows(key, key_name) else ():
+        for cell in dict.fromkeys(key.cells):
             for token in NUMBER.findall(_NOT_RESULTS.sub("", cell)):
                 in_labels.add(token, (cell, key_name), is_label=True)
     yield from (table, in_labels)
 
 
-def _is_key(column: Column, columns: list[Column]) -> bool:
-    first = next((c for c in columns if not _counts_rows(c, "".join(c.heads))), None)
-    return column is first and column is not columns[-1] and all(map(str.isdigit, column.cells))
+def _counts_rows(column: Column, title: str) -> bool:
+    """Such an index says nothing, unless the rows are classes."""
+    is_unnamed = "".join(column.heads) in ("", "#") and not title
+    return is_unnamed and (column.is_index or column.heads == ("#",)) and all(map(str.isdigit, column.cells))
 
 
-def _counts_rows(column: Column, name: str) -> bool:
-    return column.is_index and not name and all(map(str.isdigit, column.cells))
-
-
-def _labels(key: Column, name: str) -> list[str]:
-    if _counts_rows(key, name):
-        return []
-    if name and all(cell.lower() in _YES_OR_NO for cell in key.cells):
-        return [name if _YES_OR_NO[cell.lower()] else f"not {name}" for cell in key.cells]
-    return key.cells
-
-
-def _in_lines(lines: list[str]) -> Iterator[Block]:
+def _in_lines(lines: list[str], title: str) -> Iterator[Block]:
     """Lines that repeat their labels are the rows of a table, and so are the dictionaries in a dictionary."""
-    records = (piece for line in lines for piece in re.split(r"(?<=[})]),\s(?=[{(]|\S+: \{)", _NOT_RESULTS.sub(" ", line)))
-    read = [pairs for record in records if (pairs := list(_pairs(record)))]
-    loose = Block()
-    for later, group in groupby(read, lambda pairs: [label for label, _ in pairs[1:]]):
-        rows, block = list(group), Block()
-        firsts = [pairs[0][0].split() for pairs in rows]
-        shared = set(firsts[0]).intersection(*firsts)
-        for first, pairs in zip(firsts, rows, strict=True):
-            if any(later) and rows[1:]:
-                row = " ".join(word for word in first if word not in shared)
-                pairs[0] = " ".join(word for word in first if word in shared), pairs[0][1]
-                for label, token in pairs:
-                    block.add(token, (row or pairs[0][1],), (label,))
-            else:
+    records = (piece for line in lines for piece in re.split(r"(?<=[})]),\s(?=[{(]|['\"][^'\"]*['\"]: \{)", line))
+    loose = Block(title)
+    for later, group in groupby(filter(None, map(_pairs, records)), lambda pairs: [label for label, _ in pairs[1:]]):
+        rows = list(group)
+        if not any(later) or len(rows) == 1:
+            for pairs in rows:
                 for label, token in pairs:
                     loose.add(token, (label or pairs[0][0],))
-        yield block
+            continue
+        yield (table := Block(title))
+        shared = set.intersection(*(set(pairs[0][0].split()) for pairs in rows))
+        for (first, token), *rest in rows:
+            row = " ".join(word for word in first.split() if word not in shared) or token
+            for label, number in [(" ".join(word for word in first.split() if word in shared), token), *rest]:
+                table.add(number, (row,), (label,))
     yield loose
 
 
-def _pairs(line: str) -> Iterator[tuple[str, str]]:
+def _pairs(line: str) -> list[tuple[str, str]]:
     """A number's label is what stands before it, and after it up to the next comma."""
+    line = _WORDS_ONLY.sub("", line)
     found = list(NUMBER.finditer(_PART_OF_A_LABEL.sub(lambda part: "_" * len(part[0]), line)))
     gaps = [line[a:b] for a, b in zip([0, *(f.end() for f in found)], [*(f.start() for f in found), None], strict=True)]
-    is_label_last = not re.search(r"[^\W\d]", gaps[0])
-    before = gaps[0]
+    before, is_label_last, pairs = gaps[0], not re.search(r"[^\W\d]", gaps[0]), []
     for number, gap in zip(found, gaps[1:], strict=True):
-        after, *rest = re.split(r"[,;|(]", gap, maxsplit=1)
+        after, *rest = re.split(r"[,;|(]|  ", gap, maxsplit=1)
         if not rest and number is not found[-1] and not is_label_last:
             after, rest = "", [gap]
-        yield re.sub(r"[^\w%.²-]+", " ", f"{before} {after}").strip(" -."), number[0]
+        pairs.append((re.sub(r"[^\w%.²-]+", " ", f"{before} {after}").strip(" -."), number[0]))
         before = "".join(rest)
+    return pairs

@@ -5,6 +5,7 @@ the share of that weight which lies on numbers that round to the figure, and wit
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +14,7 @@ from ..figures import Figure
 from .evidence import Evidence
 from .glossary import PLAIN, STATISTICS
 from .printed import Block, Printed
-from .swaps import is_swapped
+from .swaps import fits_better, is_swapped
 from .terms import HINT, terms_of
 from .words import LEAD, NEAR, TOPIC, Words
 
@@ -34,6 +35,7 @@ _SCALE_HINTS = {
     1e6: r"(?i)million|_mn?\b|1e6|1_?000_?000\b",
     1e9: r"(?i)billion|_bn?\b|1e9",
 }
+Candidate = tuple[Evidence, Printed, float]
 
 
 @dataclass(frozen=True)
@@ -58,24 +60,27 @@ class Search:
         if not (matches := [match for match in self._matches if not match[1].is_label]):
             return None
         side = cache(lambda block, labels, of_row: self._side(block, labels, of_row, nearby))
-        topic = cache(self._topic)
+        low, high = self.figure.range
+        near = list(self._between(min(low, self.figure.value - self._reach), max(high, self.figure.value + self._reach)))
+        topics = self._topics({number.block: source for source, number, _ in near})
 
-        def weight(match: tuple[Evidence, Printed, float]) -> float:
-            source, n, fit = match
-            return fit * topic(source, n.block) * side(n.block, n.row, True) * side(n.block, n.column, False)
+        def weight(match: Candidate) -> float:
+            _, n, fit = match
+            return fit * topics[n.block] * side(n.block, n.row, True) * side(n.block, n.column, False)
 
         matches = sorted(matches, key=weight, reverse=True)[:20]
         if not (sound := [match for match in matches if not is_swapped(match[1], self._words, others, previous)]):
             return None
-        low, high = self.figure.range
-        near = self._between(min(low, self.figure.value - self._reach), max(high, self.figure.value + self._reach))
         taken = set(others)
-        rest = sum(weight(m) for m in near if not m[1].is_label and (m[1] not in taken or m in sound))
+        rivals = {m: weight(m) for m in near if not m[1].is_label and m[1] not in taken and m not in matches}
+        if rivals and self._is_outdone(sound[0], max(rivals, key=rivals.__getitem__)):
+            return None
+        rest = sum(rivals.values()) + sum(map(weight, matches))
         by_luck = (rest + UNPRINTED) * max(high - low, self._reach * 1e-9) / (2 * self._reach)
         by_mix_up = MIX_UP * max((weight(match) for match in matches if match not in sound), default=0)
         return Match(*sound[0][:2], sum(map(weight, sound)) / (by_luck + by_mix_up))
 
-    def _between(self, low: float, high: float) -> Iterator[tuple[Evidence, Printed, float]]:
+    def _between(self, low: float, high: float) -> Iterator[Candidate]:
         """The numbers in a range of the figure's unit, each with how well its form fits."""
         figure, words = self.figure, self._words
         is_fall = max(words.tie("downward"), figure.is_change * NEAR * HINT) >= max(LEAD * HINT, words.tie("upward"))
@@ -83,7 +88,7 @@ class Search:
             for unit in self._units(source):
                 for sign in (1, -1) if is_fall and not figure.is_signed else (1,):
                     for number in source.between(*sorted((sign * low * unit, sign * high * unit))):
-                        if fit := self._fit(number, unit):
+                        if fit := self._fit(source, number, unit):
                             yield source, number, fit
 
     def _units(self, source: Evidence) -> set[float]:
@@ -92,14 +97,14 @@ class Search:
         other = 0.01 if figure.is_percent else 100 if abs(figure.value) <= 1 else figure.scale
         return {figure.scale, other, 1 if is_scaled else other, figure.scale * figure.or_times}
 
-    def _fit(self, number: Printed, unit: float) -> float:
+    def _fit(self, source: Evidence, number: Printed, unit: float) -> float:
         has_percent, has_point = number.token.endswith("%"), not number.token.lstrip("-").isdigit()
         if unit == 100:
             return has_percent
         if unit == 0.01:
             return has_point and not has_percent
         if self.figure.is_percent and not has_percent:
-            return 0.5 if has_point else RARELY
+            return 1 if source.has_percentages else RARELY * (1 + has_point)
         return has_point or not self.figure.is_p_bound
 
     def _side(self, block: Block, labels: tuple[str, ...], of_row: bool, nearby: Sequence[Printed]) -> float:
@@ -115,8 +120,21 @@ class Search:
             return RARELY * (1 / size + follows) + NAMED * named**2 * (named > TOPIC)
         return (USUAL if terms and terms <= PLAIN else 1 / size) + NAMED * named**2 + FOLLOWS * follows
 
-    def _topic(self, source: Evidence, block: Block) -> float:
-        return 1 + max(map(self._words.tie, (source.subject | terms_of(block.title)) - PLAIN), default=0)
+    def _is_outdone(self, match: Candidate, rival: Candidate) -> bool:
+        ours, theirs = (source.subject | terms_of(number.block.title) for source, number, _ in (match, rival))
+        return fits_better(rival[1], theirs, match[1], ours, self._words)
+
+    def _topics(self, blocks: dict[Block, Evidence]) -> dict[Block, float]:
+        """The weight of each block. Of those with the same labels, most goes to the best named, or else the last."""
+        named = {
+            block: sum(sorted(map(self._words.tie, source.subject | terms_of(block.title)))[-3:]) / 3
+            for block, source in blocks.items()
+        }
+        seen: Counter[object] = Counter()
+        for block in sorted(named, key=named.__getitem__, reverse=True):
+            seen[block.form or block] += 1
+            named[block] = (1 + 2 * named[block]) / seen[block.form or block] ** 2
+        return named
 
     def _names_that_row(self, number: Printed, nearby: Sequence[Printed]) -> bool:
         label, kind = number.row

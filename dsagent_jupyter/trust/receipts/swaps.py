@@ -26,14 +26,45 @@ def is_swapped(number: Printed, words: Words, quoted: Collection[Printed], previ
         is_settled = words.is_contrast or (previous is not None and label in previous.labels)
         for rival, terms in siblings.items():
             theirs, ours = terms - held, terms_of(label) - terms
-            if rival.value == number.value or not (named := _named(theirs, uses, words)):
+            if rival.value == number.value:
                 continue
-            own = max((words.tie(term, but=theirs) for term in ours), default=0)
+            if rival not in quoted and _goes_without_saying(terms, ours, words) and (alike(number, rival) or "not" in ours):
+                return True
+            if not (named := _named(theirs, uses, words)):
+                continue
+            own = words.names(ours, but=theirs)
             is_used_up = rival in quoted and (named <= BETWEEN or own >= LEAD)
             if named > own + CLEARLY and not is_used_up:
-                if _outweighs(named, own, theirs, ours, are_alike(number, rival), is_settled):
+                if _outweighs(named, own, theirs, ours, alike(number, rival), is_settled):
                     return True
     return False
+
+
+def fits_better(other: Printed, its_subject: frozenset[str], number: Printed, subject: frozenset[str], words: Words) -> bool:
+    """Whether the words speak of a number in another table: the same group's other measure, or a narrower group."""
+    ours, theirs = [terms_of(label) for label in number.labels], [terms_of(label) for label in other.labels]
+    if other.block is number.block or not any(ours):
+        return False
+    all_ours, all_theirs = subject.union(*ours), its_subject.union(*theirs)
+    if other.row == number.row:
+        mine, its = _measure(number, subject), _measure(other, its_subject)
+        is_named = min(map(words.sure_tie, its - mine - (all_ours - STATISTICS)), default=0) >= BETWEEN
+        return is_named and bool(mine - its) and words.names(mine - its) <= TOPIC and not its - mine <= PLAIN - {"mean"}
+    is_said = all(terms <= PLAIN or min(map(words.sure_tie, terms)) >= LEAD for terms in theirs)
+    is_narrower = any(words.names(terms) >= NEAR and not terms & (all_ours | PLAIN) for terms in theirs)
+    return is_said and is_narrower and frozenset().union(*ours) <= all_theirs | PLAIN
+
+
+def _measure(number: Printed, subject: frozenset[str]) -> frozenset[str]:
+    """A series has no heading, so its name and its code must tell."""
+    return terms_of(" ".join(number.column)) or terms_of(number.block.title) | (subject & STATISTICS)
+
+
+def _goes_without_saying(theirs: frozenset[str], ours: frozenset[str], words: Words) -> bool:
+    """With no other word a figure is the mean and not a quartile, and "churned" is not "not churned"."""
+    if ours == {"not"}:
+        return min(map(words.sure_tie, theirs)) >= BETWEEN and not words.tie("not") > TOPIC
+    return bool(ours) and ours <= STATISTICS - PLAIN and theirs in ({"mean"}, {"coef"}) and not words.names(ours)
 
 
 def _named(terms: frozenset[str], uses: Counter[str], words: Words) -> float:
@@ -43,20 +74,20 @@ def _named(terms: frozenset[str], uses: Counter[str], words: Words) -> float:
     return max([min(ties.values(), default=0), *telling])
 
 
-def _outweighs(named: float, own: float, theirs: frozenset[str], ours: frozenset[str], alike: bool, is_settled: bool) -> bool:
+def _outweighs(named: float, own: float, theirs: frozenset[str], ours: frozenset[str], is_alike: bool, is_settled: bool) -> bool:
     """The further off the rival's name, the more else must speak for a mix-up."""
     if theirs <= PLAIN - {"mean"} or (not ours and named < BETWEEN):
         return False
     if named >= BETWEEN:
-        return alike or (named > BETWEEN and own <= TOPIC and not ours <= PLAIN and not is_settled)
+        return is_alike or (named > BETWEEN and own <= LEAD and not ours <= PLAIN and not is_settled)
     if named > HINT:
-        return alike and own < LEAD * LIKE
+        return is_alike and own <= TOPIC
     if theirs <= STATISTICS | PLAIN:
-        return alike and not own and not is_settled and named in (LEAD, NEAR)
-    return alike and not is_settled and named >= TOPIC * BETWEEN * LIKE and (not own or (named >= LEAD * LIKE and own <= TOPIC))
+        return is_alike and not own and not is_settled and named in (LEAD, NEAR)
+    return is_alike and not is_settled and named >= TOPIC * BETWEEN * LIKE and own < 0.7 * named
 
 
-def are_alike(one: Printed, other: Printed) -> bool:
+def alike(one: Printed, other: Printed) -> bool:
     return abs(one.value) <= ALIKE * abs(other.value) and abs(other.value) <= ALIKE * abs(one.value)
 
 

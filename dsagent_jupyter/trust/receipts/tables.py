@@ -11,6 +11,7 @@ NUMBER = re.compile(
 )
 VALUE = re.compile(rf"[+$€£]?{NUMBER.pattern}|NaN|nan|null|<NA>|None|-?inf")
 _RULE = re.compile(r"[\s\-=+|:.…─━│┆┌┐└┘┬┴├┼┤╞╡╪═]*")
+_YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 _BARS = re.compile("[|│┆]")
 _TYPE = re.compile(r"|[iuf]\d+|str|bool|cat|enum|date.*|u?int\d+|double|float|varchar|boolean|decimal.*|timestamp.*")
 
@@ -74,37 +75,37 @@ def _is_head(line: str, has_values: bool, is_second: bool) -> bool:
 
 
 def _columns(heads: list[str], names: str, body: list[str]) -> list[Column]:
-    """A column ends where every line has a gap."""
+    """A column ends where every line has a gap, unless that is only the space between two words of a label."""
     filled = "".join("x" if "".join(place).strip() else " " for place in zip_longest(*body, fillvalue=" "))
-    ends = [field.end() for field in re.finditer("x+", filled)]
-    if heads:  # A gap inside a column's name, or under no name, parts only the words of a cell.
-        head = heads[-1].ljust(len(filled) + 1)
-        first = next(n for n, end in enumerate(ends) if end == ends[-1] or _is_headed(head, names, end))
-        ends[first:-1] = [end for end in ends[first:-1] if _is_headed(head, names, end) or _has_measures(body, end)]
-    else:
-        first = max(1, next(n for n, end in enumerate(ends) if end == ends[-1] or _has_measures(body, end)))
-    spans = list(zip([0, *ends], ends, strict=False))
+    fields = [field.span() for field in re.finditer("x+", filled)]
+    cells = [[line[start:end] for line in body] for start, end in fields]
+    is_values = [all(VALUE.fullmatch(cell.strip() or "0") for cell in field) for field in cells]
+    head = heads[-1].ljust(len(filled) + 1) if heads else ""
+    corner = head.partition("  ")[0] if names else ""  # It names the columns, and is none of them.
+    spans, first = [], None
+    for n, (_, end) in enumerate(fields):
+        is_last = n == len(fields) - 1
+        is_headed = end > max(len(corner), len(names.rstrip())) and re.match(r"\S ", head[end - 1 :])
+        is_measure = is_values[n] and "." in "".join(cells[n])
+        if first is None and (is_last or is_headed or (is_measure and n and not heads)):
+            first = len(spans)
+        is_wide = is_last or fields[n + 1][0] > end + 1 or re.match(r" \S", names[end:])
+        if is_wide or is_headed or is_measure or is_values[n + 1]:
+            spans.append((spans[-1][1] if spans else 0, end))
     levels = [_carried([_heading(head, start, end) for start, end in spans[first:]]) for head in heads]
-    columns = []
-    for n, (start, end) in enumerate(spans):
-        cells = [line[start:end].strip() for line in body]
-        if n < first:
-            name = re.match(r" *(\S*)", names[start:])
-            columns.append(Column((name[1] if name else "",), _carried(cells), True))
-        else:
-            columns.append(Column(tuple(level[n - first] for level in levels), cells))
-    return columns
+    levels[-1:] = [said_in_full(level, corner) for level in levels[-1:]]
+    index = [Column((names[a : b if b < spans[first][0] else None].strip(),), _carried([line[a:b].strip() for line in body]), True) for a, b in spans[:first]]
+    return index + [
+        Column(tuple(level[n] for level in levels), [line[a:b].strip() for line in body])
+        for n, (a, b) in enumerate(spans[first:])
+    ]
 
 
-def _is_headed(head: str, names: str, end: int) -> bool:
-    """What starts at the left edge above an index names the columns, and is no column."""
-    is_corner = head[0] != " " and " " not in head[:end] and bool(names)
-    return head[end - 1] != " " and head[end] == " " and not is_corner and end > len(names.rstrip())
-
-
-def _has_measures(body: list[str], end: int) -> bool:
-    cells = [line[:end].rpartition(" ")[2] for line in body]
-    return all(map(VALUE.fullmatch, cells)) and any("." in cell for cell in cells)
+def said_in_full(labels: list[str], name: str) -> list[str]:
+    """Under "churned", 1 and 0 are "churned" and "not churned"."""
+    if not name or not {label.lower() for label in labels} <= {*_YES, *_NO, "all"}:
+        return labels
+    return [name if label.lower() in _YES else f"not {name}" if label.lower() in _NO else label for label in labels]
 
 
 def _heading(head: str, start: int, end: int) -> str:

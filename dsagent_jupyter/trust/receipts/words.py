@@ -64,9 +64,9 @@ class Words:
         alike = self.reading.alike(term).items()
         return max((self.ties.get((word, True), 0) * how for word, how in alike if how > HINT), default=0)
 
-    def names(self, terms: Collection[str]) -> float:
+    def names(self, terms: Collection[str], but: Collection[str] = ()) -> float:
         """How closely they name a label. One of its terms counts for half, and the rest make up the other half."""
-        ties = [self.tie(term) for term in terms]
+        ties = [self.tie(term, but) for term in terms]
         return (max(ties) + sum(ties) / len(ties)) / 2 if ties else 0
 
 
