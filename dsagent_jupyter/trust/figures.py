@@ -40,7 +40,7 @@ _FIGURE = re.compile(
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*\b|\.)"
 _LABELS = (
-    "step|cell|figure|fig\\.|table|chart|plot|panel|section|phase|stage|option|top|bottom|first|last|next|rank|no\\."
+    "step|cell|figure|fig\\.|table|chart|plot|panel|section|phase|stage|option|rank|no\\."
     "|cluster|class|group|model|component|topic|fold|tier|level|type|grade|zone|segment|decile|quartile|quintile"
     "|week|day|month|quarter|hour|lag|line|row|column|version|python|pandas|per|site|store|plant|machine|batch|route"
 )
@@ -56,7 +56,7 @@ _NOT_FIGURES = re.compile(
             rf"\b\d{{1,2}}(?:[-\u2013]\d{{1,2}})? {_MONTH}",
             rf"\b{_MONTH} \d{{1,2}}(?:[-\u2013]\d{{1,2}})?\b(?![.,]\d|%)|\b\d{{1,2}} ?[ap]\.?m\b",
             r"\b\d+(?:st|nd|rd|th|D)\b|\b(?:19|20)\d0s\b|\b[A-Za-z]\w*-\d+\b(?![.,]\d|%)|\b\d+-(?:fold|sided|tailed|way|star)\b",
-            rf"(?i:\b(?:{_LABELS})s?) \d{{1,3}}(?:,000)*(?:(?:, | and |[-\u2013])\d{{1,2}})*\b(?![.,]\d| ?%)",
+            rf"(?i:\b(?:{_LABELS})s?|\b(?:top|bottom|first|last|next)) \d{{1,3}}(?:,000)*(?:(?:, | and |[-\u2013])\d{{1,2}})*\b(?![.,]\d| ?%)",
             r"\b(?:90|95|99)\\?%[ *]*(?i:CI|conf|cred|pred|int|boot|level)|\b(?:1|5|10)% (?:level|significance)",
             r"(?:\u03b1|alpha|level of|threshold of) ?=? ?0?\.(?:05|01|10?)\b",
             r"\b0?\.(?:05|01) (?:level|significance|threshold)",
@@ -76,6 +76,7 @@ _HEDGE = re.compile(
     r"(?i)(?:about|around|roughly|rund|etwa|environ|près de|unos|cerca de|約|约"
     r"|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$"
 )
+_POINTS = re.compile(r"\d[\s*-]*(?:percentage[ -])?(?:points?|pts?|pp|Prozentpunkt\w*|punt\w+|pontos?|个百分点|ポイント)(?![a-z])")
 _BY = re.compile(r"(?i)\b(?:by|um)(?: \w+)?[\s*]*$")
 _ABOVE = re.compile(r"(?i)(?:over|above|more than|at least|exceed\w*|>|≥|\\geq?)[\s*$]*$")
 _BELOW = re.compile(r"(?i)(?:under|below|less than|fewer than|at most|within|<|≤|\\leq?|\\lt)[\s*$]*$")
@@ -95,6 +96,7 @@ class Figure:
     is_signed: bool = False
     bound: int = 0
     """1 after "more than", -1 after "less than"."""
+    is_points: bool = False
     is_change: bool = False
     """It follows "by", and so has no sign of its own."""
     or_times: float = 1
@@ -103,6 +105,11 @@ class Figure:
     @property
     def is_p_bound(self) -> bool:
         return self.bound < 0 and 0 < self.value <= 0.1 and not self.is_percent
+
+    @property
+    def reach(self) -> float:
+        """A made-up figure lies about this far from a real one."""
+        return max(0.3 * abs(self.value), 10 * self.margin)
 
     @property
     def range(self) -> tuple[float, float]:
@@ -171,11 +178,12 @@ def _figure(match: re.Match[str], unit: re.Match[str], point: str = ".") -> Figu
         match.start(),
         match.end(),
         float(f"{sign}{digits}e{power}"),
-        float(f"0.5e{power - places}"),
+        float(f"0.5e{max(-300, power - places)}"),
         _scale(unit),
         bool(unit["percent"]),
         bool(sign),
         bound,
+        bool(_POINTS.search(match.string, match.start(), match.end() + 20)),
         bool(_BY.search(before)),
         0.001 if not point and _AMBIGUOUS.fullmatch(match["digits"]) else 1,
     )

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from ...domain.answering.receipt import Receipt
 from ..figures import Figure, figures_in, numbers_in
 from .evidence import Evidence
+from .printed import Printed
 from .search import Match, Search
 from .words import Reading
 
@@ -33,7 +34,7 @@ def check(answer: str, asked: str, evidence: Sequence[Evidence], fields: Sequenc
     for figure, match in zip(figures, matches, strict=True):
         before = re.split(r"[.!?]\s|\n", answer[max(0, figure.start - 60) : figure.start])[-1]
         is_result = _IS_A_RESULT.search(before) and not _NAMES_A_SETTING.search(before)
-        found = (match.source.cell, match.number.token) if match and match.odds >= ODDS else None
+        found = (match.source.cell, match.formula or match.number.token) if match and match.odds >= ODDS else None
         if found := found or _quoted(answer, figure, evidence):
             receipts.append(Receipt(figure.text, figure.start, figure.end, True, *found))
         elif not set(map(abs, _readings(figure))) & (given if is_result else given | parameters):
@@ -51,7 +52,24 @@ def _matches(searches: list[Search]) -> list[Match | None]:
         known = {n: match.number for n, match in around.items() if match and match.odds >= LIKELY}
         nearby = [number for n, number in known.items() if abs(n - at) <= 3]
         matches[at] = searches[at].best(list(known.values()), nearby, known.get(at - 1))
+    copied = {n: match for n, match in enumerate(matches) if match and match.odds >= ODDS and not match.number.is_label}
+    for at in (at for at, match in enumerate(matches) if not match or match.odds < ODDS):
+        around = sorted((n for n in range(at - 20, at + 20) if n in copied), key=lambda n: -abs(n - at))
+        quoted = {
+            copied[n].number: (max(0.5, 1.1 - abs(n - at) / 10), _as_written(searches[n].figure, copied[n].number))
+            for n in around
+        }
+        nearby = [copied[n].number for n in around if abs(n - at) <= 3]
+        if (derived := searches[at].derived(quoted, nearby)) and derived.odds >= ODDS:
+            matches[at] = derived
     return matches
+
+
+def _as_written(figure: Figure, number: Printed) -> float:
+    """The figure in the number's unit."""
+    readings = (sign * value for value in (figure.value, *_readings(figure)) for sign in (1, -1))
+    nearest = min(readings, key=lambda value: abs(value - number.value))
+    return nearest if abs(nearest - number.value) <= abs(number.value) / 20 else number.value
 
 
 def without_fields(answer: str, fields: Sequence[Receipt]) -> str:

@@ -34,6 +34,11 @@ class Evidence:
         return terms_of(self.code[-400:].lstrip("#"))
 
     @cached_property
+    def is_a_glimpse(self) -> bool:
+        """Its rows are there by chance."""
+        return bool(re.search(r"(?m)^(?:print\()?\w+\.(?:head|tail|sample)\(", self.code))
+
+    @cached_property
     def has_percentages(self) -> bool:
         return bool(re.search(r"(?i)\b100\b|pct|percent|rate", self.code))
 

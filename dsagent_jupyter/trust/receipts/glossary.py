@@ -30,10 +30,10 @@ rmse root_mean_square*_error | off error*
 """
 _PLAIN = """
 count counts n len size nobs anzahl | number
-sum total* gesamt* insgesamt somme suma 合計 合计 总 | overall
+sum total* gesamt* insgesamt somme suma 合計 合计 总 | overall together combined altogether add* both all across zusammen ensemble juntos 共 合わせ
 all overall | total* *wide insgesamt 全体 整体
 coef coefs coefficient* koeffizient* coeficiente* slope estimate 係数 系数 | \u03b2 beta each per add* extra effect
-proportion share pct percent* anteil 割合 占比
+proportion share pct percent* anteil 割合 占比 | of out_of account* make*_up carr* 占
 rate rates taux tasa* taxa* quote 率
 value values statistic
 """
@@ -72,26 +72,33 @@ salary salaries gehalt* gehalter salair* salari* sueldo* wage* 工资 薪 給与
 age ages aged alter edad* idade 年龄 年齢 | old*
 temperature* temp temperatur* 气温 温度 気温 | warm* degree*
 """
-MONTHS = """
-january jan januar janvier enero janeiro gennaio 1月
-february feb februar fevrier febrero fevereiro febbraio 2月
-march marz mars marzo marco 3月 | mar
-april apr avril abril aprile 4月
-may mai mayo maio maggio 5月
-june jun juni juin junio junho giugno 6月
-july jul juli juillet julio julho luglio 7月
-august aug aout agosto 8月
-september sep sept septembre septiembre setembro settembre 9月
-october oct oktober octobre octubre outubro ottobre 10月
-november nov novembre noviembre novembro 11月
-december dec dezember decembre diciembre dezembro dicembre 12月
+_CALENDAR = """
+january jan januar janvier enero janeiro gennaio 1月 一月
+february feb februar fevrier febrero fevereiro febbraio 2月 二月
+march marz mars marzo marco 3月 三月 | mar
+april apr avril abril aprile 4月 四月
+may mai mayo maio maggio 5月 五月
+june jun juni juin junio junho giugno 6月 六月
+july jul juli juillet julio julho luglio 7月 七月
+august aug aout agosto 8月 八月
+september sep sept septembre septiembre setembro settembre 9月 九月
+october oct oktober octobre octubre outubro ottobre 10月 十月
+november nov novembre noviembre novembro 11月 十一月
+december dec dezember decembre diciembre dezembro dicembre 12月 十二月
+q1 first_quarter erste*_quartal premier_trimestre primer_trimestre 一季度 1四半期
+q2 second_quarter zweite*_quartal deuxieme_trimestre segundo_trimestre 二季度 2四半期
+q3 third_quarter dritte*_quartal troisieme_trimestre tercer_trimestre 三季度 3四半期
+q4 fourth_quarter vierte*_quartal quatrieme_trimestre cuarto_trimestre 四季度 4四半期
 """
 _DIRECTIONS = """
 downward | fell fall* drop* declin* decreas* reduc* lower* los* down shr?nk* cut* off subtract* negativ* minus deficit \
 shortfall dip* slip* contracted cost* less fewer below under behind short smaller cheaper earlier slower faster lighter \
 colder cooler worse sav* billiger gunstiger weniger niedriger sank sink* senk* ruckgang verl* moins perd* baiss* recul* \
 diminu* menos baj* cae* cai* cay* queda meno 下落 低 減 下降 减 降 少 下が 安
-upward | grew grow* rose rise* rais* up increas* gain* add* more higher stieg* steig* mehr hausse augment* aument* 増 增 上
+gap | gap differ* lead* margin swing spread range iqr point* pp above ahead over* net extra remain* leav* remov* improv* \
+better unterschied* abstand ecart plus mas diferencia* mais piu 差 高 多 比
+ratio | times x fold factor twice per each average* mal fach* fois veces vezes volte pro par por 倍 每 あたり 平均
+upward | lift* uplift longer larger bigger heavier older grew grow* rose rise* rais* up increas* gain* add* more higher stieg* steig* mehr hausse augment* aument* 増 增 上
 """
 
 
@@ -101,27 +108,27 @@ def _entries(text: str) -> list[tuple[list[str], list[str]]]:
 
 def _pattern(words: list[str]) -> str:
     spelled = [word for word in words if word.isascii()]
-    written = [rf"(?<!\d){word}" if word[0].isdigit() else word for word in words if not word.isascii()]
+    written = [rf"(?<![\d十]){word}" for word in words if not word.isascii()]
     letters = "|".join(spelled).replace("*", "[a-z]*").replace("?", "[a-z]").replace("_", "[ _'-]")
     return "|".join([rf"(?<![a-z\d])(?:{letters})(?![a-z\d])"] * bool(spelled) + written) or "(?!)"
 
 
 ENTRIES = {
     names[0].strip("*"): (re.compile(_pattern(names)), re.compile(_pattern(hints)))
-    for text in (_STATISTICS, _PLAIN, _THINGS, MONTHS, _DIRECTIONS)
+    for text in (_STATISTICS, _PLAIN, _THINGS, _CALENDAR, _DIRECTIONS)
     for names, hints in _entries(text)
 }
 STATISTICS = frozenset(names[0].strip("*") for names, _ in _entries(_STATISTICS))
 PLAIN = frozenset({"mean", *(names[0] for names, _ in _entries(_PLAIN))})
 """What people report without saying so."""
-_MONTHS = [names[0] for names, _ in _entries(MONTHS)]
+MONTHS = [names[0] for names, _ in _entries(_CALENDAR)][:12]
 _PRINTED = {"25%": "25th", "50%": "median", "75%": "75th", "F": "F female", "M": "M male", "P>|t|": "p", "P>|z|": "p"}
 
 
 def spelled_out(label: str) -> str:
     """A label as a person would say it."""
     if date := re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])(?:-0?(\d\d?))?", label):
-        return f"{date[1]} {_MONTHS[int(date[2]) - 1]} {date[3] or ''}"
+        return f"{date[1]} {MONTHS[int(date[2]) - 1]} {date[3] or ''}"
     if re.fullmatch(r"(?i)(?:\w*ci|conf\w*)[ _]?(?:lo|hi|up)\w*|\[0\.\d+|0\.\d+\]|(?:2|97)\.5 ?%", label):
         return "ci"
     return _PRINTED.get(label, label)

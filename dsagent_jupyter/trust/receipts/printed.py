@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 
+from .glossary import STATISTICS
 from .tables import NUMBER, VALUE, Column, parts, said_in_full
+from .terms import terms_of
 
 _NOT_RESULTS = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\b\d\d:\d\d:\d\d\b|np\.\w+\(")
 _FOOTER = re.compile(r"(?:Freq: \S+ )?(?:Name: (.*?), )?(?:Length: \d+, )?dtype: \w+")
@@ -57,6 +59,10 @@ class Printed:
     column: tuple[str, ...]
     is_label: bool
     """It is part of a row's label, as in "30-64"."""
+
+    @property
+    def is_statistic(self) -> bool:
+        return any((terms := terms_of(label)) and terms <= STATISTICS for label in self.labels)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -154,7 +160,7 @@ def _in_lines(lines: list[str], title: str) -> Iterator[Block]:
 
 def _pairs(line: str) -> list[tuple[str, str]]:
     """A number's label is what stands before it, and after it up to the next comma."""
-    line = _WORDS_ONLY.sub("", line)
+    line = re.sub(r" *(?:\+/-|±) *", ", std ", _WORDS_ONLY.sub("", line))
     found = list(NUMBER.finditer(_PART_OF_A_LABEL.sub(lambda part: "_" * len(part[0]), line)))
     gaps = [line[a:b] for a, b in zip([0, *(f.end() for f in found)], [*(f.start() for f in found), None], strict=True)]
     before, is_label_last, pairs = gaps[0], not re.search(r"[^\W\d]", gaps[0]), []

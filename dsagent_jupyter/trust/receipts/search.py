@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ..figures import Figure
+from .derived import best_result
 from .evidence import Evidence
 from .glossary import PLAIN, STATISTICS
 from .printed import Block, Printed
@@ -18,8 +19,6 @@ from .swaps import fits_better, is_swapped
 from .terms import HINT, terms_of
 from .words import LEAD, NEAR, TOPIC, Words
 
-SPREAD = 0.3
-"""A made-up figure lies about this far from a real one."""
 UNPRINTED = 0.3
 """The weight of the words being about something that no output shows. A number printed alone has 1."""
 NAMED = 4
@@ -28,6 +27,7 @@ FOLLOWS = 1.0
 """What it adds when a figure nearby stands under it. That needs no knowledge of the answer's language."""
 USUAL = 0.7
 RARELY = 0.1
+SMALL, RECENT, UNQUOTED = 300, 8, 0.7
 MIX_UP = 0.25
 """What a number counts against the figure when it rounds to it under the wrong label."""
 _SCALE_HINTS = {
@@ -43,13 +43,14 @@ class Match:
     source: Evidence
     number: Printed
     odds: float
+    formula: str = ""
 
 
 class Search:
     def __init__(self, figure: Figure, words: Words, evidence: Sequence[Evidence], asked: str) -> None:
         self.figure, self._words, self._evidence, self._asked = figure, words, evidence[::-1], asked
-        self._reach = max(SPREAD * abs(figure.value), 10 * figure.margin, 1e-300)
         self._naming = cache(lambda label: words.names(terms_of(label)))
+        self._is_mixed_up = False
         self._matches = list(self._between(*figure.range))
 
     def best(self, others: Sequence[Printed], nearby: Sequence[Printed], previous: Printed | None) -> Match | None:
@@ -61,7 +62,7 @@ class Search:
             return None
         side = cache(lambda block, labels, of_row: self._side(block, labels, of_row, nearby))
         low, high = self.figure.range
-        near = list(self._between(min(low, self.figure.value - self._reach), max(high, self.figure.value + self._reach)))
+        near = list(self._between(min(low, self.figure.value - self.figure.reach), max(high, self.figure.value + self.figure.reach)))
         topics = self._topics({number.block: source for source, number, _ in near})
 
         def weight(match: Candidate) -> float:
@@ -69,16 +70,37 @@ class Search:
             return fit * topics[n.block] * side(n.block, n.row, True) * side(n.block, n.column, False)
 
         matches = sorted(matches, key=weight, reverse=True)[:20]
-        if not (sound := [match for match in matches if not is_swapped(match[1], self._words, others, previous)]):
+        sound = [match for match in matches if not is_swapped(match[1], self._words, others, previous)]
+        self._is_mixed_up = len(sound) < len(matches)
+        if not sound:
             return None
         taken = set(others)
         rivals = {m: weight(m) for m in near if not m[1].is_label and m[1] not in taken and m not in matches}
         if rivals and self._is_outdone(sound[0], max(rivals, key=rivals.__getitem__)):
             return None
         rest = sum(rivals.values()) + sum(map(weight, matches))
-        by_luck = (rest + UNPRINTED) * max(high - low, self._reach * 1e-9) / (2 * self._reach)
+        by_luck = (rest + UNPRINTED) * max(high - low, self.figure.margin) / (2 * self.figure.reach)
         by_mix_up = MIX_UP * max((weight(match) for match in matches if match not in sound), default=0)
         return Match(*sound[0][:2], sum(map(weight, sound)) / (by_luck + by_mix_up))
+
+    def derived(self, quoted: dict[Printed, tuple[float, float]], nearby: Sequence[Printed]) -> Match | None:
+        """`quoted` has the numbers of the answer's other figures: how present each is here, and how it was rounded."""
+        if self._is_mixed_up and self.figure.margin < self.figure.reach / 40:
+            return None
+        sources: dict[Block, Evidence] = {}
+        present: dict[Printed, float] = {}
+        blocks = {number.block for number in quoted}
+        side = cache(lambda block, labels, of_row: min(1, self._side(block, labels, of_row, nearby) / 2))
+        for age, source in enumerate(self._evidence):
+            for n in source.computed if len(source.computed) <= SMALL else ():
+                if not n.is_label and (n.block in blocks or (age < RECENT and not source.is_a_glimpse)):
+                    sources[n.block] = source
+                    present[n] = side(n.block, n.row, True) * side(n.block, n.column, False) * UNQUOTED
+                    present[n] = max(present[n], quoted[n][0] if n in quoted else 0)
+        if not (found := best_result(self.figure, self._words, present, {n: q[1] for n, q in quoted.items()})):
+            return None
+        result, odds = found
+        return Match(sources[result.operands[0].block], result.operands[0], odds, result.formula)
 
     def _between(self, low: float, high: float) -> Iterator[Candidate]:
         """The numbers in a range of the figure's unit, each with how well its form fits."""
@@ -94,7 +116,7 @@ class Search:
     def _units(self, source: Evidence) -> set[float]:
         figure, hint = self.figure, _SCALE_HINTS.get(self.figure.scale)
         is_scaled = hint and re.search(hint, f"{self._asked[-2000:]} {source.code} {source.output[:2000]}")
-        other = 0.01 if figure.is_percent else 100 if abs(figure.value) <= 1 else figure.scale
+        other = 0.01 if figure.is_percent or figure.is_points else 100 if abs(figure.value) <= 1 else figure.scale
         return {figure.scale, other, 1 if is_scaled else other, figure.scale * figure.or_times}
 
     def _fit(self, source: Evidence, number: Printed, unit: float) -> float:
@@ -133,7 +155,7 @@ class Search:
         seen: Counter[object] = Counter()
         for block in sorted(named, key=named.__getitem__, reverse=True):
             seen[block.form or block] += 1
-            named[block] = (1 + 2 * named[block]) / seen[block.form or block] ** 2
+            named[block] = (1 + 2 * named[block]) / seen[block.form or block] ** 2 / (3 if blocks[block].is_a_glimpse else 1)
         return named
 
     def _names_that_row(self, number: Printed, nearby: Sequence[Printed]) -> bool:

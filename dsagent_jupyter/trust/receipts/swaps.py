@@ -16,6 +16,8 @@ ALIKE = 3
 def is_swapped(number: Printed, words: Words, quoted: Collection[Printed], previous: Printed | None) -> bool:
     """`quoted` holds the numbers of the answer's other figures, and `previous` that of the figure before this one."""
     held = frozenset().union(*map(terms_of, number.labels))
+    changed = set(number.labels) - set(previous.labels) if previous and previous.block is number.block else ()
+    is_open_contrast = words.is_contrast and not any(words.names(terms_of(label)) >= BETWEEN for label in changed)
     for level, label in enumerate(number.labels):
         siblings = {sibling: terms_of(sibling.labels[level]) for sibling in number.block.siblings(number, level)}
         uses = Counter(term for terms in set(siblings.values()) for term in terms)
@@ -23,7 +25,7 @@ def is_swapped(number: Printed, words: Words, quoted: Collection[Printed], previ
             if meant.value != number.value:
                 return True
             continue
-        is_settled = words.is_contrast or (previous is not None and label in previous.labels)
+        is_settled = is_open_contrast or (previous is not None and label in previous.labels)
         for rival, terms in siblings.items():
             theirs, ours = terms - held, terms_of(label) - terms
             if rival.value == number.value:
@@ -32,10 +34,11 @@ def is_swapped(number: Printed, words: Words, quoted: Collection[Printed], previ
                 return True
             if not (named := _named(theirs, uses, words)):
                 continue
-            own = words.names(ours, but=theirs)
+            own = words.names(ours, but=uses)
             is_used_up = rival in quoted and (named <= BETWEEN or own >= LEAD)
             if named > own + CLEARLY and not is_used_up:
-                if _outweighs(named, own, theirs, ours, alike(number, rival), is_settled):
+                is_one_column = level < len(number.row) and bool(number.column) and named >= NEAR * LIKE and not theirs <= STATISTICS
+                if _outweighs(named, own, theirs, ours, alike(number, rival) or (is_one_column and not own), is_settled):
                     return True
     return False
 
@@ -69,7 +72,7 @@ def _goes_without_saying(theirs: frozenset[str], ours: frozenset[str], words: Wo
 
 def _named(terms: frozenset[str], uses: Counter[str], words: Words) -> float:
     """By all of its terms, or a little less by one that no other label has."""
-    ties = {term: words.sure_tie(term) for term in terms}
+    ties = {term: words.sure_tie(term, but=uses) for term in terms}
     telling = [tie * BETWEEN for term, tie in ties.items() if uses[term] == 1 and term not in PLAIN - {"mean"}]
     return max([min(ties.values(), default=0), *telling])
 

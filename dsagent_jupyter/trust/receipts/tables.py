@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, takewhile, zip_longest
 
+from .glossary import MONTHS
+
 NUMBER = re.compile(
     r"(?:(?<![A-Za-z\d_.])-[$€£]?)?(?<![A-Za-z\d_.])"
     r"(?:(?<!,)\d{1,3}(?:,\d{3})+(?!,?\d)(?:\.\d+)?|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)%?"
@@ -29,7 +31,8 @@ def parts(output: str) -> Iterator[str | list[Column]]:
     at = 0
     while at < len(lines):
         length, columns = _barred(lines, at) if _BARS.match(lines[at].lstrip()) else _aligned(lines, at)
-        yield columns or lines[at]
+        is_table = any(any(column.heads) and not column.is_index for column in columns) or [c.is_index for c in columns].count(False) == 1
+        yield from [columns] if is_table else lines[at : at + length if columns else at + 1]
         at += length if columns else 1
 
 
@@ -103,6 +106,8 @@ def _columns(heads: list[str], names: str, body: list[str]) -> list[Column]:
 
 def said_in_full(labels: list[str], name: str) -> list[str]:
     """Under "churned", 1 and 0 are "churned" and "not churned"."""
+    if name.lower() == "month" and all(label.isdigit() and 0 < int(label) < 13 for label in labels):
+        return [f"{label} {MONTHS[int(label) - 1]}" for label in labels]
     if not name or not {label.lower() for label in labels} <= {*_YES, *_NO, "all"}:
         return labels
     return [name if label.lower() in _YES else f"not {name}" if label.lower() in _NO else label for label in labels]

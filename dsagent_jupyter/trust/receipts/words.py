@@ -19,18 +19,19 @@ LEAD = 0.55
 """With an earlier figure of its sentence, or above its list."""
 TOPIC = 0.3
 """In the question or in an earlier sentence."""
-LATER = 0.25
+LATER = 0.2
 REACH = 600
 _BREAK = re.compile(
     r"(?P<sentence>(?<!\bvs)(?<!\b[A-Z][a-z]\.)[.!?][*_]*(?=\s)|[\n。\uff01\uff1f])"
     r"|[,;→、\uff0c\uff1b—]|[(\uff08](?![^\w()]*\0|[^\0()]{1,20}\))|(?<=\0)[^\0()]{0,12}(?P<closing>[)\uff09])"
-    r"|\b(?:and|but|while|whereas|versus|vs|against|than|compared|relative|ahead|behind|after|followed"
+    r"|\b(?:and|but|while|whereas|versus|vs|against|than|compared|relative|ahead|behind|after|followed|(?:below|above|under)(?= [a-z])"
     r"|und|aber|gegenüber|als|et|mais|contre|y|pero|frente)\b"
 )
 _CONTRAST = re.compile(
     r"(?i)\b(?:while|whereas|versus|vs|against|than|compared|(?:up|down) from|gegenüber|als|contre|frente)\b[^\0,;]*$"
 )
 _RANGE = re.compile(r"\0+(?: ?[^\s\0,]{1,8})? ?(?:[-\u2013~〜±]|to|and|und|bis|et|à|y|a) ?")
+_OUT_OF = re.compile(r"\0+[* ]*(?:(?:out )?of(?: the| its| all)?|von|sur|de|/)[* ]*")
 _BARE_LIST = re.compile(r"\0+(?:(?: ?[^\s\0,]{1,8})?(?:,? (?:and|und|et|y|e|vs\.?|bzw\.) |, |[、和と/])[*$]*\0+)+")
 _LIST_ITEM = re.compile(r" *(?:[-*+•|]|\d+[.)]) ?")
 
@@ -57,11 +58,11 @@ class Words:
     listed: Listed | None
 
     def tie(self, term: str, but: Collection[str] = ()) -> float:
-        alike = [(word, how) for word, how in self.reading.alike(term).items() if word not in but]
+        alike = [(word, how) for word, how in self.reading.alike(term).items() if word == term or word not in but]
         return max((self.ties.get((word, sure), 0) * how for word, how in alike for sure in (True, False)), default=0)
 
-    def sure_tie(self, term: str) -> float:
-        alike = self.reading.alike(term).items()
+    def sure_tie(self, term: str, but: Collection[str] = ()) -> float:
+        alike = [(word, how) for word, how in self.reading.alike(term).items() if word == term or word not in but]
         return max((self.ties.get((word, True), 0) * how for word, how in alike if how > HINT), default=0)
 
     def names(self, terms: Collection[str], but: Collection[str] = ()) -> float:
@@ -107,6 +108,8 @@ class Reading:
         (before, opener), (here, _), (after, closer) = self._marks[at - 1 : at + 2]
         yield before + (opener == "figure"), here, BETWEEN if opener == "figure" else OWN
         yield here, after, NEAR if closer == "figure" else OWN
+        if closer == "figure" and _OUT_OF.fullmatch(self._text, here, after):
+            yield after, self._marks[at + 2][0], OWN
         yield after, min(end, after + REACH), LATER
         tie = NEAR
         for n in range(at - 1, max(0, at - 20), -1):
@@ -140,7 +143,8 @@ class Reading:
             end -= len(text) + 1
             if text.strip() and _depth(text) < depth:
                 depth = _depth(text)
-                yield end + text.rfind(". ") + 1, end + len(text), LEAD
+                is_remark = depth == -1 and text.rstrip().endswith(".")
+                yield end + text.rfind(". ") + 1, end + len(text), TOPIC if is_remark else LEAD
 
     def _listed(self, figure: Figure, start: int, end: int) -> Listed | None:
         text = self._text
