@@ -15,7 +15,7 @@ from .words import LEAD, Words
 
 OPERANDS = 12
 LONGEST_SUM = 30
-UNSAID = 0.15
+UNSAID = 0.1
 """The weight of an operation that no word points to."""
 UNDERIVED = 0.7
 """The weight of the figure being none of these results."""
@@ -42,7 +42,7 @@ def best_result(
     best: tuple[float, Result | None] = 0, None
     for result in [*_of_pairs(operands, written, figure), *_of_lines(operands, figure)]:
         surest, *others = sorted((present.get(operand, 0) for operand in result.operands), reverse=True)
-        weight = cues[result.operation] * surest * min(others, default=1)
+        weight = cues[result.operation] * (surest * min(others, default=1)) ** 2
         distance = abs(result.value / figure.scale - abs(figure.value))
         if distance <= figure.reach:
             step = round(result.value / figure.scale / figure.margin / 2)

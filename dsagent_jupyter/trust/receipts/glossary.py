@@ -19,6 +19,7 @@ max maxim* 最大 最高 | {_EXTREME} most to bis a high much peak* reach* top w
 75th p75 upper_quartile third_quartile top_quartile | {_QUARTER} q3 quarter*
 stderr se sem bse std_err* standard_error* standardfehler erreur_type error_estandar 标准误 標準誤差 | ±
 ci *interval* 区间 区間 | between from to plausib* bound* rang* likely ki ic
+tstat t_stat* t_value* z_stat* z_value* z_score* | t z statisti*
 pvalue p pval p_val* p_wert p值 p値 | signifi*
 recall* sensitivit* sensibili* rappel trefferquote exhaustividad 召回 再現 | catch* caught pick* captur* find* detect* spot* identif* erkenn*
 precision prazision precisao precisione 精确 適合 | right correct* flag* alert* alarm*
@@ -38,7 +39,7 @@ rate rates taux tasa* taxa* quote 率
 value values statistic
 """
 _THINGS = """
-not | no non without never stay* retain* remain* loyal healthy other* rest t un* nicht kein* ohne sans pas sin sem senza 非 不 未 无 没 ない なし
+non without ohne sans senza 非 | no not never stay* retain* remain* loyal healthy other* rest t un* nicht kein* pas sin sem 不 未 无 没 ない なし
 north northern nord* norte 北区 北部 北方
 south southern sud suden sur sul 南区 南部 南方
 east eastern ost osten leste 东区 东部 東部 | est este
@@ -123,6 +124,7 @@ PLAIN = frozenset({"mean", *(names[0] for names, _ in _entries(_PLAIN))})
 """What people report without saying so."""
 MONTHS = [names[0] for names, _ in _entries(_CALENDAR)][:12]
 _PRINTED = {"25%": "25th", "50%": "median", "75%": "75th", "F": "F female", "M": "M male", "P>|t|": "p", "P>|z|": "p"}
+_PRINTED |= dict.fromkeys("tz", "tstat")
 
 
 def spelled_out(label: str) -> str:

@@ -113,14 +113,15 @@ def _in_table(columns: list[Column], title: str, name: str) -> Iterator[Block]:
     columns = [c for c in columns if not _counts_rows(c, title if len(columns) == 2 and not columns[1].heads else "")]
     if not columns:
         return
-    is_numbered = len(columns) > 1 and all(map(str.isdigit, columns[0].cells))
+    first = columns[0].cells
+    is_numbered = len(columns) > 1 and len(set(first)) == len(first) > 1 and all(map(str.isdigit, first))
     keys = [c for c in columns if c.is_index or not any(map(_AMOUNT.match, c.cells)) or (is_numbered and c is columns[0])]
     names = [" ".join(key.heads) or title for key in keys]
     levels = [said_in_full(key.cells, name) for key, name in zip(keys, names, strict=True)]
     rows = list(zip(*levels or [[f"#{n}" for n in range(len(columns[0].cells))]], strict=True))
     table, in_labels = Block(f"{title} {name}"), Block()
     for column in columns:
-        if column not in keys or (is_numbered and column is columns[0] and not column.is_index):
+        if column not in keys:
             heads = ("count",) if column.heads == ("support",) else column.heads
             for row, cell in zip(rows, column.cells, strict=True):
                 for token in NUMBER.findall(_NOT_RESULTS.sub("", cell)):

@@ -160,5 +160,5 @@ class Search:
 
     def _names_that_row(self, number: Printed, nearby: Sequence[Printed]) -> bool:
         label, kind = number.row
-        is_meant = label != number.token or self._naming(kind) >= TOPIC * HINT or any(label in n.row for n in nearby)
+        is_meant = label != number.token or len(label) > 2 or self._naming(kind) > TOPIC or any(label in n.row for n in nearby)
         return number.value == self.figure.value and not self.figure.is_percent and is_meant

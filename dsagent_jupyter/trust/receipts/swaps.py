@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection
+from typing import NamedTuple
 
 from .glossary import PLAIN, STATISTICS
 from .printed import Printed
 from .terms import HINT, LIKE, likeness, terms_of
-from .words import BETWEEN, LEAD, NEAR, TOPIC, Listed, Words
+from .words import BETWEEN, LATER, LEAD, NEAR, TOPIC, Listed, Words
 
 CLEARLY = 0.12
 ALIKE = 3
@@ -16,8 +17,8 @@ ALIKE = 3
 def is_swapped(number: Printed, words: Words, quoted: Collection[Printed], previous: Printed | None) -> bool:
     """`quoted` holds the numbers of the answer's other figures, and `previous` that of the figure before this one."""
     held = frozenset().union(*map(terms_of, number.labels))
-    changed = set(number.labels) - set(previous.labels) if previous and previous.block is number.block else ()
-    is_open_contrast = words.is_contrast and not any(words.names(terms_of(label)) >= BETWEEN for label in changed)
+    before = previous.labels if previous else ()
+    says_what_differs = any(words.names(terms_of(label)) >= BETWEEN for label in number.labels if label not in before)
     for level, label in enumerate(number.labels):
         siblings = {sibling: terms_of(sibling.labels[level]) for sibling in number.block.siblings(number, level)}
         uses = Counter(term for terms in set(siblings.values()) for term in terms)
@@ -25,22 +26,75 @@ def is_swapped(number: Printed, words: Words, quoted: Collection[Printed], previ
             if meant.value != number.value:
                 return True
             continue
-        is_settled = is_open_contrast or (previous is not None and label in previous.labels)
+        named = {rival: tie for rival, terms in siblings.items() if (tie := _named(terms - held, uses, words))}
         for rival, terms in siblings.items():
-            theirs, ours = terms - held, terms_of(label) - terms
-            if rival.value == number.value:
+            if rival.value == number.value or not (rival in named or terms < siblings[number] or terms <= PLAIN):
                 continue
-            if rival not in quoted and _goes_without_saying(terms, ours, words) and (alike(number, rival) or "not" in ours):
+            ours = siblings[number] - terms
+            rivalry = _Rivalry(
+                ours,
+                terms - held,
+                words.names(ours, uses),
+                named.get(rival, 0),
+                _are_alike(number, rival),
+                is_row=level < len(number.row) and bool(number.column) and not terms <= STATISTICS,
+                is_quoted=rival in quoted,
+                goes_on=rival.labels[level] in before,
+                is_alone=len(named) == 1,
+                is_settled=label in before or (words.is_contrast and not says_what_differs),
+            )
+            if rivalry.is_lost() or rivalry.goes_without_saying(terms, words):
                 return True
-            if not (named := _named(theirs, uses, words)):
-                continue
-            own = words.names(ours, but=uses)
-            is_used_up = rival in quoted and (named <= BETWEEN or own >= LEAD)
-            if named > own + CLEARLY and not is_used_up:
-                is_one_column = level < len(number.row) and bool(number.column) and named >= NEAR * LIKE and not theirs <= STATISTICS
-                if _outweighs(named, own, theirs, ours, alike(number, rival) or (is_one_column and not own), is_settled):
-                    return True
     return False
+
+
+class _Rivalry(NamedTuple):
+    """Between a number's label and a sibling's, for the figure's words."""
+
+    ours: frozenset[str]
+    theirs: frozenset[str]
+    """The terms in which they differ."""
+    own: float
+    named: float
+    """How closely the words name each."""
+    are_alike: bool
+    is_row: bool
+    is_quoted: bool
+    """Another figure is the rival's number, and so explains why it is named."""
+    goes_on: bool
+    """The figure before stands under the rival's label."""
+    is_alone: bool
+    """No third sibling is named."""
+    is_settled: bool
+    """The figure before stands under this label, or this figure is set against it."""
+
+    def is_lost(self) -> bool:
+        """The further off the rival's name, the more else must speak for a mix-up."""
+        own, named = self.own, self.named
+        if self.theirs <= PLAIN - {"mean"} or (self.is_quoted and (named <= BETWEEN or own >= LEAD)):
+            return False
+        if not self.ours and named < BETWEEN:
+            return False
+        if named > HINT and not self.are_alike and not (self.is_row and not own):
+            return named > BETWEEN and own <= LEAD and not self.ours <= PLAIN and not self.is_settled
+        if named > HINT:
+            return named > own + CLEARLY if named >= BETWEEN else own <= TOPIC
+        if self.is_settled or not self.are_alike:
+            return False
+        if self.theirs <= STATISTICS | PLAIN:
+            return not own and named >= LEAD
+        if self.goes_on and named >= LEAD * LIKE:
+            return own <= LEAD
+        is_the_subject = named > TOPIC or (named > LATER and (self.is_alone or self.goes_on))
+        return is_the_subject and own < min(0.7 * named, named - CLEARLY)
+
+    def goes_without_saying(self, terms: frozenset[str], words: Words) -> bool:
+        """With no further word, a figure is a mean and no quartile, "good" and not "very good", smokers and not others."""
+        if self.is_quoted or not self.ours or not (self.are_alike or self.ours == {"non"}):
+            return False
+        if terms and not self.theirs and not terms <= PLAIN and not self.ours <= PLAIN:
+            return min(map(words.sure_tie, terms)) >= (BETWEEN if self.is_settled else NEAR * LIKE) and self.own <= TOPIC
+        return self.ours <= STATISTICS - PLAIN and self.theirs in ({"mean"}, {"coef"}) and not self.own
 
 
 def fits_better(other: Printed, its_subject: frozenset[str], number: Printed, subject: frozenset[str], words: Words) -> bool:
@@ -63,34 +117,14 @@ def _measure(number: Printed, subject: frozenset[str]) -> frozenset[str]:
     return terms_of(" ".join(number.column)) or terms_of(number.block.title) | (subject & STATISTICS)
 
 
-def _goes_without_saying(theirs: frozenset[str], ours: frozenset[str], words: Words) -> bool:
-    """With no other word a figure is the mean and not a quartile, and "churned" is not "not churned"."""
-    if ours == {"not"}:
-        return min(map(words.sure_tie, theirs)) >= BETWEEN and not words.tie("not") > TOPIC
-    return bool(ours) and ours <= STATISTICS - PLAIN and theirs in ({"mean"}, {"coef"}) and not words.names(ours)
-
-
 def _named(terms: frozenset[str], uses: Counter[str], words: Words) -> float:
     """By all of its terms, or a little less by one that no other label has."""
-    ties = {term: words.sure_tie(term, but=uses) for term in terms}
+    ties = {term: words.sure_tie(term, uses) for term in terms}
     telling = [tie * BETWEEN for term, tie in ties.items() if uses[term] == 1 and term not in PLAIN - {"mean"}]
     return max([min(ties.values(), default=0), *telling])
 
 
-def _outweighs(named: float, own: float, theirs: frozenset[str], ours: frozenset[str], is_alike: bool, is_settled: bool) -> bool:
-    """The further off the rival's name, the more else must speak for a mix-up."""
-    if theirs <= PLAIN - {"mean"} or (not ours and named < BETWEEN):
-        return False
-    if named >= BETWEEN:
-        return is_alike or (named > BETWEEN and own <= LEAD and not ours <= PLAIN and not is_settled)
-    if named > HINT:
-        return is_alike and own <= TOPIC
-    if theirs <= STATISTICS | PLAIN:
-        return is_alike and not own and not is_settled and named in (LEAD, NEAR)
-    return is_alike and not is_settled and named >= TOPIC * BETWEEN * LIKE and own < 0.7 * named
-
-
-def alike(one: Printed, other: Printed) -> bool:
+def _are_alike(one: Printed, other: Printed) -> bool:
     return abs(one.value) <= ALIKE * abs(other.value) and abs(other.value) <= ALIKE * abs(one.value)
 
 

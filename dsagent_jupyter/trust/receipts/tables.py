@@ -105,12 +105,12 @@ def _columns(heads: list[str], names: str, body: list[str]) -> list[Column]:
 
 
 def said_in_full(labels: list[str], name: str) -> list[str]:
-    """Under "churned", 1 and 0 are "churned" and "not churned"."""
+    """Under "churned", 1 and 0 are "churned" and "non churned"."""
     if name.lower() == "month" and all(label.isdigit() and 0 < int(label) < 13 for label in labels):
         return [f"{label} {MONTHS[int(label) - 1]}" for label in labels]
     if not name or not {label.lower() for label in labels} <= {*_YES, *_NO, "all"}:
         return labels
-    return [name if label.lower() in _YES else f"not {name}" if label.lower() in _NO else label for label in labels]
+    return [name if label.lower() in _YES else f"non {name}" if label.lower() in _NO else label for label in labels]
 
 
 def _heading(head: str, start: int, end: int) -> str:

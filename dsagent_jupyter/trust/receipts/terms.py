@@ -61,8 +61,10 @@ def likeness(term: str, word: str) -> float:
     if not term.isalpha() or not word.isalpha() or term in ENTRIES:
         return 0
     shared, shorter = len(commonprefix([term, word])), min(len(term), len(word))
-    if shared >= max(4, 0.65 * shorter) or shared == len(term) == 3:
+    if shared >= max(4, shorter - 1) or shared == len(term) == 3:
         return LIKE
+    if shared >= max(4, 0.65 * shorter):
+        return (LIKE + HINT) / 2
     if shared >= 2 and len(term) <= 4 < len(word) and re.match(".*".join(term.removesuffix("s")) + ".", word):
         return LIKE if term == word[: len(term) - 1] + "s" or not re.search("[aeiou]", term[1:]) else HINT
     is_part = (shorter >= 4 or not term.isascii()) and (term in word or word in term)

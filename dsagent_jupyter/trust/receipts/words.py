@@ -31,6 +31,8 @@ _CONTRAST = re.compile(
     r"(?i)\b(?:while|whereas|versus|vs|against|than|compared|(?:up|down) from|gegenüber|als|contre|frente)\b[^\0,;]*$"
 )
 _RANGE = re.compile(r"\0+(?: ?[^\s\0,]{1,8})? ?(?:[-\u2013~〜±]|to|and|und|bis|et|à|y|a) ?")
+_UNIT = re.compile(r"\0+\** \w+(?= (?:at|with|on|in|for)\b \w)")
+_ASIDE = re.compile(r"\0+[^\0(),]{0,12}\(\0+\)")
 _OUT_OF = re.compile(r"\0+[* ]*(?:(?:out )?of(?: the| its| all)?|von|sur|de|/)[* ]*")
 _BARE_LIST = re.compile(r"\0+(?:(?: ?[^\s\0,]{1,8})?(?:,? (?:and|und|et|y|e|vs\.?|bzw\.) |, |[、和と/])[*$]*\0+)+")
 _LIST_ITEM = re.compile(r" *(?:[-*+•|]|\d+[.)]) ?")
@@ -57,18 +59,25 @@ class Words:
     """Its clause starts with "than", "versus" or the like, and so is about something else than the one before."""
     listed: Listed | None
 
-    def tie(self, term: str, but: Collection[str] = ()) -> float:
-        alike = [(word, how) for word, how in self.reading.alike(term).items() if word == term or word not in but]
-        return max((self.ties.get((word, sure), 0) * how for word, how in alike for sure in (True, False)), default=0)
+    def tie(self, term: str, among: Collection[str] = ()) -> float:
+        """How closely they hold a term. A word that is more like another one `among` those does not count."""
+        near = (self.ties.get((word, True), 0) * how for word, how in self._like(term, among))
+        return max([self.ties.get((term, False), 0), *near])
 
-    def sure_tie(self, term: str, but: Collection[str] = ()) -> float:
-        alike = [(word, how) for word, how in self.reading.alike(term).items() if word == term or word not in but]
-        return max((self.ties.get((word, True), 0) * how for word, how in alike if how > HINT), default=0)
+    def sure_tie(self, term: str, among: Collection[str] = ()) -> float:
+        near = (self.ties.get((word, True), 0) * how for word, how in self._like(term, among) if how > HINT)
+        return max(near, default=0)
 
-    def names(self, terms: Collection[str], but: Collection[str] = ()) -> float:
+    def names(self, terms: Collection[str], among: Collection[str] = ()) -> float:
         """How closely they name a label. One of its terms counts for half, and the rest make up the other half."""
-        ties = [self.tie(term, but) for term in terms]
+        ties = [self.tie(term, among) for term in terms]
         return (max(ties) + sum(ties) / len(ties)) / 2 if ties else 0
+
+    def _like(self, term: str, among: Collection[str]) -> Iterator[tuple[str, float]]:
+        alike = self.reading.alike
+        for word, how in alike(term).items():
+            if how == 1 or all(alike(other).get(word, 0) <= how for other in among):
+                yield word, how
 
 
 class Reading:
@@ -106,8 +115,14 @@ class Reading:
 
     def _in_sentence(self, at: int, start: int, end: int) -> Iterator[tuple[int, int, float]]:
         (before, opener), (here, _), (after, closer) = self._marks[at - 1 : at + 2]
-        yield before + (opener == "figure"), here, BETWEEN if opener == "figure" else OWN
+        theirs = _UNIT.match(self._text, before, here) if opener == "figure" else None
+        yield before, here, NEAR
+        yield theirs.end() if theirs else before + (opener == "figure"), here, BETWEEN if opener == "figure" else OWN
         yield here, after, NEAR if closer == "figure" else OWN
+        if ours := _UNIT.match(self._text, here, after):
+            yield here, ours.end(), BETWEEN
+        if past_aside := _ASIDE.match(self._text, here, end):
+            yield past_aside.end(), self._marks[bisect_left(self._marks, (past_aside.end() + 1,))][0], NEAR
         if closer == "figure" and _OUT_OF.fullmatch(self._text, here, after):
             yield after, self._marks[at + 2][0], OWN
         yield after, min(end, after + REACH), LATER
