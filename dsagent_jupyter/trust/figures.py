@@ -56,7 +56,8 @@ _NOT_FIGURES = re.compile(
             rf"\b\d{{1,2}}(?:[-\u2013]\d{{1,2}})? {_MONTH}",
             rf"\b{_MONTH} \d{{1,2}}(?:[-\u2013]\d{{1,2}})?\b(?![.,]\d|%)|\b\d{{1,2}} ?[ap]\.?m\b",
             r"\b\d+(?:st|nd|rd|th|D)\b|\b(?:19|20)\d0s\b|\b[A-Za-z]\w*-\d+\b(?![.,]\d|%)|\b\d+-(?:fold|sided|tailed|way|star)\b",
-            rf"(?i:\b(?:{_LABELS})s?|\b(?:top|bottom|first|last|next)) \d{{1,3}}(?:,000)*(?:(?:, | and |[-\u2013])\d{{1,2}})*\b(?![.,]\d| ?%)",
+            rf"(?i:\b(?:{_LABELS})s?|\b(?:top|bottom|first|last|next))"
+            r" \d{1,3}(?:,000)*(?:(?:, | and |[-\u2013])\d{1,2})*\b(?![.,]\d| ?%)",
             r"\b(?:90|95|99)\\?%[ *]*(?i:CI|conf|cred|pred|int|boot|level)|\b(?:1|5|10)% (?:level|significance)",
             r"(?:\u03b1|alpha|level of|threshold of) ?=? ?0?\.(?:05|01|10?)\b",
             r"\b0?\.(?:05|01) (?:level|significance|threshold)",
@@ -66,7 +67,9 @@ _NOT_FIGURES = re.compile(
     re.MULTILINE,
 )
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:\d+,(?:\d\d?|\d{4,})|0,\d+)(?!,?\d)")
-_DECIMAL_POINT = re.compile(r"\d\.(?:\d\d?|\d{4,})(?!\d)|\b0\.\d|(?i:\b(?:the|is|are|was|and|of|with|it)\b)|[\u3040-\ud7af]")
+_DECIMAL_POINT = re.compile(
+    r"\d\.(?:\d\d?|\d{4,})(?!\d)|\b0\.\d|(?i:\b(?:the|is|are|was|and|of|with|it)\b)|[\u3040-\ud7af]"
+)
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _COUNT_NOT_YEAR = re.compile(
     r" (?:g|kg|mm|cm|km|m|dollars|euros|rows|records|samples|observations|units|entries|items|people)\b"
@@ -76,7 +79,9 @@ _HEDGE = re.compile(
     r"(?i)(?:about|around|roughly|rund|etwa|environ|près de|unos|cerca de|約|约"
     r"|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$"
 )
-_POINTS = re.compile(r"\d[\s*-]*(?:percentage[ -])?(?:points?|pts?|pp|Prozentpunkt\w*|punt\w+|pontos?|个百分点|ポイント)(?![a-z])")
+_POINTS = re.compile(
+    r"\d[\s*-]*(?:percentage[ -])?(?:points?|pts?|pp|Prozentpunkt\w*|punt\w+|pontos?|个百分点|ポイント)(?![a-z])"
+)
 _BY = re.compile(r"(?i)\b(?:by|um)(?: \w+)?[\s*]*$")
 _ABOVE = re.compile(r"(?i)(?:over|above|more than|at least|exceed\w*|>|≥|\\geq?)[\s*$]*$")
 _BELOW = re.compile(r"(?i)(?:under|below|less than|fewer than|at most|within|<|≤|\\leq?|\\lt)[\s*$]*$")
@@ -118,7 +123,10 @@ class Figure:
         if self.is_p_bound:
             return 0, self.value
         beyond = max(margin, abs(self.value) / 10)
-        low, high = self.value - (beyond if self.bound < 0 else margin), self.value + (beyond if self.bound > 0 else margin)
+        low, high = (
+            self.value - (beyond if self.bound < 0 else margin),
+            self.value + (beyond if self.bound > 0 else margin),
+        )
         return low, high
 
 
@@ -129,7 +137,9 @@ def figures_in(text: str) -> Iterator[Figure]:
     for match, following in zip(found, [*found[1:], None], strict=True) if found else ():
         # In "10-20%" and "1.2 to 1.5 million" the first number shares the second's unit.
         joints = "to|and" if masked.endswith(("etween ", "etween $"), 0, match.start()) else "to|à|bis|a"
-        is_range = following and re.fullmatch(rf" ?(?:[-\u2013~〜]|{joints}) ?", masked[match.end() : following.start()])
+        is_range = following and re.fullmatch(
+            rf" ?(?:[-\u2013~〜]|{joints}) ?", masked[match.end() : following.start()]
+        )
         has_unit = match["percent"] or match["scale"]
         figure = _figure(match, following if following and is_range and not has_unit else match, point)
         yield replace(figure, text=text[figure.start : figure.end])

@@ -66,15 +66,23 @@ def test_any_text_can_be_checked(text):
     )
 
 
-MEASURED = {"held_out": (8, 20), "noisy_1": (1, 5), "noisy_2": (2, 9), "short_2": (0, 7)}
-MEASURED |= dict.fromkeys(("short_1", "local_model"), (0, 0))
+MEASURED = {  # Invented and swapped figures that pass, and honest ones that are flagged.
+    "layouts": (2, 1, 5),
+    "local_model": (0, 0, 0),
+    "noisy_1": (0, 2, 1),
+    "noisy_2": (2, 0, 2),
+    "noisy_3": (0, 0, 3),
+    "noisy_4": (0, 5, 6),
+    "short_1": (0, 0, 7),
+    "short_2": (0, 0, 3),
+}
 
 
 @pytest.mark.parametrize("path", [path for path in CASES if path.stem != "blind"], ids=lambda path: path.stem)
 def test_missed_and_false_flags_get_no_worse(path):
     total = score(path)
-    missed, false = MEASURED[path.stem]
-    assert len(total.missed) <= missed and len(total.false) <= false
+    invented, swapped, false = MEASURED[path.stem]
+    assert len(total.invented_passed) <= invented and len(total.swapped_passed) <= swapped and len(total.false) <= false
 
 
 @pytest.mark.parametrize("describes", [1, 30])
@@ -96,10 +104,57 @@ TABLE = "        mean  median\nregion              \nNorth  41.25    38.5\nSouth
         ("| Region | Median |\n|---|---|\n| North | 38.5 |\n| South | 57.75 |", ["57.75"]),
         ("Im Mittel sind es 41,25 und 12 345,6.", ["12 345,6"]),
         ("Northの平均は41.25で、合計は987件です。", ["987"]),
+        ("North and South average 41.25 and 57.75.", []),
+        ("North and South average 57.75 and 41.25.", ["57.75", "41.25"]),
+        ("In the South:\n- Mean: 57.75\n- Median: 38.5", ["38.5"]),
+        ("The South averages 57.75. Its median is 38.5.", ["38.5"]),
+        ("Im Norden liegt der Durchschnitt bei 41,25, im Süden bei 57,75.", []),
+        ("La moyenne du Sud est de 41,25.", ["41,25"]),
+        ("La mediana del norte es 41,25.", ["41,25"]),
+        ("北部の中央値は38.5、南部の平均は41.25です。", ["41.25"]),
     ],
 )
 def test_a_figure_needs_its_own_label_in_any_language(answer, flagged):
     assert unbacked(answer, TABLE) == flagged
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        "1,234,567.8",
+        "1.234.567,8",
+        "1 234 567,8",
+        "1\u202f234\u202f568",
+        "1'234'567.8",
+        "12,34,567.8",
+        "1,23 Mio.",
+        "123万4568",
+        "123.5万",
+        "1.2百万",
+        "\uff11\uff12\uff13万",
+        "1,2 млн",
+    ],
+)
+def test_a_number_is_read_however_it_is_written(figure):
+    assert [receipt.is_backed for receipt in check(f"= {figure}", "", [Evidence("1234567.8")])] == [True]
+    assert [receipt.is_backed for receipt in check(f"= {figure}", "", [Evidence("1334567.8")])] == [False]
+
+
+@pytest.mark.parametrize(
+    ("words", "right", "wrong", "formula"),
+    [
+        ("South has {} more", "3,410", "3,310", "4630 - 1220"),
+        ("South has {} times as many", "3.8", "3.6", "4630 / 1220"),
+        ("North has {} fewer", "74%", "71%", "1 - 1220 / 4630"),
+        ("South accounts for {}", "66%", "62%", "4630 / 7000"),
+        ("together they have {}", "5,850", "5,950", "4630 + 1220"),
+    ],
+)
+def test_one_step_of_right_arithmetic_is_backed(words, right, wrong, formula):
+    answer, output = f"North has 1,220 and South 4,630, so {words}.", "North    1220\nSouth    4630\nWest     1150"
+    receipt = check(answer.format(right), "", [Evidence(output, cell="c")])[-1]
+    assert (receipt.is_backed, receipt.cell, receipt.printed) == (True, "c", formula)
+    assert unbacked(answer.format(wrong), output) == [wrong]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 """Receipts for figures that a model typed as digits, where it should have used fields.
 
 One is backed if an output holds it under a label that agrees with its sentence, or if it is too precise to match by
-chance. A label that its sentence contradicts never backs it.
+chance, or if one step of arithmetic makes it from such numbers. A label that its sentence contradicts never backs it.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...domain.answering.receipt import Receipt
 from ..figures import Figure, figures_in, numbers_in
@@ -20,6 +20,7 @@ ODDS = 4
 """A backed figure is at least this many times likelier to be copied than made up."""
 LIKELY = 2
 """From these odds on, a figure tells which rows and columns its neighbours speak of."""
+NEIGHBOURS = 20
 _IS_A_RESULT = re.compile(r"(?i)\b(?:is|was|are|were|reached|equals)[\s*]*$")
 _NAMES_A_SETTING = re.compile(r"(?i)threshold|cut-?off|limit|seed|split|window|size|alpha|level|rate of|set\b|used")
 
@@ -43,26 +44,27 @@ def check(answer: str, asked: str, evidence: Sequence[Evidence], fields: Sequenc
 
 
 def _matches(searches: list[Search]) -> list[Match | None]:
-    """Each figure is read in the light of the others: those before it at first, and then all."""
-    matches: list[Match | None] = [None] * len(searches)
-    for at in [*range(len(searches)), *reversed(range(len(searches)))]:
-        if (match := matches[at]) and match.odds >= ODDS:
-            continue
-        around = {n: matches[n] for n in range(max(0, at - 20), min(len(matches), at + 20)) if n != at}
-        known = {n: match.number for n, match in around.items() if match and match.odds >= LIKELY}
-        nearby = [number for n, number in known.items() if abs(n - at) <= 3]
-        matches[at] = searches[at].best(list(known.values()), nearby, known.get(at - 1))
-    copied = {n: match for n, match in enumerate(matches) if match and match.odds >= ODDS and not match.number.is_label}
-    for at in (at for at, match in enumerate(matches) if not match or match.odds < ODDS):
-        around = sorted((n for n in range(at - 20, at + 20) if n in copied), key=lambda n: -abs(n - at))
-        quoted = {
-            copied[n].number: (max(0.5, 1.1 - abs(n - at) / 10), _as_written(searches[n].figure, copied[n].number))
-            for n in around
-        }
-        nearby = [copied[n].number for n in around if abs(n - at) <= 3]
-        if (derived := searches[at].derived(quoted, nearby)) and derived.odds >= ODDS:
-            matches[at] = derived
-    return matches
+    """Each figure is read in the light of those before it, then of all others. The rest may be derived."""
+    found: dict[int, Match] = {}
+
+    def around(at: int, odds: float) -> dict[int, Match]:
+        near = (n for n in range(at - NEIGHBOURS, at + NEIGHBOURS) if n != at and n in found)
+        return {n - at: found[n] for n in near if found[n].odds >= odds and not found[n].formula}
+
+    def in_doubt(order: Iterable[int]) -> Iterator[int]:
+        return (at for at in order if at not in found or found[at].odds < ODDS)
+
+    places = range(len(searches))
+    for at in in_doubt([*places, *reversed(places)]):
+        found.pop(at, None)
+        if match := searches[at].copied(around(at, LIKELY)):
+            found[at] = match
+    for at in in_doubt(places):
+        others = {n: match for n, match in around(at, ODDS).items() if not match.number.is_label}
+        written = {m.number: _as_written(searches[at + n].figure, m.number) for n, m in others.items()}
+        if (match := searches[at].derived(others, written)) and match.odds >= ODDS:
+            found[at] = match
+    return [found.get(at) for at in places]
 
 
 def _as_written(figure: Figure, number: Printed) -> float:

@@ -13,11 +13,11 @@ from .printed import Printed
 from .terms import HINT
 from .words import LEAD, Words
 
-OPERANDS = 12
+OPERANDS = 24
 LONGEST_SUM = 30
 UNSAID = 0.1
 """The weight of an operation that no word points to."""
-UNDERIVED = 0.7
+UNDERIVED = 0.6
 """The weight of the figure being none of these results."""
 
 
@@ -32,7 +32,7 @@ class Result(NamedTuple):
 def best_result(
     figure: Figure, words: Words, present: Mapping[Printed, float], written: Mapping[Printed, float]
 ) -> tuple[Result, float] | None:
-    """With its odds. `present` is how surely the words speak of each number; `written` has the quoted ones as rounded."""
+    """With its odds. `present` is how surely each number is spoken of; `written` has the quoted ones as rounded."""
     ties = {name: words.tie(name) for name in ("upward", "downward", "gap", "ratio", "sum", "proportion")}
     ties["gap"] = max(ties["gap"], ties["upward"], ties["downward"])
     ties["proportion"] = max(ties["proportion"], LEAD * HINT * figure.is_percent)
@@ -78,7 +78,7 @@ def _of_pairs(operands: list[Printed], written: Mapping[Printed, float], figure:
 def _of_lines(operands: list[Printed], figure: Figure) -> Iterator[Result]:
     """A number's share of its column, and the column's sum down to it."""
     for number in operands:
-        parts = number.block.siblings(number, len(number.row) - 1)
+        parts = list(number.block.siblings(number, len(number.row) - 1).terms)
         if not 1 < len(parts) <= LONGEST_SUM or any(part.is_statistic or part.value < 0 for part in parts):
             continue
         whole = sum(part.value for part in parts)

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..figures import numbers_in
-from .printed import Printed, printed_numbers
+from .printed import Block, Printed, printed_numbers
 from .terms import terms_of
 from .typed_numbers import typed_numbers
 
 LONGEST_OUTPUT = 100_000
+_SCALE_HINTS = {
+    1e3: r"(?i)thousand|_k\b|1e3|1_?000\b",
+    1e6: r"(?i)million|_mn?\b|1e6|1_?000_?000\b",
+    1e9: r"(?i)billion|_bn?\b|1e9",
+}
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,14 @@ class Evidence:
         """Numbers that the code works with, such as a threshold. Naming one claims nothing."""
         return self._literals[1]
 
-    @cached_property
-    def subject(self) -> frozenset[str]:
-        """The last lines of the code tell what its output is about."""
-        return terms_of(self.code[-400:].lstrip("#"))
+    def subject_of(self, block: Block) -> frozenset[str]:
+        """Its title and the last lines of the code tell what it is about."""
+        return terms_of(block.title, self.code[-400:])
+
+    def counts_in(self, scale: float, asked: str) -> bool:
+        """Whether its numbers may be in thousands, millions or billions."""
+        hint = _SCALE_HINTS.get(scale)
+        return bool(hint and re.search(hint, f"{asked[-2000:]} {self.code} {self.output[:2000]}"))
 
     @cached_property
     def is_a_glimpse(self) -> bool:

@@ -10,9 +10,11 @@ import re
 _EXTREME = "*est am_*sten plus mas piu mais 最 rang* span* between entre zwischen"
 _QUARTER = "quartil* cuartil* percentil* iqr interquart* half middle 四分位"
 _STATISTICS = f"""
-mean means avg averag* *durchschnitt* schnitt mittelwert* moyen* promedi* 平均 均值 | typical* media medio mittel mittler* per 均
+mean means avg averag* *durchschnitt* schnitt mittelwert* moyen* promedi* 平均 均值 | typical* media
+    medio mittel mittler* per 均
 median* mediane 50th p50 中央値 中位 | typical* half middle mittler* tipic*
-std sd stdev stddev standard_deviation* standardabweichung ecart_type desviacion* desvio* 標準偏差 标准差 | ± \u03c3 sigma spread var*
+std sd stdev stddev standard_deviation* standardabweichung ecart_type desviacion* desvio* 標準偏差 标准差 |
+    ± \u03c3 sigma spread var*
 min minim* 最小 最低 | {_EXTREME} least from low little few von de
 max maxim* 最大 最高 | {_EXTREME} most to bis a high much peak* reach* top worst
 25th p25 lower_quartile first_quartile bottom_quartile | {_QUARTER} q1 quarter
@@ -21,7 +23,8 @@ stderr se sem bse std_err* standard_error* standardfehler erreur_type error_esta
 ci *interval* 区间 区間 | between from to plausib* bound* rang* likely ki ic
 tstat t_stat* t_value* z_stat* z_value* z_score* | t z statisti*
 pvalue p pval p_val* p_wert p值 p値 | signifi*
-recall* sensitivit* sensibili* rappel trefferquote exhaustividad 召回 再現 | catch* caught pick* captur* find* detect* spot* identif* erkenn*
+recall* sensitivit* sensibili* rappel trefferquote exhaustividad 召回 再現 | catch* caught pick* captur*
+    find* detect* spot* identif* erkenn*
 precision prazision precisao precisione 精确 適合 | right correct* flag* alert* alarm*
 accuracy acc accurate exactitud* genauigkeit acuracia 准确 正解 | right correct* precisi*
 r2 rsquared r_squared bestimmtheitsmass 決定係数 决定系数 | explain* varia* erklar* expli* 解释 説明
@@ -31,15 +34,18 @@ rmse root_mean_square*_error | off error*
 """
 _PLAIN = """
 count counts n len size nobs anzahl | number
-sum total* gesamt* insgesamt somme suma 合計 合计 总 | overall together combined altogether add* both all across zusammen ensemble juntos 共 合わせ
+sum total* gesamt* insgesamt somme suma 合計 合计 总 | overall together combined altogether add* both all
+    across zusammen ensemble juntos 共 合わせ
 all overall | total* *wide insgesamt 全体 整体
-coef coefs coefficient* koeffizient* coeficiente* slope estimate 係数 系数 | \u03b2 beta each per add* extra effect
+coef coefs coefficient* koeffizient* coeficiente* slope estimate 係数 系数 | \u03b2 beta each per add*
+    extra effect
 proportion share pct percent* anteil 割合 占比 | of out_of account* make*_up carr* 占
 rate rates taux tasa* taxa* quote 率
 value values statistic
 """
 _THINGS = """
-non without ohne sans senza 非 | no not never stay* retain* remain* loyal healthy other* rest t un* nicht kein* pas sin sem 不 未 无 没 ない なし
+non without ohne sans senza 非 | no not never stay* retain* remain* loyal healthy other* rest t un*
+    nicht kein* pas sin sem 不 未 无 没 ない なし
 north northern nord* norte 北区 北部 北方
 south southern sud suden sur sul 南区 南部 南方
 east eastern ost osten leste 东区 东部 東部 | est este
@@ -92,19 +98,23 @@ q3 third_quarter dritte*_quartal troisieme_trimestre tercer_trimestre 三季度 
 q4 fourth_quarter vierte*_quartal quatrieme_trimestre cuarto_trimestre 四季度 4四半期
 """
 _DIRECTIONS = """
-downward | fell fall* drop* declin* decreas* reduc* lower* los* down shr?nk* cut* off subtract* negativ* minus deficit \
-shortfall dip* slip* contracted cost* less fewer below under behind short smaller cheaper earlier slower faster lighter \
-colder cooler worse sav* billiger gunstiger weniger niedriger sank sink* senk* ruckgang verl* moins perd* baiss* recul* \
-diminu* menos baj* cae* cai* cay* queda meno 下落 低 減 下降 减 降 少 下が 安
-gap | gap differ* lead* margin swing spread range iqr point* pp above ahead over* net extra remain* leav* remov* improv* \
-better unterschied* abstand ecart plus mas diferencia* mais piu 差 高 多 比
-ratio | times x fold factor twice per each average* mal fach* fois veces vezes volte pro par por 倍 每 あたり 平均
-upward | lift* uplift longer larger bigger heavier older grew grow* rose rise* rais* up increas* gain* add* more higher stieg* steig* mehr hausse augment* aument* 増 增 上
+downward | fell fall* drop* declin* decreas* reduc* lower* los* down shr?nk* cut* off subtract*
+    negativ* minus deficit shortfall dip* slip* contracted cost* less fewer below under behind short
+    smaller cheaper earlier slower faster lighter colder cooler worse sav* billiger gunstiger
+    weniger niedriger sank sink* senk* ruckgang verl* moins perd* baiss* recul* diminu* menos baj*
+    cae* cai* cay* queda meno 下落 低 減 下降 减 降 少 下が 安
+gap | gap differ* lead* margin swing spread range iqr point* pp above ahead over* net extra remain*
+    leav* remov* improv* better unterschied* abstand ecart plus mas diferencia* mais piu 差 高 多 比
+ratio | times x fold factor twice per each average* mal fach* fois veces vezes volte pro par por 倍 每
+    あたり 平均
+upward | lift* uplift longer larger bigger heavier older grew grow* rose rise* rais* up increas*
+    gain* add* more higher stieg* steig* mehr hausse augment* aument* 増 增 上
 """
 
 
 def _entries(text: str) -> list[tuple[list[str], list[str]]]:
-    return [(line.partition("|")[0].split(), line.partition("|")[2].split()) for line in text.strip().split("\n")]
+    lines = (line.partition("|") for line in re.split(r"\n(?! )", text.strip()))
+    return [(names.split(), hints.split()) for names, _, hints in lines]
 
 
 def _pattern(words: list[str]) -> str:

@@ -1,11 +1,12 @@
 """The numbers in a cell's output, each with the labels that it stands under."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 from .glossary import STATISTICS
 from .tables import NUMBER, VALUE, Column, parts, said_in_full
@@ -13,7 +14,10 @@ from .terms import terms_of
 
 _NOT_RESULTS = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?|\b\d\d:\d\d:\d\d\b|np\.\w+\(")
 _FOOTER = re.compile(r"(?:Freq: \S+ )?(?:Name: (.*?), )?(?:Length: \d+, )?dtype: \w+")
-_PART_OF_A_LABEL = re.compile(r"(?<=[A-Za-z]{2}[@-]|.[A-Z][-^])\d+\b(?!\.\d)|\d+(?=(?:st|nd|rd|th)\b)|\d\d%(?= ?CI)|[\d.]+%?(?=['\"]?:)")
+_PART_OF_A_LABEL = re.compile(
+    r"(?<=[A-Za-z]{2}[@-]|.[A-Z][-^])\d+\b(?!\.\d)"
+    r"|(?<![\d.])(?:\d++(?=(?:st|nd|rd|th)\b)|\d\d%(?= ?CI)|[\d.]++%?(?=['\"]?:))"
+)
 _WORDS_ONLY = re.compile(r"^[\w. ]+: {3,}(?:[A-Za-z]\S*(?: \S+)*)?  +(?=[A-Z])")  # The left half of a model's summary.
 _AMOUNT = re.compile(rf"(?:{VALUE.pattern})(?: |$)")
 
@@ -24,6 +28,7 @@ class Block:
 
     title: str = ""
     numbers: list["Printed"] = field(default_factory=list)
+    _siblings: dict[object, "Siblings"] = field(default_factory=dict)
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -33,18 +38,13 @@ class Block:
     def form(self) -> frozenset[tuple[str, ...]]:
         return frozenset(number.labels for number in self.numbers if any(number.labels))
 
-    def siblings(self, number: "Printed", level: int) -> list["Printed"]:
-        """The numbers whose labels are the same but for that one, itself included."""
-        return self._lines[level, number.labels[:level], number.labels[level + 1 :]]
-
-    @cached_property
-    def _lines(self) -> dict[tuple[object, ...], list["Printed"]]:
-        lines = defaultdict(list)
-        for number in self.numbers:
-            labels = number.labels
-            for level in range(len(labels)):
-                lines[level, labels[:level], labels[level + 1 :]].append(number)
-        return dict(lines)
+    def siblings(self, number: "Printed", level: int) -> "Siblings":
+        before, after = number.labels[:level], number.labels[level + 1 :]
+        if (before, after) not in self._siblings:
+            alike = (n for n in self.numbers if n.labels[:level] == before and n.labels[level + 1 :] == after)
+            terms = {n: terms_of(n.labels[level]) for n in alike}
+            self._siblings[before, after] = Siblings(terms, Counter(t for label in set(terms.values()) for t in label))
+        return self._siblings[before, after]
 
     def add(self, token: str, row: tuple[str, ...], column: tuple[str, ...] = (), is_label: bool = False) -> None:
         self.numbers.append(Printed(float(re.sub(r"[,%$€£]", "", token)), token, self, row, column, is_label))
@@ -67,6 +67,15 @@ class Printed:
     @property
     def labels(self) -> tuple[str, ...]:
         return self.row + self.column
+
+
+class Siblings(NamedTuple):
+    """The numbers of a block whose labels are the same but for one."""
+
+    terms: dict[Printed, frozenset[str]]
+    """Of the label in which they differ."""
+    uses: Counter[str]
+    """How many of those labels hold each term."""
 
 
 def printed_numbers(output: str) -> list[Printed]:
@@ -115,7 +124,9 @@ def _in_table(columns: list[Column], title: str, name: str) -> Iterator[Block]:
         return
     first = columns[0].cells
     is_numbered = len(columns) > 1 and len(set(first)) == len(first) > 1 and all(map(str.isdigit, first))
-    keys = [c for c in columns if c.is_index or not any(map(_AMOUNT.match, c.cells)) or (is_numbered and c is columns[0])]
+    keys = [
+        c for c in columns if c.is_index or not any(map(_AMOUNT.match, c.cells)) or (is_numbered and c is columns[0])
+    ]
     names = [" ".join(key.heads) or title for key in keys]
     levels = [said_in_full(key.cells, name) for key, name in zip(keys, names, strict=True)]
     rows = list(zip(*levels or [[f"#{n}" for n in range(len(columns[0].cells))]], strict=True))
@@ -152,6 +163,8 @@ def _in_lines(lines: list[str], title: str) -> Iterator[Block]:
             continue
         yield (table := Block(title))
         shared = set.intersection(*(set(pairs[0][0].split()) for pairs in rows))
+        if any(shared.issuperset(pairs[0][0].split()) for pairs in rows):  # As in "Good mean" and "Very Good mean".
+            shared &= set(rows[0][0][0].split()[-1:])
         for (first, token), *rest in rows:
             row = " ".join(word for word in first.split() if word not in shared) or token
             for label, number in [(" ".join(word for word in first.split() if word in shared), token), *rest]:
@@ -161,7 +174,7 @@ def _in_lines(lines: list[str], title: str) -> Iterator[Block]:
 
 def _pairs(line: str) -> list[tuple[str, str]]:
     """A number's label is what stands before it, and after it up to the next comma."""
-    line = re.sub(r" *(?:\+/-|±) *", ", std ", _WORDS_ONLY.sub("", line))
+    line = re.sub(r"\+/-|±", ", std ", _WORDS_ONLY.sub("", line))
     found = list(NUMBER.finditer(_PART_OF_A_LABEL.sub(lambda part: "_" * len(part[0]), line)))
     gaps = [line[a:b] for a, b in zip([0, *(f.end() for f in found)], [*(f.start() for f in found), None], strict=True)]
     before, is_label_last, pairs = gaps[0], not re.search(r"[^\W\d]", gaps[0]), []

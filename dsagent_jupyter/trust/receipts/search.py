@@ -4,11 +4,10 @@ Every number of about the figure's size gets a weight: how likely it is that the
 the share of that weight which lies on numbers that round to the figure, and with the figure's digits.
 """
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from ..figures import Figure
 from .derived import best_result
@@ -16,108 +15,118 @@ from .evidence import Evidence
 from .glossary import PLAIN, STATISTICS
 from .printed import Block, Printed
 from .swaps import fits_better, is_swapped
-from .terms import HINT, terms_of
-from .words import LEAD, NEAR, TOPIC, Words
+from .terms import terms_of
+from .words import TOPIC, Words
 
+# Weights, where a number that is printed alone has 1.
 UNPRINTED = 0.3
-"""The weight of the words being about something that no output shows. A number printed alone has 1."""
+"""Of the words being about something that no output shows."""
 NAMED = 4
-"""What a label adds to the weight when the figure's own words name it."""
-FOLLOWS = 1.0
-"""What it adds when a figure nearby stands under it. That needs no knowledge of the answer's language."""
+"""Of a label that the figure's own words name."""
+FOLLOWS = 1
+"""Of a label that a figure nearby stands under. That needs no knowledge of the answer's language."""
 USUAL = 0.7
-RARELY = 0.1
-SMALL, RECENT, UNQUOTED = 300, 8, 0.7
+"""Of a label that goes without saying, such as a mean or a count."""
+RARE = 0.1
 MIX_UP = 0.25
 """What a number counts against the figure when it rounds to it under the wrong label."""
-_SCALE_HINTS = {
-    1e3: r"(?i)thousand|_k\b|1e3|1_?000\b",
-    1e6: r"(?i)million|_mn?\b|1e6|1_?000_?000\b",
-    1e9: r"(?i)billion|_bn?\b|1e9",
-}
-Candidate = tuple[Evidence, Printed, float]
+LIKELIEST = 8
+SAMPLE = 60
+"""Of more numbers than this in one output, every n-th stands for the others."""
+RECENT_OUTPUTS = 8
+SMALL_OUTPUT = 300
+"""Only recent outputs with no more numbers than this offer operands that the answer does not quote."""
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     source: Evidence
     number: Printed
     odds: float
     formula: str = ""
 
 
+class _Candidate(NamedTuple):
+    source: Evidence
+    number: Printed
+    fit: float
+    """How well its form fits the figure's."""
+
+
 class Search:
+    """`others` are the matches of the figures around this one, as far as known, by how many figures away each is."""
+
     def __init__(self, figure: Figure, words: Words, evidence: Sequence[Evidence], asked: str) -> None:
         self.figure, self._words, self._evidence, self._asked = figure, words, evidence[::-1], asked
         self._naming = cache(lambda label: words.names(terms_of(label)))
-        self._is_mixed_up = False
         self._matches = list(self._between(*figure.range))
+        self._is_mixed_up = False
 
-    def best(self, others: Sequence[Printed], nearby: Sequence[Printed], previous: Printed | None) -> Match | None:
-        """Given the numbers that the answer's other figures were copied from, as far as they are known."""
+    def copied(self, others: Mapping[int, Match]) -> Match | None:
+        nearby, quoted = _nearby(others), {match.number for match in others.values()}
         for source, number, _ in self._matches:
             if number.is_label and self._names_that_row(number, nearby):
                 return Match(source, number, float("inf"))
-        if not (matches := [match for match in self._matches if not match[1].is_label]):
+        if not (matches := [match for match in self._matches if not match.number.is_label]):
             return None
         side = cache(lambda block, labels, of_row: self._side(block, labels, of_row, nearby))
-        low, high = self.figure.range
-        near = list(self._between(min(low, self.figure.value - self.figure.reach), max(high, self.figure.value + self.figure.reach)))
-        topics = self._topics({number.block: source for source, number, _ in near})
-
-        def weight(match: Candidate) -> float:
-            _, n, fit = match
-            return fit * topics[n.block] * side(n.block, n.row, True) * side(n.block, n.column, False)
-
-        matches = sorted(matches, key=weight, reverse=True)[:20]
-        sound = [match for match in matches if not is_swapped(match[1], self._words, others, previous)]
+        weights = {
+            n: fit * self._topics[n.block] * side(n.block, n.row, True) * side(n.block, n.column, False)
+            for _, n, fit in self._near
+        }
+        matches = sorted(matches, key=lambda match: -weights[match.number])[:LIKELIEST]
+        previous = others[-1].number if -1 in others else None
+        sound = [match for match in matches if not is_swapped(match.number, self._words, quoted, previous)]
         self._is_mixed_up = len(sound) < len(matches)
         if not sound:
             return None
-        taken = set(others)
-        rivals = {m: weight(m) for m in near if not m[1].is_label and m[1] not in taken and m not in matches}
-        if rivals and self._is_outdone(sound[0], max(rivals, key=rivals.__getitem__)):
+        matched = {match.number for match in self._matches}
+        rivals = [near for near in self._near if near.number not in matched and near.number not in quoted]
+        if rivals and self._is_outdone(sound[0], max(rivals, key=lambda rival: weights[rival.number])):
             return None
-        rest = sum(rivals.values()) + sum(map(weight, matches))
-        by_luck = (rest + UNPRINTED) * max(high - low, self.figure.margin) / (2 * self.figure.reach)
-        by_mix_up = MIX_UP * max((weight(match) for match in matches if match not in sound), default=0)
-        return Match(*sound[0][:2], sum(map(weight, sound)) / (by_luck + by_mix_up))
+        low, high = self.figure.range
+        all_near = sum(weights[near.number] for near in [*rivals, *matches]) + UNPRINTED
+        by_luck = all_near * max(high - low, self.figure.margin) / (2 * self.figure.reach)
+        by_mix_up = MIX_UP * max((weights[match.number] for match in matches if match not in sound), default=0)
+        return Match(*sound[0][:2], sum(weights[match.number] for match in sound) / (by_luck + by_mix_up))
 
-    def derived(self, quoted: dict[Printed, tuple[float, float]], nearby: Sequence[Printed]) -> Match | None:
-        """`quoted` has the numbers of the answer's other figures: how present each is here, and how it was rounded."""
-        if self._is_mixed_up and self.figure.margin < self.figure.reach / 40:
+    def derived(self, others: Mapping[int, Match], written: Mapping[Printed, float]) -> Match | None:
+        if self._is_mixed_up and self.figure.reach > 40 * self.figure.margin:  # So many digits were copied.
             return None
-        sources: dict[Block, Evidence] = {}
-        present: dict[Printed, float] = {}
-        blocks = {number.block for number in quoted}
+        nearby = _nearby(others)
         side = cache(lambda block, labels, of_row: min(1, self._side(block, labels, of_row, nearby) / 2))
-        for age, source in enumerate(self._evidence):
-            for n in source.computed if len(source.computed) <= SMALL else ():
-                if not n.is_label and (n.block in blocks or (age < RECENT and not source.is_a_glimpse)):
-                    sources[n.block] = source
-                    present[n] = side(n.block, n.row, True) * side(n.block, n.column, False) * UNQUOTED
-                    present[n] = max(present[n], quoted[n][0] if n in quoted else 0)
-        if not (found := best_result(self.figure, self._words, present, {n: q[1] for n, q in quoted.items()})):
+        recent = [source for source in self._evidence[:RECENT_OUTPUTS] if not source.is_a_glimpse]
+        sources, present = dict[Printed, Evidence](), dict[Printed, float]()
+        for source in (source for source in recent if len(source.computed) <= SMALL_OUTPUT):
+            for n in (number for number in source.computed if not number.is_label):
+                sources[n], present[n] = source, USUAL * side(n.block, n.row, True) * side(n.block, n.column, False)
+        for distance, (source, n, *_) in others.items():
+            sources[n], present[n] = source, max(present.get(n, 0), 0.5, min(1, 1.2 - abs(distance) / 10))
+        if not (found := best_result(self.figure, self._words, present, written)):
             return None
         result, odds = found
-        return Match(sources[result.operands[0].block], result.operands[0], odds, result.formula)
+        operand = max(result.operands, key=lambda number: present.get(number, 0))
+        return Match(sources[operand], operand, odds, result.formula)
 
-    def _between(self, low: float, high: float) -> Iterator[Candidate]:
-        """The numbers in a range of the figure's unit, each with how well its form fits."""
-        figure, words = self.figure, self._words
-        is_fall = max(words.tie("downward"), figure.is_change * NEAR * HINT) >= max(LEAD * HINT, words.tie("upward"))
-        for source in self._evidence:
-            for unit in self._units(source):
-                for sign in (1, -1) if is_fall and not figure.is_signed else (1,):
-                    for number in source.between(*sorted((sign * low * unit, sign * high * unit))):
-                        if fit := self._fit(source, number, unit):
-                            yield source, number, fit
+    @cached_property
+    def _near(self) -> list[_Candidate]:
+        (low, high), value, reach = self.figure.range, self.figure.value, self.figure.reach
+        near = [*self._between(min(low, value - reach), max(high, value + reach), SAMPLE), *self._matches]
+        return [candidate for candidate in near if not candidate.number.is_label]
 
-    def _units(self, source: Evidence) -> set[float]:
-        figure, hint = self.figure, _SCALE_HINTS.get(self.figure.scale)
-        is_scaled = hint and re.search(hint, f"{self._asked[-2000:]} {source.code} {source.output[:2000]}")
+    def _between(self, low: float, high: float, sample: int = 10**9) -> Iterator[_Candidate]:
+        """The numbers in a range of the figure's unit."""
+        figure = self.figure
+        signs = (1, -1) if not figure.is_signed and self._words.speak_of_a_fall(figure.is_change) else (1,)
         other = 0.01 if figure.is_percent or figure.is_points else 100 if abs(figure.value) <= 1 else figure.scale
-        return {figure.scale, other, 1 if is_scaled else other, figure.scale * figure.or_times}
+        for source in self._evidence:
+            is_scaled = source.counts_in(figure.scale, self._asked)
+            for unit in {figure.scale, figure.scale * figure.or_times, other, 1 if is_scaled else other}:
+                for sign in signs:
+                    numbers = source.between(*sorted((sign * low * unit, sign * high * unit)))
+                    step = 1 + len(numbers) // sample
+                    for number in numbers[::step]:
+                        if fit := self._fit(source, number, unit):
+                            yield _Candidate(source, number, fit * step)
 
     def _fit(self, source: Evidence, number: Printed, unit: float) -> float:
         has_percent, has_point = number.token.endswith("%"), not number.token.lstrip("-").isdigit()
@@ -126,39 +135,45 @@ class Search:
         if unit == 0.01:
             return has_point and not has_percent
         if self.figure.is_percent and not has_percent:
-            return 1 if source.has_percentages else RARELY * (1 + has_point)
+            return 1 if source.has_percentages else RARE * (1 + has_point)
         return has_point or not self.figure.is_p_bound
 
     def _side(self, block: Block, labels: tuple[str, ...], of_row: bool, nearby: Sequence[Printed]) -> float:
         """The weight of a row or a column. Unless something speaks for one, they share a weight of 1."""
         if not labels:
             return 1
-        terms = frozenset().union(*map(terms_of, labels))
+        terms = terms_of(*labels)
         size = block.shape[not of_row] if any(labels) else len(block.numbers) ** 0.5
-        follows = any(labels == (other.row if of_row else other.column) for other in nearby)
-        follows |= not block.shape[1] > 1 and any(other.block is block for other in nearby)
+        follows = any(
+            labels == (other.row if of_row else other.column) or (other.block is block and block.shape[1] == 1)
+            for other in nearby
+        )
         named = sum(map(self._naming, labels)) / len(labels)
         if terms and terms <= STATISTICS - PLAIN:  # Nobody reports one without naming it in that sentence.
-            return RARELY * (1 / size + follows) + NAMED * named**2 * (named > TOPIC)
+            return RARE * (1 / size + follows) + NAMED * named**2 * (named > TOPIC)
         return (USUAL if terms and terms <= PLAIN else 1 / size) + NAMED * named**2 + FOLLOWS * follows
 
-    def _is_outdone(self, match: Candidate, rival: Candidate) -> bool:
-        ours, theirs = (source.subject | terms_of(number.block.title) for source, number, _ in (match, rival))
-        return fits_better(rival[1], theirs, match[1], ours, self._words)
-
-    def _topics(self, blocks: dict[Block, Evidence]) -> dict[Block, float]:
+    @cached_property
+    def _topics(self) -> dict[Block, float]:
         """The weight of each block. Of those with the same labels, most goes to the best named, or else the last."""
-        named = {
-            block: sum(sorted(map(self._words.tie, source.subject | terms_of(block.title)))[-3:]) / 3
-            for block, source in blocks.items()
-        }
-        seen: Counter[object] = Counter()
-        for block in sorted(named, key=named.__getitem__, reverse=True):
-            seen[block.form or block] += 1
-            named[block] = (1 + 2 * named[block]) / seen[block.form or block] ** 2 / (3 if blocks[block].is_a_glimpse else 1)
-        return named
+        sources = {number.block: source for source, number, _ in self._near}
+        tie = cache(self._words.tie)
+        named = {block: sum(sorted(map(tie, source.subject_of(block)))[-3:]) / 3 for block, source in sources.items()}
+        seen, weights = Counter[object](), {}
+        for block in sorted(named, key=lambda block: -named[block]):
+            seen[form := block.form or block] += 1
+            weights[block] = (1 + 2 * named[block]) / seen[form] ** 2 / (3 if sources[block].is_a_glimpse else 1)
+        return weights
+
+    def _is_outdone(self, match: _Candidate, rival: _Candidate) -> bool:
+        ours, theirs = (source.subject_of(number.block) for source, number, _ in (match, rival))
+        return fits_better(rival.number, theirs, match.number, ours, self._words)
 
     def _names_that_row(self, number: Printed, nearby: Sequence[Printed]) -> bool:
         label, kind = number.row
-        is_meant = label != number.token or len(label) > 2 or self._naming(kind) > TOPIC or any(label in n.row for n in nearby)
+        is_meant = len(label) > 2 or self._naming(kind) > TOPIC or any(label in other.row for other in nearby)
         return number.value == self.figure.value and not self.figure.is_percent and is_meant
+
+
+def _nearby(others: Mapping[int, Match]) -> list[Printed]:
+    return [match.number for distance, match in others.items() if abs(distance) <= 3]

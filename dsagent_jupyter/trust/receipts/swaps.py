@@ -16,25 +16,28 @@ ALIKE = 3
 
 def is_swapped(number: Printed, words: Words, quoted: Collection[Printed], previous: Printed | None) -> bool:
     """`quoted` holds the numbers of the answer's other figures, and `previous` that of the figure before this one."""
-    held = frozenset().union(*map(terms_of, number.labels))
+    held = terms_of(*number.labels)
     before = previous.labels if previous else ()
     says_what_differs = any(words.names(terms_of(label)) >= BETWEEN for label in number.labels if label not in before)
     for level, label in enumerate(number.labels):
-        siblings = {sibling: terms_of(sibling.labels[level]) for sibling in number.block.siblings(number, level)}
-        uses = Counter(term for terms in set(siblings.values()) for term in terms)
+        siblings, uses = number.block.siblings(number, level)
+        said = {term for term in uses if words.reading.alike(term)}
         if words.listed and (meant := _by_order(siblings, uses, words.listed)):
             if meant.value != number.value:
                 return True
             continue
-        named = {rival: tie for rival, terms in siblings.items() if (tie := _named(terms - held, uses, words))}
+        mentioned = ((rival, terms - held) for rival, terms in siblings.items() if said & terms - held)
+        named = {rival: tie for rival, terms in mentioned if (tie := _named(terms, uses, said, words))}
         for rival, terms in siblings.items():
-            if rival.value == number.value or not (rival in named or terms < siblings[number] or terms <= PLAIN):
+            if rival.value == number.value or not (
+                rival in named or (terms and (terms < siblings[number] or terms <= PLAIN))
+            ):
                 continue
             ours = siblings[number] - terms
             rivalry = _Rivalry(
                 ours,
                 terms - held,
-                words.names(ours, uses),
+                words.names(ours, said),
                 named.get(rival, 0),
                 _are_alike(number, rival),
                 is_row=level < len(number.row) and bool(number.column) and not terms <= STATISTICS,
@@ -73,7 +76,7 @@ class _Rivalry(NamedTuple):
         own, named = self.own, self.named
         if self.theirs <= PLAIN - {"mean"} or (self.is_quoted and (named <= BETWEEN or own >= LEAD)):
             return False
-        if not self.ours and named < BETWEEN:
+        if not self.ours and named < LEAD:
             return False
         if named > HINT and not self.are_alike and not (self.is_row and not own):
             return named > BETWEEN and own <= LEAD and not self.ours <= PLAIN and not self.is_settled
@@ -89,15 +92,17 @@ class _Rivalry(NamedTuple):
         return is_the_subject and own < min(0.7 * named, named - CLEARLY)
 
     def goes_without_saying(self, terms: frozenset[str], words: Words) -> bool:
-        """With no further word, a figure is a mean and no quartile, "good" and not "very good", smokers and not others."""
+        """With no further word, a figure is a mean and no quartile, and "good" is not "very good"."""
         if self.is_quoted or not self.ours or not (self.are_alike or self.ours == {"non"}):
             return False
         if terms and not self.theirs and not terms <= PLAIN and not self.ours <= PLAIN:
-            return min(map(words.sure_tie, terms)) >= (BETWEEN if self.is_settled else NEAR * LIKE) and self.own <= TOPIC
+            return min(map(words.sure_tie, terms)) >= (BETWEEN if self.is_settled else LEAD) and self.own <= TOPIC
         return self.ours <= STATISTICS - PLAIN and self.theirs in ({"mean"}, {"coef"}) and not self.own
 
 
-def fits_better(other: Printed, its_subject: frozenset[str], number: Printed, subject: frozenset[str], words: Words) -> bool:
+def fits_better(
+    other: Printed, its_subject: frozenset[str], number: Printed, subject: frozenset[str], words: Words
+) -> bool:
     """Whether the words speak of a number in another table: the same group's other measure, or a narrower group."""
     ours, theirs = [terms_of(label) for label in number.labels], [terms_of(label) for label in other.labels]
     if other.block is number.block or not any(ours):
@@ -117,9 +122,9 @@ def _measure(number: Printed, subject: frozenset[str]) -> frozenset[str]:
     return terms_of(" ".join(number.column)) or terms_of(number.block.title) | (subject & STATISTICS)
 
 
-def _named(terms: frozenset[str], uses: Counter[str], words: Words) -> float:
+def _named(terms: frozenset[str], uses: Counter[str], said: set[str], words: Words) -> float:
     """By all of its terms, or a little less by one that no other label has."""
-    ties = {term: words.sure_tie(term, uses) for term in terms}
+    ties = {term: words.sure_tie(term, said) for term in terms}
     telling = [tie * BETWEEN for term, tie in ties.items() if uses[term] == 1 and term not in PLAIN - {"mean"}]
     return max([min(ties.values(), default=0), *telling])
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, takewhile, zip_longest
+from itertools import takewhile, zip_longest
 
 from .glossary import MONTHS
 
@@ -31,7 +31,10 @@ def parts(output: str) -> Iterator[str | list[Column]]:
     at = 0
     while at < len(lines):
         length, columns = _barred(lines, at) if _BARS.match(lines[at].lstrip()) else _aligned(lines, at)
-        is_table = any(any(column.heads) and not column.is_index for column in columns) or [c.is_index for c in columns].count(False) == 1
+        is_table = (
+            any(any(column.heads) and not column.is_index for column in columns)
+            or [c.is_index for c in columns].count(False) == 1
+        )
         yield from [columns] if is_table else lines[at : at + length if columns else at + 1]
         at += length if columns else 1
 
@@ -52,9 +55,20 @@ def _aligned(lines: list[str], at: int) -> tuple[int, list[Column]]:
     body: list[str] = []
     for line in (lines[n] for n in range(at, len(lines))):
         has_values = any(map(VALUE.fullmatch, line.split()))
-        fits = width in (len(line), len(line.rstrip())) and bool(heads or "  " in line) and not re.search(r"\w: |\w=|dtype", line)
+        fits = (
+            width in (len(line), len(line.rstrip()))
+            and bool(heads or "  " in line)
+            and not re.search(r"[\w'\"]: |\w=|dtype", line)
+        )
         is_short = len(line.rstrip()) < width - 1 and line[0] != " " and not has_values
-        if is_short and not names and heads + body and (fits or not body) and not _has_decimals(body[:3]) and not body[2:]:
+        if (
+            is_short
+            and not names
+            and heads + body
+            and (fits or not body)
+            and not _has_decimals(body[:3])
+            and not body[2:]
+        ):
             heads, body, names = heads + body, [], line
         elif fits and not body and not names and _is_head(line, has_values, bool(heads)):
             heads.append(line)
@@ -85,19 +99,27 @@ def _columns(heads: list[str], names: str, body: list[str]) -> list[Column]:
     is_values = [all(VALUE.fullmatch(cell.strip() or "0") for cell in field) for field in cells]
     head = heads[-1].ljust(len(filled) + 1) if heads else ""
     corner = head.partition("  ")[0] if names else ""  # It names the columns, and is none of them.
-    spans, first = [], None
+    spans: list[tuple[int, int]] = []
+    first = -1
     for n, (_, end) in enumerate(fields):
         is_last = n == len(fields) - 1
         is_headed = end > max(len(corner), len(names.rstrip())) and re.match(r"\S ", head[end - 1 :])
         is_measure = is_values[n] and "." in "".join(cells[n])
-        if first is None and (is_last or is_headed or (is_measure and n and not heads)):
+        if first < 0 and (is_last or is_headed or (is_measure and n and not heads)):
             first = len(spans)
         is_wide = is_last or fields[n + 1][0] > end + 1 or re.match(r" \S", names[end:])
         if is_wide or is_headed or is_measure or is_values[n + 1]:
             spans.append((spans[-1][1] if spans else 0, end))
     levels = [_carried([_heading(head, start, end) for start, end in spans[first:]]) for head in heads]
     levels[-1:] = [said_in_full(level, corner) for level in levels[-1:]]
-    index = [Column((names[a : b if b < spans[first][0] else None].strip(),), _carried([line[a:b].strip() for line in body]), True) for a, b in spans[:first]]
+    index = [
+        Column(
+            (names[a : b if b < spans[first][0] else None].strip(),),
+            _carried([line[a:b].strip() for line in body]),
+            True,
+        )
+        for a, b in spans[:first]
+    ]
     return index + [
         Column(tuple(level[n] for level in levels), [line[a:b].strip() for line in body])
         for n, (a, b) in enumerate(spans[first:])
@@ -119,4 +141,5 @@ def _heading(head: str, start: int, end: int) -> str:
 
 def _carried(cells: list[str]) -> list[str]:
     """An outer label is printed only where it changes."""
-    return list(accumulate(cells, lambda above, cell: cell or above))
+    above = ""
+    return [above := cell or above for cell in cells]

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from os.path import commonprefix
 
 from .glossary import ENTRIES, spelled_out
 
@@ -47,8 +46,10 @@ def terms_in(text: str, with_hints: bool = True) -> Iterator[tuple[int, str, flo
 
 
 @lru_cache(65536)
-def terms_of(label: str) -> frozenset[str]:
-    if label.startswith("#"):
+def terms_of(label: str, *more: str) -> frozenset[str]:
+    if more:
+        return terms_of(label).union(*map(terms_of, more))
+    if re.fullmatch(r"#\d+", label):  # Only the row's place.
         return frozenset()
     label = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|C\(\w+\)\[T\.", " ", spelled_out(label))
     return frozenset(term for _, term, _ in terms_in(label, with_hints=False))
@@ -58,9 +59,12 @@ def likeness(term: str, word: str) -> float:
     """Of a label's term and an answer's word: an inflection, a cognate, an abbreviation or part of a compound."""
     if term == word:
         return 1
+    if term[0] != word[0] and term not in word and word not in term:
+        return 0
     if not term.isalpha() or not word.isalpha() or term in ENTRIES:
         return 0
-    shared, shorter = len(commonprefix([term, word])), min(len(term), len(word))
+    shorter = min(len(term), len(word))
+    shared = next((n for n in range(shorter) if term[n] != word[n]), shorter)
     if shared >= max(4, shorter - 1) or shared == len(term) == 3:
         return LIKE
     if shared >= max(4, 0.65 * shorter):

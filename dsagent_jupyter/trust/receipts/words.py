@@ -24,7 +24,8 @@ REACH = 600
 _BREAK = re.compile(
     r"(?P<sentence>(?<!\bvs)(?<!\b[A-Z][a-z]\.)[.!?][*_]*(?=\s)|[\n。\uff01\uff1f])"
     r"|[,;→、\uff0c\uff1b—]|[(\uff08](?![^\w()]*\0|[^\0()]{1,20}\))|(?<=\0)[^\0()]{0,12}(?P<closing>[)\uff09])"
-    r"|\b(?:and|but|while|whereas|versus|vs|against|than|compared|relative|ahead|behind|after|followed|(?:below|above|under)(?= [a-z])"
+    r"|\b(?:and|but|while|whereas|versus|vs|against|than|compared|relative"
+    r"|ahead|behind|after|followed|(?:below|above|under)(?= [a-z])"
     r"|und|aber|gegenüber|als|et|mais|contre|y|pero|frente)\b"
 )
 _CONTRAST = re.compile(
@@ -72,6 +73,10 @@ class Words:
         """How closely they name a label. One of its terms counts for half, and the rest make up the other half."""
         ties = [self.tie(term, among) for term in terms]
         return (max(ties) + sum(ties) / len(ties)) / 2 if ties else 0
+
+    def speak_of_a_fall(self, is_change: bool) -> bool:
+        """Then a figure with no sign may stand for a negative number."""
+        return max(self.tie("downward"), is_change * NEAR * HINT) >= max(LEAD * HINT, self.tie("upward"))
 
     def _like(self, term: str, among: Collection[str]) -> Iterator[tuple[str, float]]:
         alike = self.reading.alike
