@@ -8,6 +8,7 @@ Run from the project's root: `.venv/bin/python -m benchmarks.receipts [--show] [
 import json
 import re
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -90,7 +91,10 @@ def main(arguments: list[str]) -> None:
             for case in cases * ("--show" in arguments):
                 print(f"  {kind}: {case!r}")
     for describes in (1, 10, 30):
-        print("After {} describe() calls, {} of {} invented figures pass".format(describes, *by_chance(describes)))
+        start = time.process_time()
+        passed, invented = by_chance(describes)
+        each = 1000 * (time.process_time() - start) / invented
+        print(f"After {describes} describe() calls, {passed} of {invented} invented figures pass; {each:.1f} ms each")
 
 
 if __name__ == "__main__":

@@ -141,19 +141,19 @@ def test_a_number_is_read_however_it_is_written(figure):
 
 
 @pytest.mark.parametrize(
-    ("words", "right", "wrong", "formula"),
+    ("words", "right", "wrong"),
     [
-        ("South has {} more", "3,410", "3,310", "4630 - 1220"),
-        ("South has {} times as many", "3.8", "3.6", "4630 / 1220"),
-        ("North has {} fewer", "74%", "71%", "1 - 1220 / 4630"),
-        ("South accounts for {}", "66%", "62%", "4630 / 7000"),
-        ("together they have {}", "5,850", "5,950", "4630 + 1220"),
+        ("South has {} more", "3,410", "3,310"),
+        ("South has {} times as many", "3.8", "3.6"),
+        ("North has {} fewer", "74%", "71%"),
+        ("South accounts for {}", "66%", "62%"),
+        ("together they have {}", "5,850", "5,950"),
     ],
 )
-def test_one_step_of_right_arithmetic_is_backed(words, right, wrong, formula):
+def test_one_step_of_right_arithmetic_is_backed(words, right, wrong):
     answer, output = f"North has 1,220 and South 4,630, so {words}.", "North    1220\nSouth    4630\nWest     1150"
     receipt = check(answer.format(right), "", [Evidence(output, cell="c")])[-1]
-    assert (receipt.is_backed, receipt.cell, receipt.printed) == (True, "c", formula)
+    assert (receipt.is_backed, receipt.cell, receipt.printed) == (True, "c", "4630")
     assert unbacked(answer.format(wrong), output) == [wrong]
 
 

@@ -35,7 +35,7 @@ def check(answer: str, asked: str, evidence: Sequence[Evidence], fields: Sequenc
     for figure, match in zip(figures, matches, strict=True):
         before = re.split(r"[.!?]\s|\n", answer[max(0, figure.start - 60) : figure.start])[-1]
         is_result = _IS_A_RESULT.search(before) and not _NAMES_A_SETTING.search(before)
-        found = (match.source.cell, match.formula or match.number.token) if match and match.odds >= ODDS else None
+        found = (match.source.cell, match.number.token) if match and match.odds >= ODDS else None
         if found := found or _quoted(answer, figure, evidence):
             receipts.append(Receipt(figure.text, figure.start, figure.end, True, *found))
         elif not set(map(abs, _readings(figure))) & (given if is_result else given | parameters):
@@ -49,7 +49,7 @@ def _matches(searches: list[Search]) -> list[Match | None]:
 
     def around(at: int, odds: float) -> dict[int, Match]:
         near = (n for n in range(at - NEIGHBOURS, at + NEIGHBOURS) if n != at and n in found)
-        return {n - at: found[n] for n in near if found[n].odds >= odds and not found[n].formula}
+        return {n - at: found[n] for n in near if found[n].odds >= odds and not found[n].is_derived}
 
     def in_doubt(order: Iterable[int]) -> Iterator[int]:
         return (at for at in order if at not in found or found[at].odds < ODDS)

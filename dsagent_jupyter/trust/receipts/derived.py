@@ -25,7 +25,6 @@ class Result(NamedTuple):
     operation: str
     """The glossary's entry for the words that point to it."""
     value: float
-    formula: str
     operands: list[Printed]
 
 
@@ -61,18 +60,18 @@ def _of_pairs(operands: list[Printed], written: Mapping[Printed, float], figure:
         if not is_pair and not (high in written and low in written):
             continue
         is_one_kind = high.column == low.column or (is_pair and abs(high.value) < 3 * abs(low.value))
-        x, y, both = high.token, low.token, [high, low]
+        both = [high, low]
         for a, b in {(high.value, low.value), (written.get(high, high.value), written.get(low, low.value))}:
             if not figure.is_percent:
-                yield Result("ratio", a / b, f"{x} / {y}", both)
+                yield Result("ratio", a / b, both)
             elif _is_amount(high) and _is_amount(low):
-                yield Result("proportion", 100 * b / a, f"{y} / {x}", both)
+                yield Result("proportion", 100 * b / a, both)
             if figure.is_percent and not figure.is_points and is_one_kind:
-                yield Result("upward", 100 * (a / b - 1), f"{x} / {y} - 1", both)
-                yield Result("downward", 100 * (1 - b / a), f"1 - {y} / {x}", both)
+                yield Result("upward", 100 * (a / b - 1), both)
+                yield Result("downward", 100 * (1 - b / a), both)
             if is_one_kind:
-                yield Result("gap", abs(a - b) * _unit(high, figure), f"{x} - {y}", both)
-                yield Result("sum", abs(a + b) * _unit(high, figure), f"{x} + {y}", both)
+                yield Result("gap", abs(a - b) * _unit(high, figure), both)
+                yield Result("sum", abs(a + b) * _unit(high, figure), both)
 
 
 def _of_lines(operands: list[Printed], figure: Figure) -> Iterator[Result]:
@@ -83,10 +82,10 @@ def _of_lines(operands: list[Printed], figure: Figure) -> Iterator[Result]:
             continue
         whole = sum(part.value for part in parts)
         if figure.is_percent and _is_amount(number) and round(whole) != 100:
-            yield Result("proportion", 100 * number.value / whole, f"{number.token} / {whole:.12g}", [number])
+            yield Result("proportion", 100 * number.value / whole, [number])
         if len(summed := parts[: parts.index(number) + 1]) > 2:
             total = sum(part.value for part in summed) * _unit(number, figure)
-            yield Result("sum", total, " + ".join(part.token for part in summed), summed)
+            yield Result("sum", total, summed)
 
 
 def _is_amount(number: Printed) -> bool:

@@ -141,7 +141,7 @@ def _in_table(columns: list[Column], title: str, name: str) -> Iterator[Block]:
         for cell in dict.fromkeys(key.cells):
             for token in NUMBER.findall(_NOT_RESULTS.sub("", cell)):
                 in_labels.add(token, (cell, key_name), is_label=True)
-    yield from (table, in_labels)
+    yield from (in_labels, table)
 
 
 def _counts_rows(column: Column, title: str) -> bool:

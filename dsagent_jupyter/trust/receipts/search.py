@@ -29,7 +29,7 @@ USUAL = 0.7
 """Of a label that goes without saying, such as a mean or a count."""
 RARE = 0.1
 MIX_UP = 0.25
-"""What a number counts against the figure when it rounds to it under the wrong label."""
+"""What a number counts against the figure when it is the likeliest to round to it, under the wrong label."""
 LIKELIEST = 8
 SAMPLE = 60
 """Of more numbers than this in one output, every n-th stands for the others."""
@@ -42,7 +42,7 @@ class Match(NamedTuple):
     source: Evidence
     number: Printed
     odds: float
-    formula: str = ""
+    is_derived: bool = False
 
 
 class _Candidate(NamedTuple):
@@ -86,7 +86,7 @@ class Search:
         low, high = self.figure.range
         all_near = sum(weights[near.number] for near in [*rivals, *matches]) + UNPRINTED
         by_luck = all_near * max(high - low, self.figure.margin) / (2 * self.figure.reach)
-        by_mix_up = MIX_UP * max((weights[match.number] for match in matches if match not in sound), default=0)
+        by_mix_up = 0 if matches[0] in sound else MIX_UP * weights[matches[0].number]
         return Match(*sound[0][:2], sum(weights[match.number] for match in sound) / (by_luck + by_mix_up))
 
     def derived(self, others: Mapping[int, Match], written: Mapping[Printed, float]) -> Match | None:
@@ -105,7 +105,7 @@ class Search:
             return None
         result, odds = found
         operand = max(result.operands, key=lambda number: present.get(number, 0))
-        return Match(sources[operand], operand, odds, result.formula)
+        return Match(sources[operand], operand, odds, is_derived=True)
 
     @cached_property
     def _near(self) -> list[_Candidate]:

@@ -96,7 +96,9 @@ class _Rivalry(NamedTuple):
         if self.is_quoted or not self.ours or not (self.are_alike or self.ours == {"non"}):
             return False
         if terms and not self.theirs and not terms <= PLAIN and not self.ours <= PLAIN:
-            return min(map(words.sure_tie, terms)) >= (BETWEEN if self.is_settled else LEAD) and self.own <= TOPIC
+            return (
+                max(map(words.sure_tie, terms - PLAIN)) >= (BETWEEN if self.is_settled else LEAD) and self.own <= TOPIC
+            )
         return self.ours <= STATISTICS - PLAIN and self.theirs in ({"mean"}, {"coef"}) and not self.own
 
 
