@@ -44,7 +44,7 @@ def best_result(
         weight = cues[result.operation] * (surest * min(others, default=1)) ** 2
         distance = abs(result.value / figure.scale - abs(figure.value))
         if distance <= figure.reach:
-            step = round(result.value / figure.scale / figure.margin / 2)
+            step = (result.value / figure.scale + figure.margin) // (2 * figure.margin)
             near[step] = max(near[step], weight)
         if distance <= figure.margin * (1 + 1e-9) and weight > best[0]:
             best = weight, result
@@ -81,7 +81,7 @@ def _of_lines(operands: list[Printed], figure: Figure) -> Iterator[Result]:
         if not 1 < len(parts) <= LONGEST_SUM or any(part.is_statistic or part.value < 0 for part in parts):
             continue
         whole = sum(part.value for part in parts)
-        if figure.is_percent and _is_amount(number) and round(whole) != 100:
+        if figure.is_percent and _is_amount(number) and abs(whole - 100) > 0.5:
             yield Result("proportion", 100 * number.value / whole, [number])
         if len(summed := parts[: parts.index(number) + 1]) > 2:
             total = sum(part.value for part in summed) * _unit(number, figure)

@@ -149,7 +149,7 @@ class Search:
             for other in nearby
         )
         named = sum(map(self._naming, labels)) / len(labels)
-        if terms and terms <= STATISTICS - PLAIN:  # Nobody reports one without naming it in that sentence.
+        if size > 2 and terms and terms <= STATISTICS - PLAIN:  # One of many is named in its sentence, if meant.
             return RARE * (1 / size + follows) + NAMED * named**2 * (named > TOPIC)
         return (USUAL if terms and terms <= PLAIN else 1 / size) + NAMED * named**2 + FOLLOWS * follows
 
