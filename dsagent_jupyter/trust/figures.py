@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _SCALES = {
     "k": 1e3,
@@ -14,27 +14,33 @@ _SCALES = {
     "bn": 1e9,
     "billion": 1e9,
     "trillion": 1e12,
-    **dict.fromkeys(("千", "mil", "tsd"), 1e3),
-    **dict.fromkeys(("万", "萬"), 1e4),
-    **dict.fromkeys(("mio", "millionen", "millions", "millones"), 1e6),
-    **dict.fromkeys(("億", "亿"), 1e8),
-    **dict.fromkeys(("mrd", "milliarden", "milliards"), 1e9),
+    **dict.fromkeys(("千", "천", "mil", "mila", "mille", "tsd", "tausend", "тыс"), 1e3),
+    **dict.fromkeys(("万", "萬", "만"), 1e4),
+    **dict.fromkeys(("百万", "mio", "millionen", "millions", "millón", "millones", "milhão", "milhões"), 1e6),
+    **dict.fromkeys(("milione", "milioni", "mln", "млн"), 1e6),
+    "千万": 1e7,
+    **dict.fromkeys(("億", "亿", "억"), 1e8),
+    **dict.fromkeys(("md", "mrd", "milliarde", "milliarden", "milliard", "milliards", "млрд"), 1e9),
+    **dict.fromkeys(("兆", "万亿"), 1e12),
 }
+_MYRIAD = "|".join(sorted((name for name in _SCALES if name >= "\u3000"), key=len, reverse=True))
+_SCALE_WORD = "|".join(name for name in _SCALES if len(name) > 1 and name < "\u3000")
+_FULL_WIDTH = str.maketrans({0xFF0E: ".", 0xFF0D: "-", **{0xFF10 + n: str(n) for n in range(10)}})
 _SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹\u2212\u2013", "-+0123456789--")
 _FIGURE = re.compile(
     r"(?P<sign>(?<![A-Za-z\d_%)\]])[-+\u2212\u2013])?(?:\\?[$€£¥](?P<late_sign>[-\u2212])?)?(?<![A-Za-z\u00c0-\u024f\d_.])"
-    r"(?P<digits>[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}"
-    r"|[1-9]\d{0,2}(?:[ \u202f\u00a0]\d{3})+(?!\d)(?:[.,]\d+)?"
+    rf"(?P<digits>(?:\d{{1,4}}(?:{_MYRIAD})){{1,3}}(?:\d,\d{{3}}|\d{{1,4}})(?![\d.,]?\d)"
+    r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}|[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d+)?"
+    r"|[1-9]\d{0,2}(?:[ \u202f\u00a0\u2009'\u2019]\d{3})+(?!\d)(?:[.,]\d+)?"
     r"|[1-9]\d{0,2}(?:(?:,|\{,\})\d{3})+(?!\d)(?:\.\d+)?|(?<!\d,)\d+,\d+(?![\d]|[.,]\d)|\d+(?:\.\d+)?|\.\d+)"
     r"(?:[eE](?P<exponent>[-+\u2212]?\d{1,3})\b"
     r"| ?(?:\u00d7|x|\\times) ?10(?:\^\{?(?P<power>[-+\u2212]?\d{1,3})\}?|(?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})))?"
     r"(?:(?P<percent>[ \u202f\u00a0]?(?:\\?[%\uff05]|per ?cent(?:age points?)?\b|pp\b|Prozent\b))"
-    r"|(?P<scale>(?:[kKmMB]|bn|mn)\b|[千万萬億亿]"
-    r"| (?:thousand|[mb]illion|trillion|bn|mil|Tsd|Mio|Mrd|Millionen|Milliarden|millions|milliards|millones)\b))?"
+    rf"|(?P<scale>[kKmMB]\b| ?(?:{_MYRIAD})|\s?(?i:{_SCALE_WORD})\b|\s[kM](?=[€$£])))?"
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*\b|\.)"
 _LABELS = (
-    "step|cell|figure|fig\\.|table|chart|plot|panel|section|phase|stage|option|top|bottom|first|last|next|rank|no\\."
+    "step|cell|figure|fig\\.|table|chart|plot|panel|section|phase|stage|option|rank|no\\."
     "|cluster|class|group|model|component|topic|fold|tier|level|type|grade|zone|segment|decile|quartile|quintile"
     "|week|day|month|quarter|hour|lag|line|row|column|version|python|pandas|per|site|store|plant|machine|batch|route"
 )
@@ -50,7 +56,8 @@ _NOT_FIGURES = re.compile(
             rf"\b\d{{1,2}}(?:[-\u2013]\d{{1,2}})? {_MONTH}",
             rf"\b{_MONTH} \d{{1,2}}(?:[-\u2013]\d{{1,2}})?\b(?![.,]\d|%)|\b\d{{1,2}} ?[ap]\.?m\b",
             r"\b\d+(?:st|nd|rd|th|D)\b|\b(?:19|20)\d0s\b|\b[A-Za-z]\w*-\d+\b(?![.,]\d|%)|\b\d+-(?:fold|sided|tailed|way|star)\b",
-            rf"(?i:\b(?:{_LABELS})s?) \d{{1,3}}(?:,000)*(?:(?:, | and |[-\u2013])\d{{1,2}})*\b(?![.,]\d| ?%)",
+            rf"(?i:\b(?:{_LABELS})s?|\b(?:top|bottom|first|last|next))"
+            r" \d{1,3}(?:,000)*(?:(?:, | and |[-\u2013])\d{1,2})*\b(?![.,]\d| ?%)",
             r"\b(?:90|95|99)\\?%[ *]*(?i:CI|conf|cred|pred|int|boot|level)|\b(?:1|5|10)% (?:level|significance)",
             r"(?:\u03b1|alpha|level of|threshold of) ?=? ?0?\.(?:05|01|10?)\b",
             r"\b0?\.(?:05|01) (?:level|significance|threshold)",
@@ -59,10 +66,11 @@ _NOT_FIGURES = re.compile(
     ),
     re.MULTILINE,
 )
-_WRITES_DECIMAL_COMMAS = re.compile(
-    r"(?<![\d,])\d+,(?:\d\d?|\d{4,})(?![\d,]\d*)"
-    r"|\b(?:und|der|ist|sind|beträgt|von|les|sont|est|avec|los|las|con|es|que|não)\b"
+_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:\d+,(?:\d\d?|\d{4,})|0,\d+)(?!,?\d)")
+_DECIMAL_POINT = re.compile(
+    r"\d\.(?:\d\d?|\d{4,})(?!\d)|\b0\.\d|(?i:\b(?:the|is|are|was|and|of|with|it)\b)|[\u3040-\ud7af]"
 )
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _COUNT_NOT_YEAR = re.compile(
     r" (?:g|kg|mm|cm|km|m|dollars|euros|rows|records|samples|observations|units|entries|items|people)\b"
 )
@@ -71,6 +79,10 @@ _HEDGE = re.compile(
     r"(?i)(?:about|around|roughly|rund|etwa|environ|près de|unos|cerca de|約|约"
     r"|approx\w*\.?|nearly|almost|close to|some|just \w+|~|≈)[\s*$]*$"
 )
+_POINTS = re.compile(
+    r"\d[\s*-]*(?:percentage[ -])?(?:points?|pts?|pp|Prozentpunkt\w*|punt\w+|pontos?|个百分点|ポイント)(?![a-z])"
+)
+_BY = re.compile(r"(?i)\b(?:by|um)(?: \w+)?[\s*]*$")
 _ABOVE = re.compile(r"(?i)(?:over|above|more than|at least|exceed\w*|>|≥|\\geq?)[\s*$]*$")
 _BELOW = re.compile(r"(?i)(?:under|below|less than|fewer than|at most|within|<|≤|\\leq?|\\lt)[\s*$]*$")
 
@@ -89,17 +101,48 @@ class Figure:
     is_signed: bool = False
     bound: int = 0
     """1 after "more than", -1 after "less than"."""
+    is_points: bool = False
+    is_change: bool = False
+    """It follows "by", and so has no sign of its own."""
+    or_times: float = 1
+    """Where nothing tells whether "1.234" has thousands or decimals, the factor to the other reading."""
+
+    @property
+    def is_p_bound(self) -> bool:
+        return self.bound < 0 and 0 < self.value <= 0.1 and not self.is_percent
+
+    @property
+    def reach(self) -> float:
+        """A made-up figure lies about this far from a real one."""
+        return max(0.3 * abs(self.value), 10 * self.margin)
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """Of the numbers that it may stand for."""
+        margin = self.margin * (1 + 1e-9)
+        if self.is_p_bound:
+            return 0, self.value
+        beyond = max(margin, abs(self.value) / 10)
+        low, high = (
+            self.value - (beyond if self.bound < 0 else margin),
+            self.value + (beyond if self.bound > 0 else margin),
+        )
+        return low, high
 
 
 def figures_in(text: str) -> Iterator[Figure]:
-    masked = _NOT_FIGURES.sub(lambda match: "_" * len(match[0]), text)
-    has_decimal_commas = bool(_WRITES_DECIMAL_COMMAS.search(masked))
+    masked = _NOT_FIGURES.sub(lambda match: "_" * len(match[0]), text.translate(_FULL_WIDTH))
+    point = "," if _DECIMAL_COMMA.search(masked) else "." if _DECIMAL_POINT.search(masked) else ""
     found = [match for match in _FIGURE.finditer(masked) if not _is_year(match)]
     for match, following in zip(found, [*found[1:], None], strict=True) if found else ():
         # In "10-20%" and "1.2 to 1.5 million" the first number shares the second's unit.
-        is_range = following and re.fullmatch(r" ?(?:[-\u2013]|to|and) ?", masked[match.end() : following.start()])
+        joints = "to|and" if masked.endswith(("etween ", "etween $"), 0, match.start()) else "to|à|bis|a"
+        is_range = following and re.fullmatch(
+            rf" ?(?:[-\u2013~〜]|{joints}) ?", masked[match.end() : following.start()]
+        )
         has_unit = match["percent"] or match["scale"]
-        yield _figure(match, following if following and is_range and not has_unit else match, has_decimal_commas)
+        figure = _figure(match, following if following and is_range and not has_unit else match, point)
+        yield replace(figure, text=text[figure.start : figure.end])
 
 
 def numbers_in(text: str) -> Iterator[Figure]:
@@ -119,32 +162,38 @@ def _scale(match: re.Match[str]) -> float:
     return _SCALES[match["scale"].strip().lower()] if match["scale"] and not is_metres else 1
 
 
-def _plain_digits(digits: str, has_decimal_commas: bool) -> str:
-    """Only one separator before three digits can be read in two ways, and then the rest of the text decides."""
-    *groups, last = re.split(r"[.,]", digits := re.sub(r"[\s{}]", "", digits))
-    signs = re.findall("[.,]", digits)
-    is_ambiguous = len(signs) == 1 and len(last) == 3 and re.fullmatch(r"[1-9]\d{0,2}", groups[0])
-    is_decimal = (signs == [","]) == has_decimal_commas if is_ambiguous else signs and signs.count(signs[-1]) == 1
+def _plain_digits(digits: str, point: str, scale: float) -> str:
+    """Only one separator before three digits can be read in two ways, and then the text's decimal sign decides."""
+    if myriads := re.findall(rf"(\d+)({_MYRIAD})", digits):  # 1億2000万 is 12000万.
+        rest = int(re.split(_MYRIAD, digits)[-1].replace(",", ""))
+        return f"{sum(int(count) * _SCALES[name] for count, name in myriads) / scale + rest:.0f}"
+    *groups, last = re.split(r"[.,]", plain := re.sub(r"[^\d.,]", "", digits))
+    signs = re.findall("[.,]", plain)
+    is_grouped = signs.count(signs[-1]) > 1 if signs else True
+    is_decimal = signs == [point] if _AMBIGUOUS.fullmatch(plain) else not is_grouped
     return "".join(groups) + "." * bool(is_decimal) + last
 
 
-def _figure(match: re.Match[str], unit: re.Match[str], has_decimal_commas: bool = False) -> Figure:
-    digits = _plain_digits(match["digits"], has_decimal_commas)[:300]
+def _figure(match: re.Match[str], unit: re.Match[str], point: str = ".") -> Figure:
+    digits = _plain_digits(match["digits"], point, _scale(unit))[:300]
     power = min(300, int((match["exponent"] or match["power"] or match["raised"] or "0").translate(_SUPERSCRIPTS)))
     sign = (match["sign"] or match["late_sign"] or "").translate(_SUPERSCRIPTS)
     before = match.string[max(0, match.start() - 24) : match.start()]
     bound = 1 if _ABOVE.search(before) else -1 if _BELOW.search(before) else 0
     places = len(digits.partition(".")[2])
-    if not places and _HEDGE.search(before):
+    if not places and (_HEDGE.search(before) or re.fullmatch(r"\d{2,}[1-9]000+", digits)):
         places = -min(len(digits) - len(digits.rstrip("0")), len(digits) - 1)
     return Figure(
         match[0],
         match.start(),
         match.end(),
         float(f"{sign}{digits}e{power}"),
-        float(f"0.5e{power - places}"),
+        float(f"0.5e{max(-300, power - places)}"),
         _scale(unit),
         bool(unit["percent"]),
         bool(sign),
         bound,
+        bool(_POINTS.search(match.string, match.start(), match.end() + 20)),
+        bool(_BY.search(before)),
+        0.001 if not point and _AMBIGUOUS.fullmatch(match["digits"]) else 1,
     )
