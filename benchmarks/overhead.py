@@ -53,6 +53,10 @@ class Seat:
     def megabytes(self) -> float:
         return self._process.memory_info().rss / 1e6
 
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(self._process.cpu_times()[:2])
+
     def run(self, code: str) -> None:
         cell = self.kernel.run(code, answers=[])
         assert cell.ok, cell.text

@@ -24,7 +24,13 @@ _UNFINISHED = "`{name}` comes from the part of a stopped step that the notebook 
 
 class Attempt:
     def __init__(
-        self, shell: Any, namespace: Namespace, guarding: guard.Guard, code: str, kept: SlowWork | None
+        self,
+        shell: Any,
+        namespace: Namespace,
+        guarding: guard.Guard,
+        code: str,
+        kept: SlowWork | None,
+        largest_output: int,
     ) -> None:
         self.code = code
         self.error: BaseException | None = None
@@ -36,7 +42,7 @@ class Attempt:
         self._shell = shell
         self._namespace = namespace
         self._guard = guarding
-        self._log = OutputLog()
+        self._log = OutputLog(largest_output)
         self._shortage = ""
         checkpoint = partial(_checkpoint, namespace, code)
         self.before = checkpoint()

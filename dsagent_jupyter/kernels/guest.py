@@ -14,6 +14,7 @@ from IPython.core.getipython import get_ipython
 from ..domain.plain import plain
 from . import interrupts, jupyter_private
 from .live import LiveKernel
+from .outputs import LARGEST_SHOWN
 
 PERMITTED = "yes"
 
@@ -43,7 +44,7 @@ def _ask_host(risk: str) -> bool:
 def _kernel() -> LiveKernel:
     _die_with_host()
     jupyter_private.ignore_stray_interrupts(get_ipython())
-    return LiveKernel(get_ipython())
+    return LiveKernel(get_ipython(), LARGEST_SHOWN)  # Our notebook file is the only place where it shows.
 
 
 def _die_with_host() -> None:

@@ -36,6 +36,7 @@ from .digests import digests
 from .filling import fill
 from .hints import hint
 from .inspector import Inspector
+from .outputs import LARGEST_KEPT
 from .state import altered
 from .state.frame_changes import frame_changes
 from .state.namespace import SHELF, Namespace
@@ -50,8 +51,9 @@ _LOADS = re.compile(r"\b(read|load)_\w+$")
 
 
 class LiveKernel:
-    def __init__(self, shell: Any) -> None:
+    def __init__(self, shell: Any, largest_output: int = LARGEST_KEPT) -> None:
         self.shell = shell
+        self._largest_output = largest_output
         self._namespace = Namespace(shell)
         self._bindings = self._namespace.bindings
         self.recorder = Recorder(shell, self._namespace)
@@ -188,7 +190,7 @@ class LiveKernel:
             self._rewinder.settle()
         elif hasattr(self.shell, "kernel"):
             cell = jupyter_private.unheard_message(self.shell)
-        attempt = Attempt(self.shell, self._namespace, self._guard, code, self._slow_work)
+        attempt = Attempt(self.shell, self._namespace, self._guard, code, self._slow_work, self._largest_output)
         unfinished = self.recorder.history.left_by_a_stop(effects_of(code).reads) if is_cell or self._continues else []
         checking = nullcontext() if is_replay else self._checks.watching()
         self._in_step = True

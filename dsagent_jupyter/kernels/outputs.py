@@ -13,6 +13,9 @@ from ..domain.text import as_shown, clip, encodable, left_out
 STREAM_HEAD = 200_000
 STREAM_TAIL = 20_000
 MAX_OUTPUTS = 200
+LARGEST_SHOWN = 20_000_000
+LARGEST_KEPT = 1_000_000
+"""Of one form of a rich output, where a front end has it too. All that is kept is redacted and stored."""
 MAX_IMAGES = 4
 IMAGE_SIDE = 1024
 _IMAGE_TYPES = ("image/png", "image/jpeg")
@@ -21,7 +24,8 @@ _IMAGE_TYPES = ("image/png", "image/jpeg")
 class OutputLog:
     """A step's outputs in notebook format. Threads may write to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, largest: int = LARGEST_SHOWN) -> None:
+        self._largest = largest
         self.outputs: list[dict[str, Any]] = []
         self._by_display_id: dict[str, dict[str, Any]] = {}
         self._stream: list[str] = []
@@ -60,6 +64,7 @@ class OutputLog:
             return text
 
     def add(self, output: dict[str, Any], display_id: str | None = None) -> None:
+        output = output | {"data": within(output["data"], self._largest)} if "data" in output else output
         with self._lock:
             self._close_stream()
             self._keep(output)
@@ -68,7 +73,7 @@ class OutputLog:
 
     def update(self, display_id: str | None, data: dict[str, Any]) -> None:
         if display_id in self._by_display_id:
-            self._by_display_id[display_id]["data"] = data
+            self._by_display_id[display_id]["data"] = within(data, self._largest)
 
     def clear(self) -> None:
         with self._lock:
@@ -106,6 +111,17 @@ class OutputLog:
         if len(self.outputs) > MAX_OUTPUTS:
             del self.outputs[MAX_OUTPUTS // 2]
             self._dropped += 1
+
+
+def within(data: dict[str, Any], limit: int) -> dict[str, Any]:
+    """Without the forms whose text is longer. Half a page would not render, so a line stands in for it."""
+    sizes = {kind: len(form) for kind, form in data.items() if isinstance(form, str) and kind not in _IMAGE_TYPES}
+    if not (too_long := {kind: size for kind, size in sizes.items() if size > limit}):
+        return data
+    plain = str(data.get("text/plain", ""))
+    remark = f"[{max(too_long.values()):,} characters of {', '.join(too_long)} are left out: the limit is {limit:,}]"
+    rest = {kind: form for kind, form in data.items() if kind not in too_long}
+    return rest | {"text/plain": f"{clip(plain, STREAM_HEAD)}\n{remark}".strip()}
 
 
 def json_ready(data: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from ..domain.tools import SCRATCH
 from ..domain.transcript import Transcript
 from ..domain.transcript.entries import RequestEntry, StepEntry, ToolEntry
 from .receipts import Evidence
@@ -16,8 +17,8 @@ def earlier_outputs(transcript: Transcript) -> tuple[Evidence, ...]:
     turn: list[Evidence] = []
     for entry in reversed(transcript.entries):
         if isinstance(entry, StepEntry) and entry.status == "ok":
-            turn.append(_evidence(entry.output, entry.text, entry.id))
-        elif isinstance(entry, ToolEntry) and entry.status == "ok":
+            turn.append(_evidence(entry.output, entry.text, entry.cell or entry.id))
+        elif isinstance(entry, ToolEntry) and entry.status == "ok" and entry.name != SCRATCH:
             turn.append(_evidence(entry.output))
         elif isinstance(entry, RequestEntry):
             found, turn = found if entry.status else found + turn, []

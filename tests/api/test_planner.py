@@ -119,7 +119,7 @@ def test_all_six_actions_and_every_documented_event(model):
         model.script(failure(401, "no"))
         events += agent.run_stream("Third.")
     ours = ("TEXT_", "TOOL_", "PROGRESS", "CELL_", "USER_", "HITL_AWAITING_PROVIDER", "HITL_AWAITING_CHANGE")
-    ours += ("WORKFLOW_", "STAGE_", "ROLE_")
+    ours += ("WORKFLOW_", "STAGE_", "ROLE_", "CELLS_", "STEERED", "HITL_AWAITING_REPLY")
     assert {kind for kind in EventType if not kind.name.startswith(ours)} <= {event.type for event in events}
     first = {event.type: event for event in reversed(events)}
     assert first[EventType.HITL_AWAITING_PLAN_APPROVAL].plan.raw_text == "1. [ ] Guess"

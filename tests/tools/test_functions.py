@@ -10,6 +10,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from dsagent_jupyter import AgentError, function_tool
+from dsagent_jupyter.agent.tools import built_in_tools
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.tools.functions import FunctionTool
 
@@ -43,7 +44,7 @@ def result(function, **arguments):
 
 
 def offered(request):
-    return {tool["function"]["name"] for tool in request.body["tools"]} - {"run_cell", "update_plan"}
+    return {tool["function"]["name"] for tool in request.body["tools"]} - {tool.spec.name for tool in built_in_tools()}
 
 
 def test_the_schema_comes_from_the_hints_and_the_docstring():

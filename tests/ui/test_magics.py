@@ -186,3 +186,12 @@ def test_a_panel_of_another_version_is_told_what_to_do(kernel):
     serve = '__import__("dsagent_jupyter.ui.magics", fromlist=["_"]).serve_panel()'
     cell = kernel.finish(kernel.start(serve, metadata={"dsagent_caller": {"protocol": 99}}))
     assert "install the same version in both environments" in cell.reply["evalue"]
+
+
+def test_a_huge_rich_output_is_shown_but_not_stored_and_a_vast_one_is_cut(kernel, model, home):
+    show = "from IPython.display import HTML, display\ndisplay(HTML('<p>' + 'x' * 2_000_000)); HTML('y' * 21_000_000)"
+    model.script(run(show), say("Shown."))
+    cell = kernel.run("%%agent\nShow it.")
+    pages = [message["data"].get("text/html", "") for message in cell.of_type("display_data")]
+    assert cell.ok and max(map(len, pages)) == 2_000_003 and "the limit is 20,000,000" in cell.text
+    assert (home / "dsagent.db").stat().st_size < 500_000 and "the limit is 1,000,000" in model.requests[-1].last

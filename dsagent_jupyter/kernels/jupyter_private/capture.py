@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..outputs import OutputLog, json_ready
+from ..outputs import LARGEST_SHOWN, OutputLog, json_ready, within
 from .shell import patched
 
 
@@ -102,6 +102,7 @@ class StepCapture:
 
     def _display_tap(self, publish: Callable[..., None]) -> Callable[..., None]:
         def tap(data: dict[str, Any], metadata: Any = None, *arguments: Any, **keywords: Any) -> None:
+            data = within(data, LARGEST_SHOWN)
             display_id = (keywords.get("transient") or {}).get("display_id")
             if keywords.get("update") or self._is_suspended:
                 self.log.update(display_id, json_ready(data))
@@ -122,6 +123,7 @@ class StepCapture:
 
     def _result_tap(self, write: Callable[..., None]) -> Callable[..., None]:
         def tap(data: dict[str, Any], metadata: Any = None) -> None:
+            data = within(data, LARGEST_SHOWN)
             output = {"output_type": "execute_result", "data": json_ready(data), "metadata": metadata or {}}
             self.log.add({**output, "execution_count": self.shell.displayhook.prompt_count})
             self._quietly(write)(data, metadata)
