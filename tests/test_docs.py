@@ -34,9 +34,9 @@ def test_cells(kernel, model, page):
 def test_python(model, tmp_path, monkeypatch, capsys, example):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data.csv").write_text("units\n3\n4\n")
-    model.script(*[run("total = 3 + 4\ntotal"), say('{"total": 7}')] * 2)
+    model.script(*[run("total = 3 + 4 + 10**6 * 31"), say('{"total": {{total}}}')] * 2)
     exec(example, {"__name__": "example"})
-    assert "7" in capsys.readouterr().out and len(model.requests) >= 2
+    assert "31000007" in capsys.readouterr().out  # Only the kernel knows that figure.
 
 
 def test_workflow(shell, model, capsys):

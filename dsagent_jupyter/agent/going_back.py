@@ -66,7 +66,9 @@ def revert(changes: Sequence[Change]) -> Steps[tuple[list[Change], list[str]]]:
             made.append(inverse)
         elif change.op == "file":
             remains.append(f"the change to `{change.cell}`, which you have edited since")
-        elif (now := (yield ReadCells((change.cell,)))) and now[0].source != change.before:
+        elif (now := (yield ReadCells((change.cell,)))) and change.op == "move":
+            remains.append(f"the move of `{label(change.before)}`, as the cell that was above it is gone")
+        elif now and now[0].source != change.before:
             remains.append(f"the change to `{one_line(now[0].source, 40)}`, which you have edited since")
         elif inverse is None:
             remains.append(f"the change to `{label(change.before or change.after)}`, as no notebook answered")

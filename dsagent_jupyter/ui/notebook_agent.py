@@ -176,6 +176,8 @@ class NotebookAgent:
                 task, settings, audience.human, audience.link, audience.views, True, asked_in, replacement
             )
             (outcome,) = (event.outcome for event in events if event.outcome)
+            if audience.inline and audience.link and audience.link.unwritten_answer:
+                audience.inline.show_words(audience.link.unwritten_answer)
         return outcome
 
     def undo(self, shows_inline: bool = True) -> Undone | None:

@@ -297,7 +297,10 @@ def test_any_value_under_any_request_is_refused_or_valid(printed, kind, request_
         found = values.read(json.dumps({"x": printed}), fields(request_text, x=kind))
     except values.UnfitError:
         return
-    assert create_model("Result", x=(kind, ...)).model_validate_json(json.dumps(found))
+    typed = create_model("Result", x=(kind, ...)).model_validate_json(json.dumps(found))
+    assert typed.x == found["x"]
+    if kind is int and type(printed) is int and not request_text:
+        assert typed.x == printed
 
 
 def test_every_example_sets_its_variables_and_needs_no_unknown_name():

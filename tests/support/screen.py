@@ -29,6 +29,7 @@ class Screen:
         self.last_gate, self.panel, self.entries, self.answers = None, None, {}, {}
         self.at_gate = self.meanwhile = lambda: None
         """What the user does before deciding, and whenever the panel is redrawn."""
+        self.is_attended = False
         self._batch = ()
 
     @property
@@ -129,7 +130,12 @@ class Screen:
 
     def _execute(self, code, metadata, silent=False):
         client, output = self.kernel.client, ""
-        content = {"code": code, "silent": silent, "store_history": not silent, "allow_stdin": silent}
+        content = {
+            "code": code,
+            "silent": silent,
+            "store_history": not silent,
+            "allow_stdin": silent or self.is_attended,
+        }
         request = client.session.msg("execute_request", content | {"stop_on_error": False}, metadata=metadata)
         client.shell_channel.send(request)
         while True:

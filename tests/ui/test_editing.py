@@ -193,3 +193,13 @@ def test_a_model_without_tools_fixes_the_cell_itself_and_says_that_it_cannot_tid
     assert "attribute 'b'" in model.requests[-1].last and len(notebook.gates) == 2
     notebook.ask("", tidy=True)
     assert "cannot tidy" in notebook.entries[max(notebook.entries)]["text"]
+
+
+def test_the_tidy_magic_leaves_only_its_own_line_as_a_comment_and_copes_with_a_step(kernel, model):
+    notebook = ran(kernel, "a = 1")
+    notebook.is_attended, (a,) = True, notebook.cells
+    model.script(edits(op("insert", after="top", source="# Title", type="markdown"), op("run", a)), say("Tidied."))
+    assert notebook.add_and_run("%agent tidy") and notebook.sources == ["# Title", "a = 1", "# %agent tidy"]
+    assert notebook.last_gate["proof"] == ["Same results: the code and its order are unchanged."]
+    model.script(run("b = 2"), say("Nothing to tidy."))
+    assert notebook.add_and_run("%agent tidy") and notebook.sources[-2:] == ["b = 2", "Nothing to tidy."]

@@ -112,7 +112,8 @@ def fix(agent: NotebookAgent) -> None:
 def tidy(agent: NotebookAgent, wish: str = "") -> None:
     if agent.link() is None:
         raise AgentError("`%agent tidy` changes the notebook on screen, so it needs JupyterLab with the extension.")
-    agent.ask(tidying(wish), None, again=False)
+    request = RequestCell(id=jupyter_private.cell_id(agent.shell), kind="code", source="%agent tidy")
+    agent.ask(tidying(wish), request, again=False)
 
 
 def new(agent: NotebookAgent) -> None:

@@ -55,6 +55,7 @@ class NotebookLink:
         self._is_away = False
         self._is_streamed = False
         self._has_edited = False
+        self.unwritten_answer: AnswerEntry | None = None
         self._has_begun = False
         self._is_delivered = False
         self._failed: list[StepEntry] = []
@@ -200,8 +201,8 @@ class NotebookLink:
                     self._clear_failures()
                 else:
                     self._failed.append(entry)
-            case AnswerEntry() if self._has_edited and not (self._has_begun or entry.fields or self._is_in_a_cell):
-                pass  # The changed cells are the result, and the words about them stay in the panel.
+            case AnswerEntry() if self._has_edited and not (self._has_begun or entry.fields or self._is_recorded):
+                self.unwritten_answer = entry  # The changed cells are the result.
             case AnswerEntry():
                 self._clear_failures()
                 self._put_answer(entry)
@@ -212,8 +213,8 @@ class NotebookLink:
                         self._mark(turn.request.cell, "done")
 
     @property
-    def _is_in_a_cell(self) -> bool:
-        return bool(self.request and self.request["kind"] == "code")
+    def _is_recorded(self) -> bool:
+        return bool(self.request and "mark" in self.request)
 
     def _clear_failures(self) -> None:
         """A failed step leaves. If something of it remains, or it is the user's, it stays as a comment."""

@@ -90,7 +90,7 @@ class InlineView:
             case WordsEntry(status="") if PENDING in entry.text and not entry.figures and not self.frontend.rich:
                 pass  # A terminal cannot fill it in afterwards.
             case WordsEntry() | AnswerEntry(status=""):
-                self._show_words(entry)
+                self.show_words(entry)
             case NoteEntry(status="") if entry.id in self._words and self.frontend.rich:
                 self._words[entry.id][0].show(looks.note(entry.text))
             case NoteEntry(status="" | "stale"):  # The gate has shown feedback already.
@@ -131,7 +131,7 @@ class InlineView:
             print(step.error, file=sys.stderr, flush=True)
             self._show(looks.note(step.aftermath or "It was rolled back."))
 
-    def _show_words(self, entry: WordsEntry | AnswerEntry) -> None:
+    def show_words(self, entry: WordsEntry | AnswerEntry) -> None:
         """Once judged, they gain their marks and what we add. A terminal can only print that below."""
         shown = marked(entry.text, entry.figures)
         # Steps shown here are no cells, so only a field's link, which names its expression, leads anywhere.
