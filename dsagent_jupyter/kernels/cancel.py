@@ -1,4 +1,4 @@
-"""Cancels the Spark jobs and Dask tasks of a step that was stopped, and nobody else's.
+"""Cancels the Spark jobs, Dask tasks and queries of a step that was stopped, and nobody else's.
 
 An interrupt ends only Python's wait for them. Left alone, they would keep the cluster busy.
 """
@@ -15,6 +15,7 @@ from functools import partial, wraps
 from typing import Any
 
 from ..data.variables import is_a
+from . import stuck_queries
 from .jupyter_private.shell import patched
 
 PATIENCE = 5.0
@@ -36,6 +37,7 @@ class StepJobs:
     def marking(self) -> Iterator[None]:
         """Spark keeps tags per thread, so the jobs of the user's other threads do not get ours."""
         with ExitStack() as cleanup:
+            cleanup.enter_context(stuck_queries.cancelled_on_stop())
             if context := self._spark_context:
                 _quietly(lambda: context.addJobTag(self._tag))
                 cleanup.callback(_quietly, lambda: context.removeJobTag(self._tag))

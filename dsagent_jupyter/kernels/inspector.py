@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, TypeVar
 
+from ..agent.requests import SearchSchema
 from ..analysis.history import History
 from ..data import inputs, profiles, secret_cells
+from ..data.engines import connections, search
 from ..data.variables import describe, preview
 from ..domain.execution import Outline, Variable
 from ..trust.label_origins import LabelOrigins
@@ -42,10 +44,16 @@ class Inspector:
         self._secret_cells: list[str] = []
 
     def describe(self, variables: dict[str, Any]) -> dict[str, Variable]:
+        """With the connection of `%sql`, which is no variable."""
         return {
             name: self._patiently(describe, value) or Variable(type(value).__name__)
-            for name, value in variables.items()
+            for name, value in (variables | connections.of_magic()).items()
         }
+
+    def search_schema(self, variables: dict[str, Any], request: SearchSchema) -> tuple[str, bool]:
+        """The text, and whether it tells of a failure."""
+        with interrupts.allowed():
+            return search.search(variables | connections.of_magic(), request)
 
     def previews(self, variables: dict[str, Any], names: Collection[str]) -> dict[str, str]:
         return {name: self._patiently(preview, variables[name]) or "" for name in names if name in variables}

@@ -4,14 +4,16 @@ import time
 
 import pytest
 
-from dsagent_jupyter.data import engines
+from dsagent_jupyter.agent.requests import SearchSchema
+from dsagent_jupyter.data.engines import connections, inquiry
 from dsagent_jupyter.kernels import interrupts
 
 
 @pytest.fixture(autouse=True)
 def _patient(monkeypatch):
     """A busy machine must not look like a dead engine."""
-    monkeypatch.setattr(engines, "PATIENCE", 60)
+    monkeypatch.setattr(inquiry, "PATIENCE", 60)
+    monkeypatch.setattr(connections, "DATABASE_PATIENCE", 60)
 
 
 @pytest.fixture
@@ -45,3 +47,11 @@ def stop_step(agent, eventually):
         return result
 
     return run
+
+
+@pytest.fixture
+def search(agent):
+    def ask(query, connection="", with_comments=True, budget=8000):
+        return agent.kernel.query(SearchSchema(query, budget, with_comments, connection))[0]
+
+    return ask

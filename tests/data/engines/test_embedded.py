@@ -38,7 +38,7 @@ def test_a_relation_is_described_without_running_it(shop):
 def test_a_connection_lists_its_tables_without_values_and_follows_changes(shop):
     assert "Tables: sales(id BIGINT, fruit ENUM)" in describe_engine(shop).summary
     shop.execute('ALTER TABLE sales ADD "a = b" INT; CREATE SCHEMA old; CREATE VIEW old.few AS SELECT 1 AS one')
-    assert "old.few(one INTEGER); sales(id BIGINT, fruit ENUM, a=b INTEGER)" in describe_engine(shop).summary
+    assert 'old.few(one INTEGER); sales(id BIGINT, fruit ENUM, "a=b" INTEGER)' in describe_engine(shop).summary
 
 
 def test_a_pending_result_and_an_open_transaction_survive(shop):
@@ -54,7 +54,7 @@ def test_a_large_catalogue_is_cut_short(shop):
     columns = ", ".join(f"column_{n} INT" for n in range(60))
     shop.execute(";".join(f"CREATE TABLE table_{n} ({columns})" for n in range(150)))
     summary = describe_engine(shop).summary
-    assert len(summary) < 1800 and "and 35 more)" in summary and "and 148 more: table_" in summary
+    assert len(summary) < 1800 and "151 tables: sales, table_0, table_1, " in summary
 
 
 def test_a_closed_connection_says_so(shop):

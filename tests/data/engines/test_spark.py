@@ -91,6 +91,22 @@ def test_describing_starts_no_job(spark, agent, jobs, tmp_path):
     assert inferred.dtypes and describe_engine(inferred).columns == (("'id'", "int"), ("'shop'", "int"))
 
 
+def test_every_schema_is_searched_with_no_job(spark, search, jobs):
+    spark.sql("CREATE SCHEMA IF NOT EXISTS zoo")
+    columns = (
+        "(id INT, stripes INT COMMENT 'Counted on the left') USING parquet PARTITIONED BY (id) COMMENT 'Wild horses'"
+    )
+    spark.sql("CREATE OR REPLACE TEMP VIEW `odd name` AS SELECT 1 AS horses")
+    spark.sql(f"CREATE TABLE zoo.zebras {columns}")
+    spark.sql("INSERT INTO zoo.zebras VALUES (1, 30), (2, 30)")
+    spark.sql("ANALYZE TABLE zoo.zebras COMPUTE STATISTICS")
+    before, found = jobs(), search("horses")
+    assert jobs() == before and "`odd name`(horses int)" in found
+    assert "zoo.zebras(stripes int /* Counted on the left */, id int): about 2 rows; Wild horses" in found
+    spark.sql("DROP SCHEMA zoo CASCADE")
+    spark.catalog.dropTempView("odd name")
+
+
 def test_queries_never_ask_and_a_failed_one_changes_nothing(spark, agent, tmp_path):
     agent["sales"].write.parquet(str(tmp_path / "old"))
     result = agent.step(

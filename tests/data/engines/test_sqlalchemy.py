@@ -7,8 +7,7 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from dsagent_jupyter.data import engines
-from dsagent_jupyter.data.engines import describe_engine
+from dsagent_jupyter.data.engines import connections, describe_engine
 
 SALES = "sales(id INTEGER, fruit VARCHAR)"
 
@@ -43,24 +42,20 @@ def test_tables_are_listed_and_an_open_transaction_and_result_survive(url, pool)
         assert connection.exec_driver_sql("SELECT count(*) FROM sales").scalar() == 2
 
 
-def test_columns_are_read_again_only_when_the_tables_change_or_after_a_while(url, monkeypatch):
-    engine, statements = filled(url), []
+def test_columns_are_read_again_only_when_the_schema_changes(url):
+    engine, statements = filled(url, poolclass=sa.NullPool), []
     first = describe_engine(engine)
-    sa.event.listen(engine, "before_cursor_execute", lambda *arguments: statements.append(arguments[2]))
+    sa.event.listen(engine, "connect", lambda connection, _: connection.set_trace_callback(statements.append))
     assert describe_engine(engine) == first
-    assert len(statements) == 2 and not any("sales" in statement for statement in statements)
+    assert statements and not any("sales" in statement for statement in statements)
     with engine.begin() as connection:
-        connection.exec_driver_sql("CREATE TABLE costs (amount REAL)")
-    assert "costs(amount REAL)" in describe_engine(engine).summary
-    with engine.begin() as connection:
-        connection.exec_driver_sql("ALTER TABLE costs ADD note TEXT")
-    monkeypatch.setattr(engines, "KEPT_FOR", 0)
-    assert "costs(amount REAL, note TEXT)" in describe_engine(engine).summary
+        connection.exec_driver_sql("ALTER TABLE sales ADD note TEXT")
+    assert "fruit VARCHAR, note TEXT)" in describe_engine(engine).summary
 
 
 def test_a_database_that_does_not_answer_is_asked_once_and_heard_later(url, tmp_path, monkeypatch, eventually):
     filled(url)
-    monkeypatch.setattr(engines, "PATIENCE", 0.05)
+    monkeypatch.setattr(connections, "DATABASE_PATIENCE", 0.05)
     answer, attempts = threading.Event(), []
 
     def connect():
