@@ -3,6 +3,7 @@
 import argparse
 import sys
 from contextlib import closing, redirect_stdout
+from importlib.util import find_spec
 from pathlib import Path
 
 from .. import __version__
@@ -42,10 +43,15 @@ def main(argv: list[str] | None = None) -> int:
     report.add_argument(
         "--execute", action="store_true", help="run the notebook in a fresh kernel first, with no model"
     )
+    mcp = commands.add_parser("mcp", help="let another agent work in a running notebook, as an MCP server on stdio")
+    target = mcp.add_mutually_exclusive_group()
+    target.add_argument("--notebook", metavar="PATH", help="default: the only running one")
+    target.add_argument("--kernel", metavar="CONNECTION_FILE", help="any running Python kernel")
     commands.add_parser("doctor", help="check the installation, the lab extension and the model")
     options = parser.parse_args(argv)
     try:
-        return {"run": _run, "serve": _serve, "report": _report, "doctor": _doctor}[options.command](options)
+        handlers = {"run": _run, "serve": _serve, "report": _report, "mcp": _mcp, "doctor": _doctor}
+        return handlers[options.command](options)
     except AgentError as error:
         print(error, file=sys.stderr)
         return 1
@@ -92,6 +98,15 @@ def _serve(options: argparse.Namespace) -> int:
 
 def _report(options: argparse.Namespace) -> int:
     print(report_file(options.notebook, options.output, options.execute))
+    return 0
+
+
+def _mcp(options: argparse.Namespace) -> int:
+    if find_spec("mcp") is None:
+        raise AgentError("This needs the MCP SDK; install dsagent-jupyter with its `mcp` extra.")
+    from ..servers.mcp.server import serve
+
+    serve(options.notebook, options.kernel)
     return 0
 
 
