@@ -27,9 +27,8 @@ from .notebook_agent import NotebookAgent
 from .panel.bridge import PATIENCE_SECONDS
 from .panel.protocol import PROTOCOL, RequestCell
 
-FIRST_PATIENCE = 2.0
-PATIENCE_AFTER_SILENCE = 0.3
-"""So that calls stay quick where no tab will ever answer."""
+PATIENCE_IN_DOUBT = 1.5
+PATIENCE_AFTER_SILENCE = 0.1
 _THIS_RUN = uuid.uuid4().hex
 _WAS_CANCELLED = "Your last call was cancelled. A step that had begun was stopped, and not rolled back."
 
@@ -80,6 +79,7 @@ class _Visitor:
     visit: Visit | None = None
     tab: str | None = None
     """The one that answered last; empty if none did."""
+    watchers: int | None = None
     notebook: str = ""
     left_as: object = None
     """What must be unchanged for the next call to belong to the same turn."""
@@ -125,13 +125,19 @@ class _Visitor:
         recorder.catch_up()
         return self.tab, session.settings(), len(recorder.history.runs)
 
+    def _patience(self, watchers: int | None) -> float:
+        """A busy browser must not be missed, and calls must stay quick where no tab will ever answer."""
+        before, self.watchers = self.watchers, watchers
+        if watchers == 0 or (self.tab == "" and watchers == before):
+            return PATIENCE_AFTER_SILENCE
+        return PATIENCE_SECONDS if self.tab or watchers else PATIENCE_IN_DOUBT
+
     def _signature(self, call: Call) -> dict[str, Any] | None:
         """As the tab would sign a request. Without a tab, the notebook's conversation still holds its settings."""
         ask = self.agent.bridge.ask
-        patience = PATIENCE_SECONDS if self.tab else FIRST_PATIENCE if self.tab is None else PATIENCE_AFTER_SILENCE
-        reply = ask({"op": "who", "session": call["session"]}, "", patience)
+        reply = ask({"op": "who", "session": call["session"]}, "", self._patience(call["watchers"]))
         if reply and self.tab and reply["header"]["session"] != self.tab:  # Of two tabs, one must get all the cells.
-            reply = ask({"op": "who", "session": call["session"]}, self.tab, FIRST_PATIENCE) or reply
+            reply = ask({"op": "who", "session": call["session"]}, self.tab, PATIENCE_IN_DOUBT) or reply
         self.tab = reply["header"]["session"] if reply else ""
         if reply:
             self.notebook = reply["content"]["notebook"]

@@ -26,7 +26,9 @@ def kernel(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DSAGENT_HOME", str(folder / "home"))
         kernel = Kernel("ipykernel6", folder)
-    kernel.run("import time, pathlib, pandas as pd; sales = pd.DataFrame({'fruit': ['kiwi', 'fig'], 'units': [731, 2]})")
+    kernel.run(
+        "import time, pathlib, pandas as pd; sales = pd.DataFrame({'fruit': ['kiwi', 'fig'], 'units': [731, 2]})"
+    )
     yield kernel
     kernel.close()
 
@@ -47,6 +49,7 @@ def test_it_serves_the_loops_tools_with_no_model_and_opens_no_port(client):
     assert client.tools["run_cell"].input_schema == run_cell.parameters
     assert {"describe", "undo", "answer", "search_schema"} <= client.tools.keys() and "notebooks" not in client.tools
     assert "sales: pandas DataFrame, 2 rows" in (first := client.ok("describe")) and "not open in JupyterLab" in first
+    assert len({client.ok("describe", name="sales") for _ in range(4)}) == 1
     (server,) = (child for child in psutil.Process().children() if "--kernel" in child.cmdline())
     assert not [each for each in server.net_connections() if each.status == psutil.CONN_LISTEN]
 
@@ -73,6 +76,8 @@ def test_undo_goes_back_step_by_step_and_after_an_answer_all_the_way(client, ker
     assert "It is 1,011." in client.ok("answer", text="It is {{total:,}}.")
     client.ok("undo")
     assert kernel.run("total").text == "1"
+    client.ok("run_cell", code="total = 2")
+    assert "`total` went back" in client.ok("undo") and "total: int = 1" in client.ok("describe")
 
 
 def test_a_risky_step_is_refused_with_nobody_to_ask(client, folder):

@@ -28,7 +28,7 @@ _MARKERS = {"dim", "fct", "fact", "tbl", "vw", "t", "v"}
 class Ranker:
     def __init__(self, tables: list[Table]) -> None:
         self.tables = tables
-        self._names = [tuple(w for w in words(table.name) if w not in _MARKERS) for table in tables]
+        self._names = [_telling(words(table.name)) for table in tables]
         self._places: defaultdict[str, dict[int, float]] = defaultdict(dict)
         """For each word, the tables that have it and the best place in each."""
         self._by_name: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -119,6 +119,10 @@ class Ranker:
                     is_copy = any(_has_columns_of(self.tables[number], self.tables[other]) for other in others[:5])
                     factor = min(factor, 0.3 if is_copy else 0.7)
         return factor
+
+
+def _telling(name: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word for word in name if word not in _MARKERS) or name
 
 
 def _has_columns_of(table: Table, other: Table) -> bool:

@@ -24,6 +24,8 @@ class Running:
     path: str = ""
     """As its Jupyter server calls it."""
     session: str = ""
+    watchers: int | None = None
+    """How many front ends are connected to its kernel."""
 
 
 class Target:
@@ -77,13 +79,14 @@ def _from_sessions(folder: Path, server: dict[str, Any]) -> Iterator[Running]:
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=PATIENCE) as response:
         sessions = json.load(response)
     for session in sessions:
-        if session["type"] == "notebook" and session["kernel"]:
+        if session["type"] == "notebook" and (kernel := session["kernel"]):
             file = Path(server["root_dir"], session["path"]).resolve()
-            yield Running(folder / f"kernel-{session['kernel']['id']}.json", file, session["path"], session["id"])
+            connection_file = folder / f"kernel-{kernel['id']}.json"
+            yield Running(connection_file, file, session["path"], session["id"], kernel.get("connections"))
 
 
 def _from_kernel_files(folder: Path, server: dict[str, Any]) -> list[Running]:
-    """For a server that wants a password. Each of its kernels is known by its notebook's name at the time it started."""
+    """For a server that wants a password. Each of its kernels is known by its notebook's name when it started."""
     found = []
     with suppress(psutil.Error):
         arguments = [argument for child in psutil.Process(server["pid"]).children() for argument in child.cmdline()]
@@ -102,12 +105,16 @@ def _read(file: Path) -> dict[str, Any]:
 def _at(path: str, found: list[Running]) -> Running:
     """A relative path starts in the working folder, or else in a Jupyter server's root."""
     file = Path(path).expanduser().resolve()
-    same = [each for each in found if each.file == file] or [each for each in found if each.path == Path(path).as_posix()]
+    same = [each for each in found if each.file == file] or [
+        each for each in found if each.path == Path(path).as_posix()
+    ]
     if not same:
         raise AgentError(f"The notebook {path} is not running. Ask the user to open it in JupyterLab, then call again.")
     if len({each.connection_file for each in same}) > 1:
         kernels = ", ".join(str(each.connection_file) for each in same)
-        raise AgentError(f"{path} runs in several kernels: {kernels}. Shut down all but one, or name one with --kernel.")
+        raise AgentError(
+            f"{path} runs in several kernels: {kernels}. Shut down all but one, or name one with --kernel."
+        )
     return same[0]
 
 

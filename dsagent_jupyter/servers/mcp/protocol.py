@@ -11,7 +11,7 @@ CANCEL = "cancel_call"
 class Call(TypedDict):
     """`visitor` stands for one run of the server, and `kernel` for the run of the kernel that the call is meant for.
 
-    The last three say which notebook it is, and are empty if no Jupyter server knows the kernel.
+    The last four are about the notebook, and are empty if no Jupyter server knows the kernel.
     """
 
     id: str
@@ -23,6 +23,7 @@ class Call(TypedDict):
     session: str
     path: str
     file: str
+    watchers: int | None
 
 
 class Result(TypedDict):

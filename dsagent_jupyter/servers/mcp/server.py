@@ -3,6 +3,7 @@
 import time
 import uuid
 from contextlib import closing
+from importlib.metadata import version
 from typing import Any
 
 import anyio
@@ -12,14 +13,15 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from ... import __version__
 from ...domain.tools import Power, ToolSpec
 from ...errors import AgentError
 from . import notebooks, tools
 from .kernel_line import KernelLine, KernelLostError
 from .protocol import Call, Result
 
-_RESTARTED = "The kernel was restarted since your last call, and all its variables are gone. Nothing was run; call again."
+_RESTARTED = (
+    "The kernel was restarted since your last call, and all its variables are gone. Nothing was run; call again."
+)
 _NOTEBOOKS = ToolSpec(
     "notebooks",
     "List the running notebooks. With `use`, one of their paths, work in that one from now on.",
@@ -69,7 +71,9 @@ class NotebookServer:
         started = time.monotonic()
 
         async def still_waiting() -> None:
-            await context.session.report_progress(time.monotonic() - started, message="Waiting for the kernel or the user")
+            await context.session.report_progress(
+                time.monotonic() - started, message="Waiting for the kernel or the user"
+            )
 
         found = await anyio.to_thread.run_sync(self._target.find)
         with closing(KernelLine(found.connection_file, still_waiting)) as line:
@@ -87,6 +91,7 @@ class NotebookServer:
                 session=found.session,
                 path=found.path,
                 file=str(found.file or ""),
+                watchers=found.watchers,
             )
             result: Result | None = (await line.call(call)).get("result")
         if result is None:
@@ -99,7 +104,7 @@ def serve(notebook: str | None, kernel: str | None) -> None:
         ours = NotebookServer(notebooks.Target(notebook, kernel))
         server: Server[Any] = Server(
             "dsagent-jupyter",
-            version=__version__,
+            version=version("dsagent-jupyter"),
             instructions=tools.INSTRUCTIONS,
             on_list_tools=ours.list_tools,
             on_call_tool=ours.call_tool,

@@ -16,7 +16,7 @@ def is_unanswered(turn: PastTurn) -> bool:
 
 
 def last_work(entries: Sequence[Entry]) -> PastTurn | None:
-    """The last step, the last edits, or all of an answered turn. Its request has a cell only if nothing else is left."""
+    """The last step, the last edits, or all of an answered turn. Its request has a cell only if nothing else stays."""
     for turn in latest_first(entries):
         if turn.request.status or turn.request.ask or not (work := list(filter(_stands, turn.rest))):
             continue

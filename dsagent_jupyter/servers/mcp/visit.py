@@ -21,7 +21,7 @@ from ...agent.task import Task
 from ...domain.answering.answers import Answer
 from ...domain.events import Event, EventType
 from ...domain.messages import Message, Reply, ToolCall, Usage
-from ...domain.outcome import Ending, Outcome
+from ...domain.outcome import Outcome
 from ...domain.text import as_data, encodable
 from ...domain.tools import ToolResult
 from ...domain.transcript import View
@@ -72,13 +72,15 @@ class Visit:
     def is_open(self) -> bool:
         """Its turn has not ended, and nothing has come after it."""
         last = next(latest_first(self.session.transcript.entries), None)
-        return self._turn is not None and last is not None and last.request == self.request
+        return self._turn is not None and last is not None and last.request == self.request and not last.request.status
 
     def begin_anew(self, notebook_id: str) -> None:
-        """The next call starts a turn."""
-        cell = str(uuid.uuid4()) if notebook_id else None
+        """The next call starts a turn, under the same heading if the last one only looked."""
+        has_only_looked = self.is_open and not PastTurn(self.request, self.session.transcript.last_turn).has_written
         self._earlier, self._turn = self.request, None
-        self.request = RequestEntry(f"Steps by {self.client}", cell=cell, notebook=notebook_id, client=self.client)
+        if not (has_only_looked and self.request.notebook == notebook_id):
+            cell = str(uuid.uuid4()) if notebook_id else None
+            self.request = RequestEntry(f"Steps by {self.client}", cell=cell, notebook=notebook_id, client=self.client)
 
     def call(self, tool: str, arguments: dict[str, Any], chosen: Settings, seat: Seat) -> Message:
         """Its result, with all else that the loop has to tell. It has not passed the gateway yet."""
@@ -91,7 +93,7 @@ class Visit:
             self._reply = Message("assistant", calls=(ToolCall(uuid.uuid4().hex, tool, json.dumps(arguments)),))
         if len(PastTurn(self.request, session.transcript.last_turn).steps) < SINGLE_CHECKPOINTS:
             session.kernel.begin_stage()
-        steps = relay(lifecycle.run(_OneCall(turn, self._is_new)), partial(self._handle, seat))
+        steps = relay(lifecycle.run(_OneCall(turn, self._is_new)), partial(self._handle, turn, seat))
         session.inbox.open()
         try:
             with suppress(_RoundIsOverError):
@@ -107,7 +109,7 @@ class Visit:
         last = next(turns, None)
         mine = last if last and last.request.id == self._earlier.id else None
         notes = [
-            _NO_SCREEN * (seat.notebook is None),
+            _NO_SCREEN * (seat.notebook is None and (not self._earlier.client or bool(self._earlier.notebook))),
             _UNDONE * bool(mine and mine.request.status and mine.request != self._earlier),
             _OTHERS_WORKED * bool(self._earlier.client and last and not mine),
         ]
@@ -119,6 +121,7 @@ class Visit:
             hitl=chosen.hitl,
             inbox=session.inbox,
             is_attended=seat.human is not None,
+            surroundings=session.project.surroundings(WINDOW),
             max_rounds=WINDOW,
             shares_values=chosen.share == "samples",
             notebook="edit" if seat.notebook else None,
@@ -127,18 +130,17 @@ class Visit:
         )
         self.conversation.unfinished = ""
         session.kernel.begin_turn()
-        session.transcript.entries.append(self.request)
-        turn = Turn(self.conversation, task, Window(WINDOW))
+        session.transcript.entries += [self.request] * (self.request is not self._earlier)
+        turn = _ClientsTurn(self.conversation, task, Window(WINDOW))
         turn.actions.offer(tools.OWN)
         return turn
 
-    def _handle(self, seat: Seat, item: Event | Request | tools.ReadCard | tools.TakeBack) -> Steps[Any]:
-        assert self._turn
+    def _handle(self, turn: Turn, seat: Seat, item: Event | Request | tools.ReadCard | tools.TakeBack) -> Steps[Any]:
         match item:
             case AskModel():
                 reply, self._reply = self._reply, None
                 if reply is None:
-                    self._turn.rounds -= 1
+                    turn.rounds -= 1
                     raise _RoundIsOverError
                 return Reply(reply, Usage())
             case SearchSchema(is_briefing=True):
@@ -146,7 +148,7 @@ class Visit:
             case tools.ReadCard(path):
                 return self.session.files.card_of(path, self.session.kernel.variable_names())
             case tools.TakeBack():
-                return (yield from self._take_back(self._turn, seat))
+                return (yield from self._take_back(turn, seat))
             case _:
                 return (yield item)
 
@@ -161,7 +163,6 @@ class Visit:
         turn.tools.evidence[:] = [source for source in turn.tools.evidence if source.cell not in work.steps]
         turn.tools.findings = open_findings(self.session.transcript.last_turn)
         yield Event(EventType.NOTICE, str(undone))
-        self._turn = None if self.request.status else turn
         yield from turn.tell_of_the_kernel()
         if turn.task.shares_values:
             return ToolResult(str(undone))
@@ -186,17 +187,20 @@ class Visit:
             theirs.tell(_OTHERS_WORKED)
 
     def _result(self, news: list[Message], task: Task) -> Message:
+        """In the order of events. With no result and no ending, it was an answer that is sent back."""
         results = [message for message in news if message.role == "tool"]
-        said = [message.content for message in results]
+        parts = [message.content if message.role == "tool" else message.note for message in news]
         failed = not results or results[-1].failed
         if outcome := self._outcome:
-            failed = not outcome.success and (failed or outcome.ending is not Ending.LIMIT)
-            said.append(_ending(outcome, task.shares_values))
-        notes = [message.note for message in news if message.role == "user"]
-        # Without a result, the last note says why an answer was sent back.
-        parts = [*said, *notes] if said else notes[::-1]
+            failed = not _is_answered(outcome)
+            parts.append(_ending(outcome, task.shares_values))
         images = tuple(image for message in results for image in message.images)
         return Message("tool", "\n\n".join(filter(None, parts)), images=images, failed=failed)
+
+
+class _ClientsTurn(Turn):
+    def _notice_repeats(self, round_messages: list[Message]) -> None:
+        """A client may look at the same thing as often as it likes."""
 
 
 @dataclass
@@ -218,13 +222,21 @@ class _OneCall:
         return self.turn.usage
 
     def work(self) -> Steps[Answer]:
-        yield from self.turn.add_request() if self.is_new else self.turn.tell_of_the_kernel()
-        return (yield from self.turn.answer())
+        turn = self.turn
+        if self.is_new:
+            yield from turn.add_request()
+        elif news := (yield from turn.tools.notebook.catch_up(turn.window.briefing_characters)):
+            self.conversation.tell(as_data(news))
+        return (yield from turn.answer())
+
+
+def _is_answered(outcome: Outcome) -> bool:
+    return outcome.success or outcome.is_waiting
 
 
 def _ending(outcome: Outcome, shares_values: bool) -> str:
     """These texts are written for the user, so they may hold values."""
-    if not outcome.success:
+    if not _is_answered(outcome):
         return outcome.problem if shares_values else f"Stopped ({outcome.ending}). The user can read why."
     if shares_values:
         return f"The user is shown this answer:\n{as_data(outcome.answer)}"

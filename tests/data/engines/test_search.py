@@ -111,10 +111,16 @@ def test_a_wide_table_keeps_its_keys_and_the_columns_asked_for(zoo, search):
 
 @pytest.mark.parametrize(
     ("question", "name"),
-    [("payments", "pmt_ln"), ("categories", "ProductCategory"), ("details", "orderdetails"), ("客户的订单", "订单表")],
+    [
+        ("payments", "pmt_ln"),
+        ("categories", "ProductCategory"),
+        ("details", "orderdetails"),
+        ("客户的订单", "订单表"),
+        ("t", "t"),
+    ],
 )
 def test_names_are_found_however_they_are_written(question, name):
-    ranker = Ranker([Table("", each, ()) for each in ("pmt_ln", "ProductCategory", "orderdetails", "订单表")])
+    ranker = Ranker([Table("", each, ()) for each in ("pmt_ln", "ProductCategory", "orderdetails", "订单表", "t")])
     assert [table.name for table in ranker.rank(question, 5)] == [name]
 
 

@@ -20,7 +20,9 @@ def search_schema(context: ToolContext, query: str, connection: str = "") -> Ste
     limit = context.window.output_characters
     text, failed = yield SearchSchema(query, limit, context.task.shares_values, connection)
     text = clip(text, limit)
-    yield Event(EventType.TOOL_FINISHED, text, code=f"search_schema({query!r})", error=text if failed else None, call=use)
+    yield Event(
+        EventType.TOOL_FINISHED, text, code=f"search_schema({query!r})", error=text if failed else None, call=use
+    )
     return ToolResult(text, failed)
 
 
