@@ -54,13 +54,13 @@ def test_it_serves_the_loops_tools_with_no_model_and_opens_no_port(client):
     assert not [each for each in server.net_connections() if each.status == psutil.CONN_LISTEN]
 
 
-def test_a_step_has_rollback_diffs_checks_and_plots(client, kernel):
+def test_a_step_has_rollback_diffs_checks_and_images(client, kernel):
     assert "rolled back" in client.fails("run_cell", code="sales.loc[0, 'units'] = 0; 1 / 0")
     assert kernel.run("int(sales.units[0])").text == "731"
     client.ok("run_cell", code="twice = pd.concat([sales, sales])")
     told = client.ok("run_cell", code="twice = twice.merge(twice, on='fruit')")
     assert "Finding, join" in told and "4 → 8 rows" in told
-    _, plot = client.start("run_cell", code="sales.plot()").result(60).content
+    _, plot = client.start("run_cell", code="from PIL import Image; Image.new('RGB', (99, 99))").result(60).content
     assert plot.type == "image" and plot.mime_type.startswith("image/")
 
 

@@ -48,9 +48,11 @@ def test_the_first_request_has_the_tables_that_it_needs_and_the_tool_finds_other
     assert "procurement.lfa1(lifnr bigint PK /* Vendor number */" in model.requests[1].results[0]
 
 
-def test_nine_questions_in_ten_have_their_tables_among_the_first_five(engine, search):
+def test_nine_questions_in_ten_have_their_tables_among_the_first_five(engine):
+    (connection := connections.connection_of(engine)).describe()
+
     def first_five(question):
-        return {line[2:].partition("(")[0].replace('"', "") for line in search(question).splitlines()[1:6]}
+        return {table.path.replace('"', "") for table in connection.catalogue.ranker.rank(question, 5)}
 
     asked = questions("development") + questions("held_out")
     assert sum(needed <= first_five(question) for question, needed in asked) >= 0.9 * len(asked)

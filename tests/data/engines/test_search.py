@@ -49,6 +49,11 @@ def test_the_tool_is_offered_only_while_there_is_a_connection(agent, model):
     model.script(run("import sqlite3; db = sqlite3.connect(':memory:')"), run("del db"), say("Done."))
     agent.ask(share="schema")
     assert ["search_schema" in tools_of(request) for request in model.requests] == [False, True, False]
+
+
+def test_without_a_connection_the_first_request_stays_small(agent, model):
+    model.script(say("Done."))
+    agent.ask()
     assert len(model.requests[0].raw) < 3000
 
 
