@@ -60,7 +60,7 @@ def test_a_step_has_rollback_diffs_checks_and_images(client, kernel):
     client.ok("run_cell", code="twice = pd.concat([sales, sales])")
     told = client.ok("run_cell", code="twice = twice.merge(twice, on='fruit')")
     assert "Finding, join" in told and "4 → 8 rows" in told
-    _, plot = client.start("run_cell", code="from PIL import Image; Image.new('RGB', (99, 99))").result(60).content
+    _, plot, *_ = client.start("run_cell", code="from PIL import Image; Image.new('RGB', (99, 99))").result(60).content
     assert plot.type == "image" and plot.mime_type.startswith("image/")
 
 
@@ -86,7 +86,9 @@ def test_a_risky_step_is_refused_with_nobody_to_ask(client, folder):
     assert "pd.read_csv('precious.csv'" in client.ok("describe", name="precious.csv")
 
 
-def test_bad_calls_are_told_why(client):
+def test_bad_calls_are_told_why(client, folder):
+    (folder / ".private.csv").write_text("a,b\n1,2\n")
+    assert "no variable or data file" in client.fails("describe", name=".private.csv")
     assert "needs the notebook on screen" in client.fails("read_cells", find="x")
     assert "run_cell" in client.fails("approve") and "`text`" in client.fails("answer")
     assert "code" in client.fails("run_cell", code=3) and "no variable" in client.fails("describe", name="ghost")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -79,6 +80,8 @@ class Connection:
             self.catalogue.refresh(reader, query, is_thorough)
 
     def _read_here(self) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return  # The user's code may be using it.
         try:
             self._read()
             self.known.failed_at = None

@@ -33,7 +33,7 @@ ANSWER = ToolSpec(
 
 @dataclass(frozen=True)
 class ReadCard:
-    """A DataFile, or None if this is no data file."""
+    """A DataFile, or None if this is no visible data file of the project."""
 
     path: str
 

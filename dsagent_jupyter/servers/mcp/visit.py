@@ -146,7 +146,10 @@ class Visit:
             case SearchSchema(is_briefing=True):
                 return "", False  # We do not know the request.
             case tools.ReadCard(path):
-                return self.session.files.card_of(path, self.session.kernel.variable_names())
+                with suppress(OSError, ValueError):
+                    self.session.project.visible(path)
+                    return self.session.files.card_of(path, self.session.kernel.variable_names())
+                return None
             case tools.TakeBack():
                 return (yield from self._take_back(turn, seat))
             case _:
