@@ -119,8 +119,15 @@ def test_no_value_leaves_under_share_schema(client, kernel, folder):
     assert not [text for text in told if "kiwi" in text or "731" in text]
 
 
-def test_a_cancelled_call_stops_its_own_step(client, folder):
-    call = client.start("run_cell", code="pathlib.Path('begun').touch(); time.sleep(100)")
+def test_the_connection_of_jupysql_is_searched(client, kernel):
+    assert kernel.run("%load_ext sql\n%sql duckdb://\n%sql CREATE TABLE zebras (stripes INTEGER)").ok
+    assert "In %sql:\n- zebras(stripes INTEGER)" in client.ok("search_schema", query="stripes")
+
+
+def test_a_cancelled_call_stops_its_own_step_even_inside_a_query(client, kernel, folder):
+    kernel.run("import sqlite3; db = sqlite3.connect(':memory:')")
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    call = client.start("run_cell", code=f"pathlib.Path('begun').touch(); db.execute({endless!r})")
     wait_for(folder / "begun")
     call.cancel()
     assert "last call was cancelled" in client.ok("run_cell", code="7")

@@ -1,5 +1,6 @@
 """Against a real PostgreSQL with 2,000 tables."""
 
+import sys
 import threading
 import time
 
@@ -142,13 +143,11 @@ def test_stop_cancels_the_steps_query_on_the_server_and_no_other(
     assert agent.step("mine.connect().execute(sa.text('SELECT 7')).scalar()").output.strip() == "7"
 
 
-def test_ipython_sql_is_searched_and_stop_reaches_its_query_in_a_real_kernel(database, kernel, model, eventually):
-    kernel.run(f"%load_ext sql\n%sql {database.url()}")
-    model.script(call("search_schema", {"query": "salaries"}), call("run_cell", {"code": "%sql SELECT pg_sleep(100)"}))
-    request = kernel.start("%%agent\nGo.")
-    eventually(lambda: database.run(SLEEPERS))
-    kernel.manager.interrupt_kernel()
-    eventually(lambda: not database.run(SLEEPERS))
-    kernel.finish(request)
-    assert "- %sql: SQLAlchemy connection on postgresql" in model.requests[0].text
-    assert "In %sql:\n- hr.salaries(" in model.requests[1].results[0]
+def test_the_connection_of_ipython_sql_is_searched_and_its_query_cancelled(database, agent, search, stop_step):
+    agent.user_runs(f"%load_ext sql\n%sql {database.url()}")
+    try:
+        assert search("salaries").startswith("In %sql:\n- hr.salaries(")
+        result = stop_step("%sql SELECT pg_sleep(100)", lambda: database.run(SLEEPERS))
+        assert "connection on postgresql" in result.variables["%sql"].summary and not database.run(SLEEPERS)
+    finally:
+        sys.modules["sql.connection"].Connection.current = None

@@ -143,14 +143,6 @@ def test_any_catalogue_and_query_give_distinct_tables_within_the_budget(tables, 
     assert len(wording.briefing(catalogue, query, True, 200)) <= 200 and " = " not in wording.overview(catalogue)
 
 
-def test_jupysql_on_duckdb_in_memory(start_kernel, model):
-    kernel = start_kernel("ipykernel6")
-    assert kernel.run("%load_ext sql\n%sql duckdb://\n%sql CREATE TABLE zebras (stripes INTEGER)").ok
-    model.script(call("search_schema", {"query": "stripes", "connection": "%sql"}), say("Done."))
-    kernel.run("%%agent\nGo.")
-    assert "In %sql:\n- zebras(stripes INTEGER)" in model.requests[1].results[0]
-
-
 def test_a_managed_kernel_is_searched_too(zoo, model, tmp_path):
     connect = run(f"import sqlite3; db = sqlite3.connect({str(tmp_path / 'zoo.db')!r})")
     model.script(connect, call("search_schema", {"query": "stripes"}), say("Done."))
