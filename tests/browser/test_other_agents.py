@@ -26,7 +26,11 @@ def test_a_client_works_in_the_open_notebook(open_notebook, lab, model, tmp_path
         client.ok("run_cell", code="mean = total / len(units)")
         client.ok("answer", text="The mean is {{mean}}.")
         expect(notebook.text("The mean is 3.5.")).to_be_visible()
-        assert notebook.sources[1:4] == ["> Steps by Colleague", "total = sum(units)\ntotal", "mean = total / len(units)"]
+        assert notebook.sources[1:4] == [
+            "> Steps by Colleague",
+            "total = sum(units)\ntotal",
+            "mean = total / len(units)",
+        ]
         assert notebook.cells[2]["outputs"][0]["data"]["text/plain"] == "7" and notebook.value("total") == "7"
 
         panel = Panel(notebook)
