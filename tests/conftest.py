@@ -23,6 +23,7 @@ SLOW_FIXTURES = {"start_kernel", "browser"}
 SLOW_FILES = {
     *("test_planner", "test_conversational", "test_data_scientist", "test_cli", "test_docs", "test_notebooks"),
     *("test_local", "test_mcp", "test_dask", "test_spark", "test_install", "test_dabench", "test_casual_runner"),
+    *("test_postgres", "test_search"),
     *("test_magics", "test_http", "test_slices", "test_typed_answers", "test_long_conversations", "test_journal"),
 }
 

@@ -22,7 +22,7 @@ class Actions:
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec for tool in self._tools.values())
+        return tuple(tool.spec for tool in self._tools.values() if tool.can_work(self.context.conversation))
 
     def offer(self, tools: Iterable[Tool]) -> None:
         self._tools |= {tool.spec.name: tool for tool in tools if tool.is_offered(self.context.task)}

@@ -20,6 +20,7 @@ from .gates import pass_gate
 from .judge import Judge, Objection
 from .requests import AskModel, ContextOverflow, FindStale, ListTools, Observe, Steps
 from .task import Task
+from .tools.built_in.search_schema import tables_for_request
 from .tools.context import ToolContext
 
 MAX_REPEATS = 3
@@ -88,6 +89,11 @@ class Turn:
             yield Event(EventType.ROUND_FINISHED, f"Round {self.rounds}")
         return answer
 
+    def tell_of_the_kernel(self) -> Steps[None]:
+        """For a turn that has let others use the kernel between its rounds."""
+        if news := (yield from self._kernel_news()):
+            self.conversation.tell(news)
+
     def _kernel_news(self) -> Steps[str]:
         conversation, task, budget = self.conversation, self.task, self.window.briefing_characters
         observed: KernelState = yield Observe(task.prompt, budget // 2)
@@ -108,6 +114,7 @@ class Turn:
             briefing.about(task.about, sharing, budget) if task.about else "",
         ]
         conversation.variables = state.variables
+        news.append((yield from tables_for_request(self.tools)))
         return as_data("\n\n".join(part for part in news if part))
 
     def _notebook_news(self) -> Steps[str]:

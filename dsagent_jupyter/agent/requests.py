@@ -173,6 +173,18 @@ class ReadSource:
 
 
 @dataclass(frozen=True)
+class SearchSchema:
+    """The tables that match as text, and whether that tells of a failure."""
+
+    query: str
+    budget: int
+    with_comments: bool
+    connection: str = ""
+    is_briefing: bool = False
+    """The model has not asked for it, so it is short and holds nothing up."""
+
+
+@dataclass(frozen=True)
 class FileTime:
     """When a visible file of the working folder was written; None if it is missing or empty."""
 
@@ -268,7 +280,7 @@ class ContextOverflow(Exception):
 
 Inspect = ReadStep | ReadVariable | ReadFile
 Rewind = FindWayBack | GoBack | GoForward | BeginDetour | EndDetour
-Query = FillFields | FindOutdated | OutlineTables | FindInputs | TimeCells | DigestVariables
+Query = FillFields | FindOutdated | OutlineTables | FindInputs | TimeCells | DigestVariables | SearchSchema
 KernelRequest = RunCode | Query | ReadText | FindPlots | Observe | Inspect | FileTime | BeginStage | FindStale | Rewind
 Editing = ListCells | ListScreen | ReadCells | ReadSource | MakeChange | InFreshKernel
 Request = AskModel | AskHuman | KernelRequest | Editing | ListTools | CallTools

@@ -16,6 +16,8 @@ class Variable:
     """For a table: each column's name as Python would write it, and its type."""
     has_value_labels: bool = False
     """Its column labels came out of the data, as after a pivot."""
+    has_catalogue: bool = False
+    """It is a connection whose tables can be searched."""
 
 
 def variables_from_json(variables: dict[str, Any]) -> dict[str, Variable]:

@@ -130,16 +130,20 @@ def from_another_thread() -> Iterator[Callable[[], None]]:
         nonlocal has_fired
         if flags.get("may_raise"):
             flags["timer_fired"] = has_fired = True
-            if hasattr(signal, "pthread_kill"):  # This also ends a wait, as for worker processes.
-                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-            else:
-                _thread.interrupt_main()
+            stop_main_thread()
 
     try:
         yield interrupt
     finally:
         if has_fired:
             state.timer_fired = False  # Another handler than ours may have taken it.
+
+
+def stop_main_thread() -> None:
+    if hasattr(signal, "pthread_kill"):  # This also ends a wait, as for worker processes.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    else:
+        _thread.interrupt_main()
 
 
 def _on_interrupt(*_: Any) -> None:

@@ -18,6 +18,7 @@ from ..agent.requests import (
     Rewind,
     RunCode,
     Running,
+    SearchSchema,
     TimeCells,
 )
 from ..analysis.flow import Kind
@@ -112,7 +113,7 @@ class LiveKernel:
         if name not in self.variables():
             return ""
         variables, inspector = {name: self.variables()[name]}, Inspector()
-        described = inspector.describe(variables)
+        described = {name: inspector.describe(variables)[name]}
         closer = inspector.profiles(variables, described, name, PEEK_CHARACTERS) or inspector.previews(
             variables, [name]
         )
@@ -144,6 +145,8 @@ class LiveKernel:
                 return [run.seconds for cell in cells if (run := history.latest.get(cell)) and run.was_watched]
             case DigestVariables():
                 return digests(self.variables())
+            case SearchSchema():
+                return self._inspector.search_schema(self.variables(), request)
             case OutlineTables(names):
                 return self._inspector.outlines({name: values[name] for name in names if name in values}, history)
 

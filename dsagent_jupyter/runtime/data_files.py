@@ -48,6 +48,10 @@ class DataFiles:
         ]
         return (*cards, *others[:MOST_FILES])
 
+    def card_of(self, path: str, variables: Collection[str]) -> DataFile | None:
+        is_there = _is_data(path) and os.path.isfile(self.folder / path)
+        return self._card(self.folder, path, set(variables)) if is_there else None
+
     def _uploaded(self, folder: Path) -> Iterator[str]:
         for parent, folders, names in os.walk(self._uploads) if self._uploads else ():
             folders.sort()

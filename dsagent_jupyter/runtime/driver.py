@@ -42,6 +42,7 @@ from ..agent.requests import (
     Rewind,
     RunCode,
     Running,
+    SearchSchema,
     Steps,
     T,
     TimeCells,
@@ -161,6 +162,8 @@ class Driver:
             case FindWayBack() | GoBack() | GoForward() | BeginDetour() | EndDetour():
                 return self.kernel.rewind(request)
             case FillFields() | FindOutdated() | OutlineTables() | FindInputs() | TimeCells() | DigestVariables():
+                return self.kernel.query(request)
+            case SearchSchema():
                 return self.kernel.query(request)
             case FindStale(cells):
                 return self.kernel.stale(cells)

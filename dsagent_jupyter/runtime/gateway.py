@@ -11,6 +11,7 @@ from ..domain.events import Event
 from ..domain.messages import Reply
 from ..domain.outcome import limit_reached
 from ..domain.plain import plain
+from ..domain.text import encodable
 from ..domain.tools import ToolSpec
 from ..models.providers import Endpoint, endpoint_at, find_endpoint
 from ..trust.secrets import Redactor, redact
@@ -90,6 +91,12 @@ class Gateway:
     async def post(self, model: "Model", path: str, body: dict[str, Any]) -> dict[str, Any]:
         """For the provider's other services, such as search."""
         return await self._on_clients_loop(model.post(path, plain(body, self.redaction())))
+
+    def hand_over(self, client: str, call: dict[str, Any], text: str, images: tuple[str, ...]) -> str:
+        """A tool's result for an MCP client, which has a model behind it."""
+        body = plain({**call, "result": encodable(text)}, self.redaction())
+        self.sent.append({"to": client, "body": body | ({"images": list(images)} if images else {})})
+        return str(body["result"])
 
     async def close(self) -> None:
         for model in list(self._models.values()):

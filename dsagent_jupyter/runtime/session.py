@@ -165,13 +165,17 @@ class Session:
         self.record, self._introduced = record, None
         self.save()
 
-    def undo(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
+    def take_back(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
         """Take back these turns' variables and their changes to the user's cells."""
         steps = [step for turn in turns for step in (*turn.steps, *turn.inserted)]
         undone = yield from going_back.go_back(steps, allow_risky=False, keeps_later_cells=True)
         _, remains = yield from going_back.revert([change for turn in turns for change in turn.changes])
-        undone = replace(undone, remains=(*undone.remains, *remains))
         self._open_for_revision(turns)
+        return replace(undone, remains=(*undone.remains, *remains))
+
+    def undo(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
+        """The same, on the record and with the model told."""
+        undone = yield from self.take_back(turns)
         for turn in turns:
             self.transcript.set_status(turn.request, "undone")
         if self.memory:
@@ -191,12 +195,13 @@ class Session:
         human: Human | None,
         notebook: Notebook | None = None,
         kernel: Kernel | None = None,
+        hear: Callable[[Event], None] = lambda _: None,
     ) -> T:
         """Work that needs no model and is no turn. If it is stopped, refused or cannot be done, that is raised."""
         events = self._driver({}, chosen, human, notebook, kernel).drive(steps)
         try:
             while True:
-                next(events)
+                hear(next(events))
         except StopIteration as end:
             return cast(T, end.value)
         except TurnEnded as end:

@@ -101,7 +101,7 @@ def _schema_of(name: str, variable: Variable, names: Collection[str]) -> Variabl
     summary = INDEX.sub(
         lambda index: index[0] if all(label in names for label in index[1].split(", ")) else "", variable.summary
     )
-    return Variable(summary.partition(" = ")[0], columns)
+    return Variable(summary.partition(" = ")[0], columns, has_catalogue=variable.has_catalogue)
 
 
 def _way_to_labels(variable: Variable) -> str:

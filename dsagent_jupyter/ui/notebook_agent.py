@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
 from ..kernels.live import LiveKernel
 from ..notebook import marks
+from ..runtime.gateway import REQUESTS_KEPT
 from ..runtime.memory import ProjectMemory
 from ..runtime.session import Session
 from ..runtime.settings import Settings
@@ -77,6 +79,7 @@ class NotebookAgent:
         self._conversations: dict[str, NotebookConversation] = {}
         self._overtaken: dict[str, tuple[str, str]] = {}
         """Cells whose queued runs are void: the tab that queued them, and until when."""
+        self._sent: deque[dict[str, Any]] = deque(maxlen=REQUESTS_KEPT)
         self._lock = threading.Lock()
 
     @property
@@ -89,6 +92,7 @@ class NotebookAgent:
             if key not in self._conversations:
                 unseen = Record(Place(path=frontend.notebook_path(self.shell)))
                 session = Session(self.kernel, caller.place if caller else None, self.chosen, record=unseen)
+                session.gateway.sent = self._sent
                 session.memory = ProjectMemory(session.store.home, session.redaction)
                 panel = PanelView(self.bridge, session) if caller else None
                 self._conversations[key] = NotebookConversation(session, panel)
@@ -220,7 +224,7 @@ class NotebookAgent:
                 from .widgets.steer_box import SteerBox
 
                 audience.box = cleanup.enter_context(closing(SteerBox(self.shell, here.session.inbox, audience.inline)))
-            if caller:
+            if caller and caller.client:
                 audience.link = NotebookLink(self.bridge, self.kernel, here.session, caller, request, replaces)
                 here.link = audience.link if request else here.link
                 here.working = audience.link

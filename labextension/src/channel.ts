@@ -16,7 +16,8 @@ import {
 
 const CALL_PATIENCE_MS = 15_000;
 
-export type Received = FromKernel & { protocol: number; to?: string; reply_to?: string };
+type Addressed = FromKernel & { protocol: number; to?: string; reply_to?: string };
+export type Received = Exclude<Addressed, { op: 'who' }>;
 
 /** All traffic with one notebook's kernel. It uses the kernel protocol alone, so remote kernels work. */
 export class Channel {
@@ -113,12 +114,17 @@ export class Channel {
     if (!KernelMessage.isCommMsgMsg(message) || message.content.comm_id !== COMM_ID) {
       return;
     }
-    const data = message.content.data as unknown as Received;
+    const data = message.content.data as unknown as Addressed;
     if (data.protocol !== PROTOCOL || (data.to && data.to !== this.kernel?.clientId)) {
       return;
     }
     if (data.op === 'answer') {
       this.calls.get(data.call)?.(data);
+    } else if (data.op === 'who') {
+      const signature = this.identify();
+      if (['', signature.session].includes(data.session)) {
+        this.send({ ...signature, reply_to: data.reply_to ?? '' });
+      }
     } else {
       this.received.emit(data);
     }

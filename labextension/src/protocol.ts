@@ -367,7 +367,13 @@ export type Loaded = {
   op: "loaded";
 };
 
-export type FromKernel = PanelUpdate | Answer | Loaded | Look | Read | AboutCell | Edit | Insert | Move | Delete | Begin | Put | Mark | Restore;
+/** Each tab that shows this Jupyter session, or with "" any, replies with its Signature. */
+export type Who = {
+  op: "who";
+  session: string;
+};
+
+export type FromKernel = PanelUpdate | Answer | Loaded | Who | Look | Read | AboutCell | Edit | Insert | Move | Delete | Begin | Put | Mark | Restore;
 
 /** Which notebook a message is from. For a request's cell: all of its `turn_cells`, of which it `replaces` those that the user has not edited. */
 export type Signature = {

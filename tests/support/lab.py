@@ -54,8 +54,9 @@ class Server:
             time.sleep(0.1)
         self.url = f"http://127.0.0.1:{json.loads(info.read_text())['port']}"
 
-    def api(self, path, method="GET"):
-        request = urllib.request.Request(f"{self.url}/api/{path}?token={self.token}", method=method)
+    def api(self, path, method="GET", body=None):
+        data = body and json.dumps(body).encode()
+        request = urllib.request.Request(f"{self.url}/api/{path}?token={self.token}", data, method=method)
         with urllib.request.urlopen(request) as response:
             return json.loads(response.read() or "null")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ...domain.tools import EDIT_NOTEBOOK, RUN_CELL, UPDATE_PLAN, Power, ToolResult, ToolSpec
 
 if TYPE_CHECKING:
+    from ..conversation import Conversation
     from ..requests import Steps
     from ..role import Job
     from ..task import Task
@@ -22,10 +23,15 @@ class Tool:
     handler: "Callable[[ToolContext, dict[str, Any]], Steps[ToolResult]]"
     """It may raise WrongArguments at once."""
     is_offered: "Callable[[Task], bool]" = lambda _: True
+    can_work: "Callable[[Conversation], bool]" = lambda _: True
+    """Asked before each request, since a step may bring what it needs."""
 
 
 def built_in_tool(
-    power: Power, jobs: "tuple[Job, ...]", when: "Callable[[Task], bool]" = lambda _: True
+    power: Power,
+    jobs: "tuple[Job, ...]",
+    when: "Callable[[Task], bool]" = lambda _: True,
+    given: "Callable[[Conversation], bool]" = lambda _: True,
 ) -> "Callable[[Callable[..., Steps[ToolResult]]], Tool]":
     """The function takes a ToolContext first. Its name, docstring and other parameters are what the model is told."""
 
@@ -37,6 +43,7 @@ def built_in_tool(
             ToolSpec(function.__name__, " ".join(signature.summary.split()), signature.schema, power, is_built_in=True),
             lambda context, arguments: signature.bind(partial(function, context), arguments)(),
             lambda task: task.role.job in jobs and when(task),
+            given,
         )
 
     return make

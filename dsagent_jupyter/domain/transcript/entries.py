@@ -44,6 +44,8 @@ class RequestEntry(Entry):
     """The cell that holds it."""
     notebook: str = ""
     """The notebook on screen that its cells went to."""
+    client: str = ""
+    """The MCP client whose steps follow, in place of a model's."""
     key: str | None = None
     """Finds the turn again where no extension has made cells of it."""
 

@@ -11,6 +11,7 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 
 from ...kernels import jupyter_private
 from ...kernels.live import LiveKernel
+from ...servers.mcp.protocol import CANCEL
 from ..panel.bridge import Bridge, Caller
 from ..panel.stale_marks import staleness
 
@@ -132,6 +133,10 @@ class AgentMagics(Magics):
         if caller and fields["op"] == "stale":
             found = staleness(self._kernel.recorder, fields["cells"], fields["wants_order"])
             self._bridge.tell({"op": "answer", "call": fields["call"], "answer": found, "problem": ""}, caller.client)
+        elif fields.get("op") == CANCEL:
+            from ..client_calls import cancellations
+
+            cancellations.cancel(fields["call"])
         elif caller:
             from ..panel.serving import serve_control
 

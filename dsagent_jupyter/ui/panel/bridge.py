@@ -8,7 +8,7 @@ from typing import Any
 
 from ...kernels import jupyter_private
 from ...store.place import Place
-from .protocol import PROTOCOL, FromKernel, NotebookOp
+from .protocol import PROTOCOL, FromKernel, NotebookOp, Who
 
 PATIENCE_SECONDS = 10.0
 Message = dict[str, Any]
@@ -19,6 +19,7 @@ class Caller:
     """The browser tab and notebook that a message came from."""
 
     client: str
+    """For an MCP client's call, the tab that shows it; empty if there is none."""
     place: Place
     sent: str
     """When, by that browser's clock."""
@@ -29,7 +30,7 @@ class Caller:
         if not isinstance(fields, dict) or fields.get("protocol") != PROTOCOL:
             return None
         place = Place(fields["notebook"], fields["path"], fields["session"])
-        return cls(message["header"]["session"], place, sent_at(message), fields)
+        return cls(fields.get("client", message["header"]["session"]), place, sent_at(message), fields)
 
 
 def sent_at(message: Message) -> str:
@@ -52,7 +53,7 @@ class Bridge:
         """To one tab, or to all."""
         jupyter_private.broadcast(self.shell, {"protocol": PROTOCOL, "to": to, "reply_to": reply_to, **message})
 
-    def ask(self, message: NotebookOp, to: str, patience: float = PATIENCE_SECONDS) -> Message | None:
+    def ask(self, message: NotebookOp | Who, to: str, patience: float = PATIENCE_SECONDS) -> Message | None:
         """The browser's reply, or None if none comes."""
         number = uuid.uuid4().hex
         replies = self._waiting[number] = queue.SimpleQueue()

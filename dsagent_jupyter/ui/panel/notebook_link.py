@@ -42,6 +42,8 @@ class NotebookLink:
         self.bridge = bridge
         self.kernel = kernel
         self.session = session
+        self.conversation = session.conversation
+        """Of whoever writes the cells, to whom they are no news."""
         self.caller = caller
         self.request = request
         self.replaces = list(replaces)
@@ -102,15 +104,15 @@ class NotebookLink:
             raise AgentError(f"This lab extension cannot {change.op} cells; upgrade it, and reload the page.")
         if (reply := self._ask(message)) is None or not reply["content"]["applied"]:
             return None if reply is None else False
-        self.session.conversation.expect_cell(change.cell, None if change.op == "delete" else change.after)
+        self.conversation.expect_cell(change.cell, None if change.op == "delete" else change.after)
         return replace(change, was_below=above, saved=reply["content"].get("saved"))
 
     def edit(self, change: Change, quiet: bool = False) -> bool | None:
         reply = self._ask(
             {"op": "edit", "id": change.cell, "before": change.before, "after": change.after, "quiet": quiet}
         )
-        if reply and reply["content"]["applied"] and change.cell in (self.session.conversation.cells or ()):
-            self.session.conversation.expect_cell(change.cell, change.after)
+        if reply and reply["content"]["applied"] and change.cell in (self.conversation.cells or ()):
+            self.conversation.expect_cell(change.cell, change.after)
         return bool(reply["content"]["applied"]) if reply else None
 
     def as_saved(self) -> dict[str, Any] | None:
@@ -147,7 +149,7 @@ class NotebookLink:
         self._clear_failures()
         for cell in () if self._has_begun else self._last_seen:
             if cell["id"] in self.replaces:
-                self.session.conversation.expect_cell(cell["id"], cell["source"])
+                self.conversation.expect_cell(cell["id"], cell["source"])
         self._is_delivered = self._ask({"op": "ping"}) is not None
 
     def take_back(self, turns: Iterable[PastTurn]) -> None:
@@ -246,7 +248,7 @@ class NotebookLink:
             cell.update({"role": role, "source": source, "running": running})
             put: NotebookOp = {"op": "put", "cell": {**cell, "fresh": cell_id not in self._written}}
             self._written[cell_id] = cell
-        self.session.conversation.expect_cell(cell_id, source)
+        self.conversation.expect_cell(cell_id, source)
         if running:
             return self._ask(put)
         self._tell(put)
@@ -255,7 +257,7 @@ class NotebookLink:
     def _cells_so_far(self) -> list[str]:
         """Those of an earlier part too, if this request goes on in the same cell."""
         is_continued = getattr(self.session.transcript.last_turn[0], "continues", False)
-        earlier = self.caller.fields.get("turn_cells", ()) if is_continued else ()
+        earlier = self.caller.fields.get("turn_cells", ()) if is_continued or "client" in self.caller.fields else ()
         return [*earlier, *(cell_id for cell_id, cell in self._written.items() if "removed" not in cell)]
 
     def _put_answer(self, answer: AnswerEntry) -> None:
@@ -275,7 +277,7 @@ class NotebookLink:
     def _remove(self, cell_id: str) -> None:
         with self._lock:
             self._written[cell_id] = removed = RemovedCell(id=cell_id, removed=True)
-        self.session.conversation.expect_cell(cell_id, None)
+        self.conversation.expect_cell(cell_id, None)
         self._tell({"op": "put", "cell": removed})
 
     def _mark(self, cell_id: str, state: MarkState) -> None:

@@ -335,7 +335,14 @@ class Loaded(TypedDict):
     op: Literal["loaded"]
 
 
-FromKernel = PanelUpdate | Answer | Loaded | NotebookOp
+class Who(TypedDict):
+    """Each tab that shows this Jupyter session, or with "" any, replies with its Signature."""
+
+    op: Literal["who"]
+    session: str
+
+
+FromKernel = PanelUpdate | Answer | Loaded | Who | NotebookOp
 
 
 class Signature(TypedDict):

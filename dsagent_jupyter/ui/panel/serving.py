@@ -137,6 +137,8 @@ def _memory_after(fields: dict[str, Any], memory: ProjectMemory) -> list[Memory]
 def _ask(agent: NotebookAgent, fields: dict[str, Any]) -> None:
     """A new request, or Regenerate: of a request's `cell`, or of an entry that has none here."""
     earlier, about = _earlier_request(agent.session, fields), fields.get("about")
+    if earlier and earlier.client and fields.get("prompt", "").strip() in ("", earlier.text):
+        raise AgentError(f"These are the steps of {earlier.client}, so ask for them again there.")
     prompt, cell, images = fields.get("prompt", "").strip(), None, _images(fields.get("images", ()))
     if earlier and prompt in ("", earlier.text, FIX_HEADING):
         task = Task(earlier.text, earlier.images, earlier.about, ask_only=earlier.ask, out=earlier.out)
