@@ -24,7 +24,11 @@ def brief(
 ) -> str:
     previews = [f"@{name} is the variable `{name}`:\n{text}" for name, text in state.previews.items() if text]
     # A long list leaves some out, so a variable that the request names is repeated.
-    named = _words(prompt) if len(_lines(state.variables, "", budget)) > budget else set()
+    named = (
+        _words(prompt)
+        if len(state.variables) > budget // 10 or len(_lines(state.variables, "", budget)) > budget
+        else set()
+    )
     known_in_full = {name: variable for name, variable in known.items() if name.lower() not in named}
     unseen = [name for name in state.changed if name in known and known[name] == state.variables.get(name)]
     parts = [
@@ -89,7 +93,9 @@ def after_step(result: ExecutionResult, changed_variables: str, with_values: boo
 
 
 def changes(now: dict[str, Variable], known: dict[str, Variable], prompt: str, budget: int) -> str:
-    changed = {name: variable for name, variable in now.items() if known.get(name) != variable}
+    changed = {
+        name: variable for name, variable in now.items() if (old := known.get(name)) is not variable and old != variable
+    }
     lines = [f"{'Changed variables' if known else 'Variables'}:", listing(changed, prompt, budget)] if changed else []
     if gone := [name for name in known if name not in now]:
         lines.append(f"No longer defined: {one_line(', '.join(gone), budget // 4)}")

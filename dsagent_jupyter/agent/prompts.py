@@ -42,10 +42,7 @@ OUTPUT_TYPE = (
     "When you have computed the result, answer with only a JSON object of this schema, with fields for its values: "
 )
 JSON_ONLY = "Answer with only a JSON object of this schema: "
-SCHEMA_ONLY = (
-    "You are shown names, types and shapes, never values. Give results through fields: the user sees their values, "
-    "so write words that hold whatever those are."
-)
+SCHEMA_ONLY = "You see no values. The user sees those of your fields, so write words that hold whatever they are."
 
 NO_OUTPUT = "(no output)"
 NOT_RUN = "Not run."

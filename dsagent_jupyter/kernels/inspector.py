@@ -1,6 +1,7 @@
 """Describes the kernel's variables, without letting one of them hang a turn or be profiled twice."""
 
 import re
+import sys
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from ..data.engines import connections, search
 from ..data.variables import describe, preview
 from ..domain.execution import Outline, Variable
 from ..trust.label_origins import LabelOrigins
+from ..trust.secret_names import may_be_secret
 from ..trust.secrets import is_secret_variable
 from . import interrupts
 
@@ -39,16 +41,25 @@ class Inspector:
     def __init__(self) -> None:
         self._profiles: dict[str, tuple[object, str]] = {}
         self._outlines: dict[str, tuple[object, Outline | None]] = {}
+        self._frames: dict[str, tuple[object, Variable]] = {}
+        """Reading a frame's types is slow, so that is done again only when code has used it."""
         self._slow_kinds: set[type] = set()
         self._origins = LabelOrigins()
         self._secret_cells: list[str] = []
 
     def describe(self, variables: dict[str, Any]) -> dict[str, Variable]:
         """With the connection of `%sql`, which is no variable."""
-        return {
-            name: self._patiently(describe, value) or Variable(type(value).__name__)
-            for name, value in (variables | connections.of_magic()).items()
-        }
+        known, frame = self._frames, getattr(sys.modules.get("pandas"), "DataFrame", None)
+        described, self._frames = {}, {}
+        for name, value in (variables | connections.of_magic()).items():
+            key = (id(value), id(value.columns), id(value.index)) if type(value) is frame else None
+            if key and known.get(name, (None,))[0] == key:
+                described[name] = known[name][1]
+            else:
+                described[name] = self._patiently(describe, value) or Variable(type(value).__name__)
+            if key:
+                self._frames[name] = (key, described[name])
+        return described
 
     def search_schema(self, variables: dict[str, Any], request: SearchSchema) -> tuple[str, bool]:
         """The text, and whether it tells of a failure."""
@@ -92,7 +103,9 @@ class Inspector:
 
     def note_secrets(self, variables: dict[str, Any], described: dict[str, Variable], code: str, text: str) -> None:
         """The few cells that were shown are looked up in the columns, which may be far too long to list."""
-        tables = [name for name, variable in described.items() if secret_cells.secret_places(variable)]
+        labels = {label for variable in described.values() for label, _ in variable.columns}
+        in_doubt = any(map(may_be_secret, labels))
+        tables = [name for name, variable in described.items() if in_doubt and secret_cells.secret_places(variable)]
         pieces = secret_cells.pieces_of(text) if tables else set()
         for name in tables if pieces else ():
             look = partial(secret_cells.shown, described=described[name], code=code, pieces=pieces)
@@ -107,6 +120,8 @@ class Inspector:
     def forget(self, names: Collection[str]) -> None:
         """Code has used these, so their data may have changed."""
         self._profiles = {name: kept for name, kept in self._profiles.items() if name not in names}
+        for name in names:
+            self._frames.pop(name, None)
 
     def _patiently(self, look: Callable[[Any], T], value: Any) -> T | None:
         kind = type(value)

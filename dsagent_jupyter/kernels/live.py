@@ -211,6 +211,7 @@ class LiveKernel:
         if attempt.has_started:
             self._note_effects(code)
             if is_scratch:
+                self._inspector.forget(attempt.before.reached)
                 result = self._with_variables(result, code)  # While its tables are there to show their secrets.
             stands = (result.success or result.stopped_by) and not is_scratch
             result = (

@@ -8,19 +8,12 @@ from typing import Any, Protocol, runtime_checkable
 from ..agent.requests import (
     AskHuman,
     AskModel,
-    BeginDetour,
     BeginStage,
     CallTools,
-    DigestVariables,
     EndDetour,
     FileTime,
-    FillFields,
-    FindInputs,
-    FindOutdated,
     FindPlots,
     FindStale,
-    FindWayBack,
-    GoBack,
     GoForward,
     InFreshKernel,
     Inspect,
@@ -29,23 +22,17 @@ from ..agent.requests import (
     ListTools,
     MakeChange,
     Observe,
-    OutlineTables,
     Permit,
     Query,
     ReadCells,
-    ReadFile,
     ReadSource,
-    ReadStep,
     ReadText,
-    ReadVariable,
     Request,
     Rewind,
     RunCode,
     Running,
-    SearchSchema,
     Steps,
     T,
-    TimeCells,
     relay,
 )
 from ..domain.approvals import Decision, Gate
@@ -155,15 +142,13 @@ class Driver:
                 return (yield from runner.run(request, self.timeout, lambda risk: self.drive(request.permit(risk))))
             case Observe(prompt, budget):
                 return self.kernel.observe(prompt, budget)
-            case ReadStep() | ReadVariable() | ReadFile() | FileTime() | ReadText() | FindPlots():
+            case _ if isinstance(request, Inspect | FileTime | ReadText | FindPlots):
                 return self.inspect(request)
             case BeginStage():
                 return self.kernel.begin_stage()
-            case FindWayBack() | GoBack() | GoForward() | BeginDetour() | EndDetour():
+            case _ if isinstance(request, Rewind):
                 return self.kernel.rewind(request)
-            case FillFields() | FindOutdated() | OutlineTables() | FindInputs() | TimeCells() | DigestVariables():
-                return self.kernel.query(request)
-            case SearchSchema():
+            case _ if isinstance(request, Query):
                 return self.kernel.query(request)
             case FindStale(cells):
                 return self.kernel.stale(cells)

@@ -1,11 +1,10 @@
-"""What the read-only tools see: cells, variables, and the files of the working folder."""
+"""What the read-only tools see: cells, variables, and the files of the project."""
 
 import base64
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 from ..agent.requests import FileTime, FindPlots, Inspect, ReadStep, ReadText, ReadVariable
 from ..data.files.suffixes import DATA_SUFFIXES
@@ -16,6 +15,7 @@ from ..domain.transcript.standing import numbered_steps
 from ..errors import AgentError
 from ..kernels.outputs import MAX_IMAGES, scaled_image
 from .driver import Kernel
+from .project import Project
 
 HEAD_BYTES = 8000
 LARGEST_IMAGE = 20_000_000
@@ -28,7 +28,7 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 class Inspection:
     kernel: Kernel
     transcript: Transcript
-    folder: Path
+    project: Project
 
     def __call__(self, request: Inspect | FileTime | ReadText | FindPlots) -> object:
         if isinstance(request, FindPlots):
@@ -71,26 +71,18 @@ class Inspection:
         return list(found.values())
 
     def _text(self, name: str) -> str:
-        with suppress(OSError, ValueError), self._visible(name).open(encoding="utf-8", errors="replace") as file:
+        with suppress(OSError, ValueError), self.project.visible(name).open(encoding="utf-8", errors="replace") as file:
             return file.read(LONGEST_TEXT)
         return ""
 
     def _time(self, name: str) -> float | None:
         with suppress(OSError, ValueError):
-            if (path := self._visible(name)).is_file() and path.stat().st_size:
+            if (path := self.project.visible(name)).is_file() and path.stat().st_size:
                 return path.stat().st_mtime
         return None
 
-    def _visible(self, name: str) -> Path:
-        """Hidden files hold keys and other people's conversations."""
-        folder = self.folder.resolve()
-        path = (folder / name).resolve()
-        if not path.is_relative_to(folder) or any(part[0] == "." for part in path.relative_to(folder).parts):
-            raise ValueError("only visible files inside the working folder can be")
-        return path
-
     def _file(self, name: str) -> ToolResult:
-        path = self._visible(name)
+        path = self.project.visible(name)
         if path.is_dir():
             with os.scandir(path) as entries:
                 names = [e.name + "/" * e.is_dir() for e in islice(entries, MOST_LISTED) if e.name[0] != "."]
@@ -109,5 +101,5 @@ class Inspection:
         if path.name.lower().endswith(DATA_SUFFIXES):
             from ..data.files import describe_file
 
-            return ToolResult(describe_file(name, "df", self.folder).text())
+            return ToolResult(describe_file(name, "df", self.project.folder).text())
         return ToolResult(f"(a binary file of {size:,} bytes)")

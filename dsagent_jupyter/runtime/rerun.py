@@ -20,7 +20,6 @@ from ..domain.text import clip, counted, listed, one_line
 from ..domain.transcript import SHOWN_OUTPUT
 from ..domain.transcript.entries import AnswerEntry, CellEntry, StepEntry
 from .driver import LocalKernel
-from .fresh_kernel import managed_kernel as managed_kernel
 from .reproduction import Reproduction
 from .session import Session
 

@@ -308,7 +308,7 @@ class Session:
     ) -> Driver:
         return Driver(
             lambda request: without_fields(self.ask_model(models[request.model], request, self._save_and_tell)),
-            Inspection(self.kernel, self.transcript, self.files.folder),
+            Inspection(self.kernel, self.transcript, self.project),
             kernel or self.kernel,
             self.toolbox,
             human,

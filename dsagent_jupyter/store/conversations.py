@@ -14,7 +14,7 @@ from ..agent import prompts
 from ..agent.conversation import Conversation
 from ..domain.board import Board
 from ..domain.cells import SeenCell
-from ..domain.execution import variables_from_json
+from ..domain.execution import Variable, variables_from_json
 from ..domain.messages import Message, ToolCall
 from ..domain.outcome import Ending
 from ..domain.plain import plain
@@ -63,6 +63,7 @@ class Record:
     lightened: int = 0
     """So many of the first entries are without their bulk, which is stored under `bulk_id`."""
     bulk_id: str = ""
+    encoded: dict[str, tuple[Variable, str]] = field(default_factory=dict)
 
     def branch(self) -> None:
         """Go on as a copy, and leave what is stored under the old id as it is."""
@@ -107,7 +108,10 @@ class ConversationStore:
                 for position in changed_positions(saved, items, record.lightened if name == "entries" else 0):
                     item = items[position]
                     key = item.key if isinstance(item, RequestEntry) else None
-                    body = json.dumps(as_row(item, redact) if isinstance(item, Entry) else plain(item, redact))
+                    if name == "state" and item is conversation.variables:
+                        body = _encoded_variables(record, redact)
+                    else:
+                        body = json.dumps(as_row(item, redact) if isinstance(item, Entry) else plain(item, redact))
                     database.execute(
                         "REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, name, position, key, body)
                     )
@@ -239,6 +243,16 @@ def _with_bulk(database: sqlite3.Connection, record: Record) -> list[Entry]:
     stored = islice(_bodies(database, record.bulk_id, "entries"), record.lightened)
     whole = {body["id"]: from_row(body) for body in stored}
     return [with_bulk_of(whole[entry.id], entry) if entry.id in whole else entry for entry in record.transcript.entries]
+
+
+def _encoded_variables(record: Record, redact: Callable[[str], str]) -> str:
+    """A step changes a few of what may be thousands."""
+    before, record.encoded = record.encoded, {}
+    for name, variable in record.conversation.variables.items():
+        known = before.get(name)
+        is_same = known and (known[0] is variable or known[0] == variable)
+        record.encoded[name] = known if known and is_same else (variable, json.dumps({name: plain(variable, redact)}))
+    return f"{{{', '.join([text[1:-1] for _, text in record.encoded.values()])}}}"
 
 
 def _bodies(database: sqlite3.Connection, conversation: str, name: str, start: int = 0) -> Any:

@@ -11,7 +11,8 @@ from ..api.planner import PlannerAgent
 from ..api.progress import Progress
 from ..domain.text import as_shown
 from ..errors import AgentError
-from ..runtime import doctor, rerun
+from ..runtime import doctor
+from ..runtime.fresh_kernel import managed_kernel
 from ..runtime.report import report_file
 from ..runtime.session import Session
 from .widgets import gate_prompt
@@ -112,7 +113,7 @@ def _mcp(options: argparse.Namespace) -> int:
 
 def _doctor(_: argparse.Namespace) -> int:
     progress, is_well = Progress(sys.stderr), True
-    with closing(rerun.managed_kernel(Path.cwd())) as kernel, closing((session := Session(kernel)).toolbox):
+    with closing(managed_kernel(Path.cwd())) as kernel, closing((session := Session(kernel)).toolbox):
         for finding in doctor.examine(session, progress, with_server=True):
             print(finding, flush=True)
             is_well &= finding.ok

@@ -13,6 +13,7 @@ class Namespace:
         self._shell = shell
         self._not_variables = set(_NOT_VARIABLES)
         """IPython adds two for each cell, so they are recognised only once."""
+        self._judged: set[str] = set()
 
     @property
     def values(self) -> dict[str, Any]:
@@ -27,10 +28,10 @@ class Namespace:
 
     def bindings(self) -> dict[str, Any]:
         values, hidden = self.values.copy(), self._shell.user_ns_hidden
-        self._not_variables.update(filter(jupyter_private.is_history_name, values.keys() - self._not_variables))
-        names = values.keys() - self._not_variables
-        return {
-            name: values[name]
-            for name in filter(names.__contains__, values)
-            if not (name in hidden and hidden[name] is values[name])
-        }
+        if new := values.keys() - self._judged:
+            self._judged |= new
+            self._not_variables.update(filter(jupyter_private.is_history_name, new))
+        unchanged = [name for name in hidden.keys() - self._not_variables if values.get(name, self) is hidden[name]]
+        for name in (*self._not_variables, *unchanged):
+            values.pop(name, None)
+        return values
