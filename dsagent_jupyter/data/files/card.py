@@ -15,9 +15,10 @@ class Remark:
     subject: str
     rest: str = ""
     example: str | None = None
+    room: int = 40
 
     def text(self, values: bool = True) -> str:
-        example = f" ({quoted(self.example)})" if values and self.example is not None else ""
+        example = f" ({quoted(self.example, self.room)})" if values and self.example is not None else ""
         return f"{self.subject}{example} {self.rest}".rstrip() + "."
 
 

@@ -1,23 +1,19 @@
 """Decides what each column holds, and writes the steps that convert it."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from . import dates, numbers
+from . import values
 from .card import listed
-from .reading import AS_IT_IS, KEEP, NUMERIC, Reading
 from .recipe import Recipe
+from .values import AS_IT_IS, KEEP, MISSING, NUMERIC, Reading
 
-# What pandas reads as missing by default.
-MISSING = frozenset(
-    {"", "NA", "N/A", "n/a", "<NA>", "NULL", "null", "None", "NaN", "nan", "-NaN", "-nan", "#N/A", "#NA", "#N/A N/A"}
-    | {"1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
-)
-_PLACEHOLDER = re.compile(r"[-\u2013\u2014?.]{1,3}|n[./]?a\.?|k\.a\.|null|\\N|#[A-Z/0]+[!?]", re.IGNORECASE)
 _BOOLEAN = "{text}.map(lambda word: {'true': True, 'false': False}[word.lower()], na_action='ignore')"
+_WHOLE_AGAIN = "{text}.convert_dtypes().to_numpy()"  # A gap in a dropped row has made them floats.
+_COMMA_ONLY = re.compile(r" *[-+]?\d*,?\d+(e[-+]?\d+)? *", re.IGNORECASE | re.ASCII)
 
 # How a workbook stores a column's cells, where that is not text.
 NUMBERS, DATES, SOME_NUMBERS = "numbers", "dates", "some numbers"
@@ -27,31 +23,69 @@ _STORED = {
 }
 
 
-def plan(cells: Mapping[Any, list[str]], stored: Mapping[Any, str], all_as_text: bool, recipe: Recipe) -> None:
-    """`cells` has each column's distinct values."""
-    present = {name: [cell for cell in values if cell not in MISSING] for name, values in cells.items()}
-    spelt = {name: values for name, values in present.items() if stored.get(name) not in _STORED}
-    marks = numbers.decimal_marks([_values(values) for values in spelt.values()], recipe.options.get("sep", ","))
+@dataclass
+class Column:
+    cells: Counter[str]  # Examples, and how many cells each stands for.
+    dropped: set[str]  # Examples from the rows that the code drops, which pandas sees first.
+    days: Callable[[], Sequence[str]]
+    is_long: bool
+    must_be_text: bool = False
+
+    @property
+    def present(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if not values.is_missing(cell)]
+
+    @property
+    def is_whole(self) -> bool:
+        """It has no gap and no fraction."""
+        return all(re.fullmatch(r" *[-+]?\d+ *", cell) for cell in self.cells)
+
+
+@dataclass
+class Sheet:
+    stored: Mapping[Any, str]
+    has_percent_cells: Callable[[], bool]
+
+
+def decimal_marks(cells: Mapping[Any, Collection[str]], sheet: Sheet | None, recipe: Recipe) -> set[str]:
+    """What the table's text shows of its decimal mark."""
+    spelt = (
+        [cell.strip() for cell in examples if not values.is_missing(cell)]
+        for name, examples in cells.items()
+        if not (sheet and sheet.stored[name] in _STORED)
+    )
+    return values.decimal_marks(spelt, recipe.options.get("sep", ","))
+
+
+def plan(columns: Mapping[Any, Column], sheet: Sheet | None, all_as_text: bool, recipe: Recipe) -> None:
+    stored = sheet.stored if sheet else {}
+    spelt = {name: column.present for name, column in columns.items() if stored.get(name) not in _STORED}
+    marks = decimal_marks(spelt, sheet, recipe)
     readings = {}
-    for name, values in present.items():
-        if name not in spelt:
+    for name, column in columns.items():
+        if name in spelt:
+            readings[name] = _read_column(name, column, spelt[name], marks, sheet, recipe)
+        else:
             readings[name] = _STORED[stored[name]]
-            continue
-        readings[name] = _read_column(name, values, marks, bool(stored), recipe)
-        if stored.get(name) == SOME_NUMBERS and numbers.TO_POINT in readings[name].code:
-            readings[name] = Reading(remark="mixes numbers with text that has decimal commas, and is left as text")
-    for name, values in present.items():
-        if dates.may_be_serials(str(name), values):
-            recipe.doubt(f"Column {listed([name])}", "may be numbers or Excel's days since 1899-12-30", values[0])
-    _plan_missing(cells, readings, recipe)
-    if all_as_text:
-        recipe.options["dtype"] = str
-    else:
-        readings = {name: reading for name, reading in readings.items() if not reading.is_automatic or reading.remark}
-        if as_text := [name for name, reading in readings.items() if not reading.is_automatic]:
-            recipe.options["dtype"] = dict.fromkeys(as_text, str)
-    _convert(readings, list(cells), recipe)
+        if values.may_be_serials(str(name), spelt.get(name) or column.present):
+            rest = "may be numbers or Excel's days since 1899-12-30"
+            recipe.doubt(f"Column {listed([name])}", rest, column.present[0])
+        recipe.kinds[str(name)] = _kind(readings[name], column)
+    _plan_missing({name: column.cells for name, column in columns.items()}, readings, recipe)
     report(readings, recipe)
+    floats = [] if sheet or all_as_text else _plan_decimal_commas(columns, readings, recipe)
+    as_text = [name for name in columns if name not in floats and _needs_text(readings[name], columns[name])]
+    if all_as_text or (len(as_text) > max(6, len(columns) / 2) and not floats):
+        recipe.options["dtype"] = str
+        codes = {name: reading.code for name, reading in readings.items()}
+    else:
+        if as_text or floats:
+            recipe.options["dtype"] = dict.fromkeys(as_text, str) | dict.fromkeys(floats, float)
+        codes = {name: readings[name].code for name in as_text}
+        for name, column in columns.items():
+            if name not in codes and readings[name].code == NUMERIC and column.is_whole and column.cells:
+                codes[name] = KEEP if all(map(str.isdecimal, column.dropped)) else _WHOLE_AGAIN
+    _convert(codes, list(columns), recipe)
 
 
 def report(readings: Mapping[Any, Reading], recipe: Recipe) -> None:
@@ -66,25 +100,23 @@ def report(readings: Mapping[Any, Reading], recipe: Recipe) -> None:
         recipe.note(subject, remark, readings[names[0]].example)
 
 
-def is_missing(cell: str) -> bool:
-    return cell in MISSING or not _values([cell])
-
-
-def _values(cells: list[str]) -> list[str]:
-    return [value for cell in cells if (value := cell.strip()) and not _PLACEHOLDER.fullmatch(value)]
-
-
-def _read_column(name: Any, cells: list[str], marks: set[str], in_workbook: bool, recipe: Recipe) -> Reading:
-    values = _values(cells)
-    if not values:
+def _read_column(
+    name: Any, column: Column, present: list[str], marks: set[str], sheet: Sheet | None, recipe: Recipe
+) -> Reading:
+    cells = [cell for cell in column.cells if cell not in MISSING]
+    if not present:
         return AS_IT_IS if cells else Reading(NUMERIC, is_automatic=True)
     if all(cell.lower() in ("true", "false") for cell in cells):
         return Reading(_BOOLEAN, is_automatic=True)
-    reading = dates.read(values, as_text=not in_workbook) or numbers.read(values, marks)
+    as_fractions = bool(sheet and any(cell.endswith("%") for cell in present) and sheet.has_percent_cells())
+    reading = values.read_dates(present, column.days, not sheet) or values.read_numbers(present, marks, as_fractions)
     if reading is None or reading.code == KEEP:
-        return reading or AS_IT_IS
-    if len(values) < len(cells):
-        placeholders = [cell for cell in cells if not _values([cell])]
+        return reading or _mostly_numbers(column)
+    if sheet and sheet.stored[name] == SOME_NUMBERS and values.TO_POINT in reading.code:
+        return values.ambiguous("mixes numbers with text that has decimal commas", present[0])
+    if as_fractions and any(values.is_plain(cell) and abs(float(cell)) >= 2 for cell in present):
+        return values.ambiguous("has per cent signs beside numbers that may be fractions or per cent", present[0])
+    if placeholders := [cell for cell in cells if values.is_missing(cell)]:
         recipe.options.setdefault("na_values", {})[name] = placeholders
         recipe.note(f"A placeholder in column {listed([name])}", "is read as missing", placeholders[0])
     if any(cell != cell.strip(" " if reading.is_automatic else None) for cell in cells):
@@ -92,7 +124,53 @@ def _read_column(name: Any, cells: list[str], marks: set[str], in_workbook: bool
     return reading
 
 
-def _plan_missing(cells: Mapping[Any, list[str]], readings: Mapping[Any, Reading], recipe: Recipe) -> None:
+def _mostly_numbers(column: Column) -> Reading:
+    present = Counter({cell: count for cell, count in column.cells.items() if not values.is_missing(cell)})
+    words = [cell for cell in present if not values.is_number(cell)]
+    if not words or sum(present[word] for word in words) > present.total() / 4:
+        return AS_IT_IS
+    return Reading(remark="has text among its numbers, and is left as text", example=words[0], is_automatic=True)
+
+
+def _kind(reading: Reading, column: Column) -> str:
+    """What the first rows alone may not show."""
+    if reading.code.startswith("pd.to_numeric"):
+        if reading.is_automatic:
+            return "" if column.is_whole else "float64"
+        return "float64" if reading.has_fractions or any(map(values.is_missing, column.cells)) else ""
+    if reading.code == _BOOLEAN:
+        return "object" if MISSING.intersection(column.cells) else ""
+    return "text" if reading.code == KEEP else ""
+
+
+def _needs_text(reading: Reading, column: Column) -> bool:
+    """pandas guesses a type for each piece of a long file, and before any row is dropped."""
+    if not reading.is_automatic or column.must_be_text:
+        return True
+    if reading.code == KEEP:
+        return column.is_long and any(map(values.is_plain, column.cells))
+    if reading.code == NUMERIC:
+        return not all(cell in MISSING or values.is_plain(cell) for cell in column.dropped)
+    return bool(column.dropped)
+
+
+def _plan_decimal_commas(columns: Mapping[Any, Column], readings: Mapping[Any, Reading], recipe: Recipe) -> list[Any]:
+    """The columns that the reader itself can convert. As floats, they raise on anything else in a later file."""
+    floats = [
+        name
+        for name, column in columns.items()
+        if values.TO_POINT in readings[name].code and not column.must_be_text
+        if all(cell in MISSING or _COMMA_ONLY.fullmatch(cell) for cell in (*column.cells, *column.dropped))
+    ]
+    others = [column for name, column in columns.items() if readings[name].is_automatic]
+    has_points = any("." in cell and values.is_plain(cell.strip()) for c in others for cell in (*c.cells, *c.dropped))
+    if has_points or not floats or recipe.options.get("sep", ",") not in (";", "\t", "|"):
+        return []
+    recipe.options["decimal"] = ","
+    return floats
+
+
+def _plan_missing(cells: Mapping[Any, Collection[str]], readings: Mapping[Any, Reading], recipe: Recipe) -> None:
     """In a column of text, "NA" and "None" may be Namibia and an answer."""
     texts = [name for name, reading in readings.items() if reading == AS_IT_IS]
     codes = [
@@ -112,12 +190,11 @@ def _plan_missing(cells: Mapping[Any, list[str]], readings: Mapping[Any, Reading
         recipe.note("A word", rest, next(iter(worded.values())))
 
 
-def _convert(readings: Mapping[Any, Reading], names: list[Any], recipe: Recipe) -> None:
-    frame, is_all_text = recipe.name, recipe.options.get("dtype") is str
-    alike = defaultdict(list)
-    for name, reading in readings.items():
-        if reading.code != KEEP and (is_all_text or not reading.is_automatic):
-            alike[reading.code].append(name)
+def _convert(codes: Mapping[Any, str], names: list[Any], recipe: Recipe) -> None:
+    frame, alike = recipe.name, defaultdict(list)
+    for name, code in codes.items():
+        if code != KEEP:
+            alike[code].append(name)
     for code, group in alike.items():
         if len(group) <= 2:
             targets = [f"{frame}[{name!r}]" for name in group]

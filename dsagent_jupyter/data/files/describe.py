@@ -6,11 +6,11 @@ import warnings
 from pathlib import Path
 
 from ...errors import AgentError
-from . import faults, suffixes
+from . import suffixes
 from .card import FileCard
 from .recipe import Recipe
 
-_NAMES_IN_LOAD_CODE = {"pd", "pq", "json", "ijson", "sqlite3", "file", "reader", "str", "next", "list", "open"}
+_NAMES_IN_LOAD_CODE = {"pd", "pq", "json", "ijson", "sqlite3", "file", "reader", "str", "float", "next", "list", "open"}
 
 
 def describe_file(path: str | os.PathLike[str], name: str = "df", folder: str | os.PathLike[str] = "") -> FileCard:
@@ -18,6 +18,8 @@ def describe_file(path: str | os.PathLike[str], name: str = "df", folder: str | 
 
     A relative path starts at `folder`, where the code must then run.
     """
+    from . import source  # It imports chardet.
+
     given = os.fspath(path)
     if not name.isidentifier() or keyword.iskeyword(name) or name in _NAMES_IN_LOAD_CODE:
         raise AgentError(f"{name!r} cannot be the name of the loaded frame, so choose another, such as 'df'.")
@@ -34,31 +36,42 @@ def describe_file(path: str | os.PathLike[str], name: str = "df", folder: str | 
     except OSError as error:
         raise AgentError(f"{given!r} cannot be opened ({error.strerror}), so check its path and rights.") from error
     if not start:
-        raise faults.empty(given)
-    faults.library("pandas", given)
+        raise source.empty(given)
+    source.library("pandas", given)
+    source.library("pyarrow", given)
     try:
         with warnings.catch_warnings(action="ignore"):
             return _read(file, start, Recipe(given, name, file))
     except AgentError:
         raise
+    except UnicodeDecodeError as error:
+        raise source.corrupt(given, f"only part of it is {error.encoding} text") from error
     except Exception as error:  # Each reader has errors of its own, and their messages may quote the data.
-        raise faults.corrupt(given, f"its reader raised {type(error).__name__}") from error
+        raise source.corrupt(given, f"its reader raised {type(error).__name__}") from error
 
 
 def _read(file: Path, start: bytes, recipe: Recipe) -> FileCard:
-    from . import database, delimited, json_records, parquet, sample, workbook  # These import pandas.
+    from . import delimited, json_records, source, typed, workbook  # These import pandas.
 
     suffix = file.suffix.lower()
     if start.startswith(b"SQLite format 3\0"):
-        return database.describe(file, recipe)
+        return typed.describe_sqlite(file, recipe)
     if suffix in suffixes.PARQUET or start.startswith(b"PAR1\x15"):
-        return parquet.describe(file, recipe)
+        return typed.describe_parquet(file, recipe)
+    if suffix in suffixes.FEATHER or start.startswith(b"ARROW1\0"):
+        return typed.describe_feather(file, recipe)
+    if suffix in suffixes.STATA:
+        return typed.describe_stata(file, recipe)
+    if suffix in suffixes.SPSS:
+        return typed.describe_spss(file, recipe)
+    if suffix in suffixes.SAS:
+        return typed.describe_sas(file, recipe)
     # Many a ".xls" export is tab-separated text, so the content decides.
     if reader := workbook.reader_for(file, start):
         return workbook.describe(file, reader, recipe)
-    text = sample.take(file, start, recipe.path)
+    text = source.open_text(file, start, recipe.path)
     if suffix in suffixes.SQLITE:
-        raise faults.corrupt(recipe.path, "it does not start as a SQLite database does")
+        raise source.corrupt(recipe.path, "it does not start as a SQLite database does")
     if json_records.is_json(file, text):
         return json_records.describe(text, recipe)
     return delimited.describe(text, recipe)

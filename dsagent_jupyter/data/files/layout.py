@@ -1,52 +1,142 @@
-"""Finds where a table starts, below any title, and whether it has a header."""
+"""Finds where a table starts, below any title, and which rows name its columns."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ...domain.text import counted
-from . import faults
-from .dialect import Row
-from .numbers import is_number
-from .recipe import Recipe
+from . import source
+from .recipe import Code, Recipe
+from .rows import Row
+from .values import is_missing, is_number
 
-_TOP_ROWS = 200
-_YEAR = re.compile(r"(19|20)\d\d")
+TOP_ROWS = 200
+_MOST_HEADER_ROWS = 3
+YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True)
 class Top:
     row: int
-    has_header: bool
-
-    @property
-    def first_data_row(self) -> int:
-        return self.row + self.has_header
+    first_data_row: int
+    names: list[str] | None = None  # Where they are not what pandas makes of `row`.
 
 
 def filled(row: Row) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
 
 
-def find_top(rows: Sequence[Row], recipe: Recipe) -> Top:
-    used = [index for index, row in enumerate(rows[:_TOP_ROWS]) if filled(row)]
+def find_top(rows: Sequence[Row], reader: str, recipe: Recipe, spans: Mapping[int, int] | None = None) -> Top:
+    """`spans` has, for the rows of a sheet whose cells are merged across columns, the width of the widest."""
+    used = [index for index, row in enumerate(rows[:TOP_ROWS]) if filled(row)]
     if used and re.fullmatch(r"sep=.?", "".join(filled(rows[used[0]])), re.IGNORECASE):
         used.pop(0)
     if not used:
-        raise faults.empty(recipe.path)
-    start = _below_titles(rows, used)
+        raise source.empty(recipe.path)
+    start, end = _header_rows(rows, _below_titles(rows, used), spans or {})
     if start:
         recipe.options["skiprows"] = start
     if titles := [index for index in used if index < start]:
         recipe.note(f"Skipped {counted(len(titles), 'title row')}", "above the header", filled(rows[titles[0]])[0])
-    below = [rows[index] for index in used if index > start]
-    if not _is_data(rows[start], below):
-        recipe.guesses_header = True
-        return Top(start, has_header=True)
-    recipe.options.update(header=None, names=[f"column_{index + 1}" for index in range(len(rows[start]))])
-    recipe.doubt("The first row", "looks like data and is kept as a row, but may be the header", filled(rows[start])[0])
-    return Top(start, has_header=False)
+    if end == start + 1 and _is_data(rows[start], [rows[index] for index in used if index > start]):
+        names = [f"column_{index + 1}" for index in range(len(rows[start]))]
+        recipe.options.update(header=None, names=names)
+        rest = "looks like data and is kept as a row, but may be the header"
+        recipe.doubt("The first row", rest, filled(rows[start])[0])
+        return Top(start, start, names)
+    recipe.guesses_header = True
+    if end > start + 1:
+        span = max((spans or {}).get(index, 0) for index in range(start, end))
+        return Top(start, end, _join_header(rows[start:end], start, span, reader, recipe))
+    if skipped := _rows_under_header(rows[start:], recipe):
+        recipe.options["skiprows"] = [*range(start), *range(end, end + skipped)]
+    return Top(start, end + skipped)
+
+
+def _header_rows(rows: Sequence[Row], start: int, spans: Mapping[int, int]) -> tuple[int, int]:
+    end = start + 1
+    while start and end - start < _MOST_HEADER_ROWS and _names_groups(rows[start - 1], rows[start], start - 1 in spans):
+        start -= 1
+    while end - start < _MOST_HEADER_ROWS and end + 1 < len(rows) and len(rows[end]) == len(rows[start]):
+        upper, lower, names = rows[end - 1], rows[end], _joined(rows[start:end])
+        # pandas writes the name of the index on a row of its own.
+        names_index = end > start + 1 and _is_index_name(lower, rows[end + 1])
+        has_gaps = any(filled(upper[:n]) and not upper[n].strip() and lower[n].strip() for n in range(len(upper)))
+        is_needed = has_gaps or _repeats(names) or (end + 2 < len(rows) and _is_index_name(*rows[end + 1 : end + 3]))
+        if not (names_index or (is_needed and _is_over_values(lower, rows[end + 1 : end + 21]))):
+            break
+        end += 1
+    return (start, end) if end == start + 1 or not _repeats(_joined(rows[start:end])) else (start, start + 1)
+
+
+def _repeats(row: Row) -> bool:
+    return len(set(filled(row))) < len(filled(row))
+
+
+def _joined(header: Sequence[Row]) -> Row:
+    groups = [list(accumulate(row, lambda left, cell: cell if cell.strip() else left)) for row in header[:-1]]
+    return [" ".join(filled(list(cells))) for cells in zip(*groups, header[-1], strict=True)]
+
+
+def _names_groups(upper: Row, lower: Row, is_merged: bool) -> bool:
+    if len(upper) != len(lower) or not filled(upper) or filled(upper) == [upper[0].strip()]:
+        return False
+    interlocks = len(filled(upper)) > 1 and any(a.strip() and not b.strip() for a, b in zip(upper, lower, strict=True))
+    return is_merged or interlocks or (_repeats(lower) and not _repeats(_joined([upper, lower])))
+
+
+def _is_index_name(row: Row, following: Row) -> bool:
+    is_alone = len(row) > 1 and filled(row) == [row[0].strip()] and not _is_value(row[0])
+    return is_alone and len(filled(following)) > 1 and (_is_value(following[0]) or len(filled(following)) > 2)
+
+
+def _is_over_values(row: Row, below: Sequence[Row]) -> bool:
+    """Wherever numbers or dates follow, it has a word or a year."""
+    tops = []
+    for index, cell in enumerate(row):
+        column = [other[index] for other in below if len(filled(other)) > 1 and index < len(other)]
+        column = [value for value in column if not is_missing(value)]
+        if column and not is_missing(cell) and sum(map(_is_value, column)) > len(column) / 2:
+            tops.append(not _is_value(cell) or bool(YEAR.fullmatch(cell) and not YEAR.fullmatch(column[0])))
+    return bool(tops) and all(tops)
+
+
+def _join_header(header: Sequence[Row], start: int, span: int, reader: str, recipe: Recipe) -> list[str]:
+    """The code reads the names from the file, as a later one may have other years."""
+    cells, names, height = f"{recipe.name}_header", f"{recipe.name}_names", len(header)
+    has_index = filled(header[-1]) == [header[-1][0].strip()]
+    groups, limit = height - 1 - has_index, f", limit={span - 1}" * (span > 1)
+    call = recipe.call(reader, header=None, nrows=height, dtype=str, keep_default_na=False, na_values=[""])
+    recipe.setup += [
+        f"{cells} = {call}",
+        f"{cells}.iloc[:{groups}] = {cells}.iloc[:{groups}].ffill(axis=1{limit})",
+        f"{names} = [' '.join({cells}[n].dropna().str.strip()) or f'Unnamed: {{n}}' for n in {cells}]",
+        *[f"{names}[0] = {cells}.iloc[-1, 0]"] * has_index,
+    ]
+    recipe.options.update(skiprows=start + height, header=None, names=Code(names))
+    recipe.note(f"The header has {height} rows, which are joined into one name for each column")
+    return list(recipe.run(f"{recipe.name} = {names}"))
+
+
+def _rows_under_header(rows: Sequence[Row], recipe: Recipe) -> int:
+    """How many rows underline the header, or give a survey's questions and their ids."""
+    header, second, third = [*rows[:3], [], []][:3]
+    if (
+        filled(second)
+        and all(re.fullmatch(r"[-=+ ]{3,}|-+", cell) for cell in filled(second))
+        and "---" in "".join(second)
+    ):
+        return 1
+    has_ids = bool(filled(third)) and all(cell.startswith('{"ImportId"') for cell in filled(third))
+    asks = len(set(filled(second))) == len(header) > 1 and any(re.search(r"\w.* .*[?\uff1f]", cell) for cell in second)
+    if not (has_ids or (asks and _is_over_values(second, rows[2:22]))):
+        return 0
+    recipe.note(f"Skipped the survey's questions{' and their ids' * has_ids} under the header")
+    for name, question in zip(header, second, strict=False):
+        recipe.label(name, "asks", question)
+    return 1 + has_ids
 
 
 def _below_titles(rows: Sequence[Row], used: list[int]) -> int:
@@ -73,7 +163,7 @@ def _is_value(cell: str) -> bool:
 def _is_labels(row: Row) -> bool:
     """Words, perhaps with a run of years, dates or column numbers."""
     values = [cell for cell in filled(row) if _is_value(cell)]
-    if all(_YEAR.fullmatch(cell) for cell in values):
+    if all(YEAR.fullmatch(cell) for cell in values):
         return len(set(values)) == len(values)
     if all(cell.isdecimal() for cell in values):
         # pandas numbers unnamed columns from 0; people number months and weeks from 1, after a label.
@@ -86,8 +176,8 @@ def _is_labels(row: Row) -> bool:
 def _is_data(first: Row, below: list[Row]) -> bool:
     if not below:
         return False
-    years = [index for index, cell in enumerate(first) if _YEAR.fullmatch(cell)]
-    has_years_below = any(all(_YEAR.fullmatch("".join(row[i : i + 1])) for row in below[:20]) for i in years)
+    years = [index for index, cell in enumerate(first) if YEAR.fullmatch(cell)]
+    has_years_below = any(all(YEAR.fullmatch("".join(row[i : i + 1])) for row in below[:20]) for i in years)
     if _is_labels(first) and not has_years_below:
         return False
     for index, cell in enumerate(first):

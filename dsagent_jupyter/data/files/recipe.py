@@ -1,5 +1,6 @@
 """Collects the load code, and what to say about it, while a file is examined."""
 
+import re
 import textwrap
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,10 @@ from .card import FileCard, Remark, quoted
 _LINE_LENGTH = 100
 
 
+class Code(str):
+    """An option's value that is written as it is."""
+
+
 @dataclass
 class Recipe:
     path: str
@@ -21,10 +26,13 @@ class Recipe:
     file: Path
     """Where it is from here; `path` is what the code says."""
     imports: list[str] = field(default_factory=list)
+    setup: list[str] = field(default_factory=list)  # Run before the reader.
     options: dict[str, Any] = field(default_factory=dict)  # For pandas' reader.
     steps: list[str] = field(default_factory=list)  # Run on what the reader returns.
     notes: list[Remark] = field(default_factory=list)
     doubts: list[Remark] = field(default_factory=list)
+    labels: list[Remark] = field(default_factory=list)  # What columns mean, where the file says so.
+    kinds: dict[str, str] = field(default_factory=dict)  # Types that the first rows alone may not show.
     is_partial: bool = False
     guesses_header: bool = False
 
@@ -33,6 +41,10 @@ class Recipe:
 
     def doubt(self, subject: str, rest: str = "", example: str | None = None) -> None:
         self.doubts.append(Remark(subject, rest, example))
+
+    def label(self, column: object, verb: str, text: str) -> None:
+        if re.sub(r"\W|_", "", text).lower() not in ("", re.sub(r"\W|_", "", str(column)).lower()):
+            self.labels.append(Remark(f"Column {quoted(column)} {verb}", example=text, room=120))
 
     def leaves_out(self, what: str) -> None:
         self.is_partial = True
@@ -46,7 +58,8 @@ class Recipe:
         return f"os.path.expanduser({self.path!r})"
 
     def call(self, reader: str, **more: Any) -> str:
-        options = {**self.options, **more}
+        """An option given as `...` is left out."""
+        options = {key: value for key, value in (self.options | more).items() if value is not ...}
         arguments = [repr(self.path), *(f"{key}={_literal(value)}" for key, value in options.items())]
         if len(line := f"pd.{reader}({', '.join(arguments)})") <= _LINE_LENGTH or not options:
             return line
@@ -64,9 +77,14 @@ class Recipe:
         )
         return f"\ndef {chunks}:\n{indented(body)}\n\n\n{self.name} = next({chunks})  # Only the first rows."
 
+    def read_in_chunks(self, reader: str, rows: int) -> str:
+        each = "\n".join([*self.steps, f"yield {self.name}"])
+        loop = f"for {self.name} in reader:\n{indented(each)}"
+        return self.in_chunks(f"with {self.call(reader, chunksize=rows)} as reader:\n{indented(loop)}", rows)
+
     def program(self, body: str) -> str:
         standard = sorted(set(self.imports), key=lambda line: (line.startswith("from"), line))
-        return "\n".join([*standard, "import pandas as pd", "", body])
+        return "\n".join([*standard, "import pandas as pd", "", *self.setup, body])
 
     def run(self, body: str) -> Any:
         """The card's types come from running the code, so the two cannot disagree."""
@@ -76,6 +94,7 @@ class Recipe:
         return namespace[self.name]
 
     def card(self, kind: str, body: str, frame: Any, rows: int | None, estimate: float = 0) -> FileCard:
+        """`frame` has at least the first rows."""
         size = "rows not counted" if rows is None else counted(rows, "row")
         if rows is None and estimate:
             size = f"about {int(float(f'{estimate:.2g}')):,} rows"
@@ -87,7 +106,7 @@ class Recipe:
             if may_be_secret(str(label)) and holds_secrets(str(label), frame.iloc[:100, place].tolist())
         }
         cells = (quoted(value if isinstance(value, str | int | float) else str(value)) for value in first)
-        columns = tuple((str(label), str(dtype)) for label, dtype in frame.dtypes.items())
+        columns = tuple((str(label), self._type(str(label), dtype, frame)) for label, dtype in frame.dtypes.items())
         return FileCard(
             path=self.path,
             summary=f"{kind}, {size}, {counted(frame.shape[1], 'column')}{sampled}",
@@ -95,10 +114,14 @@ class Recipe:
             columns=columns,
             is_partial=self.is_partial,
             first_row=tuple(REDACTED if place in secret else cell for place, cell in enumerate(cells)),
-            changes=_without_examples(self.notes, secret.values()),
+            changes=_without_examples(self.notes + self.labels, secret.values()),
             doubts=_without_examples(self.doubts, secret.values()),
             may_lack_header=self.guesses_header and not is_header(columns),
         )
+
+    def _type(self, label: str, dtype: Any, frame: Any) -> str:
+        kind = self.kinds.get(label) if dtype.kind in "biuf" else None
+        return str(type(frame)([""]).dtypes[0]) if kind == "text" else kind or str(dtype)
 
 
 def _without_examples(remarks: list[Remark], labels: Collection[str]) -> tuple[Remark, ...]:
@@ -115,4 +138,4 @@ def indented(code: str) -> str:
 def _literal(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key!r}: {_literal(item)}" for key, item in value.items()) + "}"
-    return "str" if value is str else repr(value)
+    return value.__name__ if value in (str, float) else value if isinstance(value, Code) else repr(value)

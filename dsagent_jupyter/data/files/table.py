@@ -1,68 +1,146 @@
-"""Plans how the rows of a text file or a sheet become a frame."""
+"""Plans how the rows of a text file or a sheet become a frame: first which rows go, then what each column holds."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ...domain.text import counted
-from . import columns, footer, numbers
+from ...trust.secret_names import may_be_secret
+from . import columns, totals, values
 from .card import listed
-from .dialect import Row
+from .layout import filled
 from .recipe import Recipe
+from .rows import Row, Rows, Rule, Survey, Test
+
+_FOOTNOTE = re.compile(
+    r"[*©]|# |(sources?|notes?|quelle|fuente) ?:|(generated|exported|printed|created)(:| on | at | by | (?=\d))",
+    re.IGNORECASE,
+)
+_MOST_LEVELS = 5
 
 
 def plan(
-    names: Sequence[Any], body: list[Row], is_whole: bool, recipe: Recipe, stored: Mapping[Any, str] | None = None
+    names: Sequence[Any], rows: Rows, recipe: Recipe, sheet: columns.Sheet | None = None, fills: Sequence[str] = ()
 ) -> int:
-    """Adds options and steps to the recipe, and returns how many of these rows hold data."""
+    """Adds options and steps to the recipe, and returns how many rows hold data. `fills` are steps for merged cells."""
     frame, width = recipe.name, len(names)
-    rows = [row if len(row) == width else (row + [""] * width)[:width] for row in body]
-    rows = _drop_empty_rows(rows, recipe)
-    header = list(map(str, names))
-    if width > 1 and header in rows:
-        rows = [row for row in rows if row != header]
+    blank = tuple(Test(index, "blank") for index in range(width))
+    header = tuple(Test(index, "eq", str(name)) for index, name in enumerate(names))
+    for rule in (blank, header)[:width]:
+        rows.drop(rule)
+    survey = rows.survey(totals.LABELS)
+    has_spaces = any(cell.isspace() for cells in rows.dropped_cells for cell in cells)
+    kept_blanks = _drop_empty_rows(rows, rows.counts[blank], has_spaces, recipe)
+    if repeats := rows.counts.get(header):
         recipe.steps.append(f"{frame} = {frame}[{frame}.ne(list({frame}.columns.astype(str))).any(axis=1)]")
         recipe.note("Dropped rows that repeat the header")
-    rows = footer.drop(names, rows, is_whole, recipe)
-    _doubt_units_row(rows, recipe)
     drops_rows = bool(recipe.steps)
-    if drops_rows:
+    recipe.steps += fills
+    survey, rules = _drop_footer_and_totals(names, rows, survey, sheet, recipe)
+    _doubt_odd_rows(survey, recipe)
+    if drops_rows or rules:
         recipe.steps.append(f"{frame} = {frame}.reset_index(drop=True)")
-    transposed = zip(*rows, strict=True) if rows else [()] * width
-    cells = {name: list(dict.fromkeys(column)) for name, column in zip(names, transposed, strict=True)}
-    unused = [name for name in names if str(name).startswith("Unnamed: ") and not "".join(cells[name]).strip()]
-    if unused and is_whole:
+    is_long = survey.count * width > 100_000
+    found = {
+        name: columns.Column(survey.cells[index], rows.dropped_cells[index], partial(rows.days, index), is_long)
+        for index, name in enumerate(names)
+    }
+    for column in found.values() if kept_blanks else ():
+        column.cells[""] += kept_blanks
+    if unused := [n for n in names if str(n).startswith("Unnamed: ") and not "".join(found[n].cells).strip()]:
         recipe.steps.append(f"{frame} = {frame}.drop(columns={unused!r})")
         recipe.note(f"Dropped empty columns that have no name: {listed(unused)}")
-        cells = {name: values for name, values in cells.items() if name not in unused}
-    # Rows that are dropped later must not decide the types, so then everything is read as text first.
-    columns.plan(cells, stored or {}, drops_rows, recipe)
-    return len(rows)
+    for name in (names[test.column] for rule in rules for test in rule if test.text):
+        found[name].must_be_text = True
+    found = {name: column for name, column in found.items() if name not in unused}
+    columns.plan(found, sheet, bool(repeats or has_spaces), recipe)
+    return survey.count + kept_blanks
 
 
-def _doubt_units_row(rows: list[Row], recipe: Recipe) -> None:
-    if len(rows) < 3:
-        return
-    over_numbers = [first for first, *below in zip(*rows[:3], strict=True) if all(map(numbers.is_number, below))]
-    words = [cell for cell in over_numbers if not columns.is_missing(cell)]
-    if words and not any(map(numbers.is_number, rows[0])):
-        rest = "has text above numbers, and may be units, a second header or data; it is kept"
-        recipe.doubt("The first row", rest, words[0])
-
-
-def _drop_empty_rows(rows: list[Row], recipe: Recipe) -> list[Row]:
-    frame = recipe.name
-    blank = [text for row in rows if not (text := "".join(row)).strip()]
-    if not blank:
-        return rows
-    # Not dropna(), which would also take rows that say "NA" in every cell.
-    has_markers = any(all(map(columns.is_missing, row)) and "".join(row).strip() for row in rows)
-    if has_markers:
+def _drop_empty_rows(rows: Rows, count: int, has_spaces: bool, recipe: Recipe) -> int:
+    """Returns how many stay."""
+    frame, missing = recipe.name, tuple(Test(index, "missing") for index in range(rows.width))
+    if not count:
+        return 0
+    if any(len(batch.matching(missing)) for batch in rows):  # dropna() would take rows that say "NA" throughout too.
         recipe.note("Rows with no values are kept, as rows of missing values")
-        return rows
-    if any(blank):
+        return count
+    if has_spaces:
         test = f"{frame}.fillna('').apply(lambda text: text.str.strip()).ne('').any(axis=1)"
         recipe.steps.append(f"{frame} = {frame}[{test}]")
     else:
         recipe.steps.append(f"{frame} = {frame}.dropna(how='all')")
-    recipe.note(f"Dropped {counted(len(blank), 'empty row')}")
-    return [row for row in rows if "".join(row).strip()]
+    recipe.note(f"Dropped {counted(count, 'empty row')}")
+    return 0
+
+
+def _drop_footer_and_totals(
+    names: Sequence[Any], rows: Rows, survey: Survey, sheet: columns.Sheet | None, recipe: Recipe
+) -> tuple[Survey, list[Rule]]:
+    """The code picks these rows by content: a position would hit data once the file grows."""
+    rules: list[Rule] = []
+    hidden = {index for index, name in enumerate(names) if may_be_secret(str(name))}
+
+    def drop(rule: Rule) -> None:
+        if rule not in rules:
+            rules.append(rule)
+            rows.drop(rule)
+            recipe.steps.append(f"{recipe.name} = {recipe.name}[~{_code(rule, names, recipe.name)}]")
+
+    for row in reversed(survey.last[1:] if len(names) > 1 and 0 not in hidden else []):
+        if not (start := _footnote_start(row)):
+            break
+        drop((Test(0, "startswith", start), *(Test(index, "eq") for index in range(1, len(row)) if not row[index])))
+        recipe.note("Dropped a footnote", "below the table", row[0])
+    survey = rows.survey(totals.LABELS) if rules else survey
+    for _ in range(_MOST_LEVELS):
+        marks = columns.decimal_marks(dict(zip(names, survey.cells, strict=True)), sheet, recipe)
+        found = totals.find(rows, survey, [{"."} if sheet and sheet.stored[n] else marks for n in names], hidden)
+        if found and not found.is_sure:
+            subject = "A row" if found.count == 1 else f"Each of {found.count:,} rows"
+            rest = "may be a total of other rows or may be data; it is kept, so check it before summing"
+            recipe.doubt(subject, rest, found.label)
+        if not (found and found.is_sure):
+            break
+        drop(found.rule)
+        subject = "the total row" if found.count == 1 else f"{found.count:,} rows of totals"
+        recipe.note(f"Dropped {subject}", "whose figures are sums of other rows", found.label)
+        survey = rows.survey(totals.LABELS)
+    return survey, rules
+
+
+def _footnote_start(row: Row) -> str:
+    """What a later file's footnote starts with too."""
+    if filled(row) != [row[0].strip()]:
+        return ""
+    if row[0].strip() in totals.LABELS and len(row) > 2:  # A total whose figures are missing.
+        return row[0]
+    match = _FOOTNOTE.match(row[0])
+    return match[0] if match and " " in row[0].strip() else ""
+
+
+def _code(rule: Rule, names: Sequence[Any], frame: str) -> str:
+    tests = [
+        f"{frame}[{names[index]!r}].{f'eq({text!r})' if how == 'eq' else f'str.{how}({text!r}, na=False)'}"
+        for index, how, text in rule
+        if text
+    ]
+    blanks = [names[test.column] for test in rule if not test.text]
+    if blanks:
+        tests.append(
+            f"{frame}[{blanks[0]!r}].isna()" if len(blanks) == 1 else f"{frame}[{blanks!r}].isna().all(axis=1)"
+        )
+    return tests[0] if len(tests) == 1 else f"({' & '.join(tests)})"
+
+
+def _doubt_odd_rows(survey: Survey, recipe: Recipe) -> None:
+    above, last = [[], [], *survey.last][-2:]
+    if len(filled(above)) > 2 and filled(last) == [last[0].strip()]:
+        recipe.doubt("The last row", "has only one cell, and may be a footnote or data; it is kept", last[0])
+    if len(rows := survey.first[:3]) == 3:
+        over_numbers = [first for first, *below in zip(*rows, strict=True) if all(map(values.is_number, below))]
+        words = [cell for cell in over_numbers if not values.is_missing(cell)]
+        if words and not any(map(values.is_number, rows[0])):
+            rest = "has text above numbers, and may be units, a second header or data; it is kept"
+            recipe.doubt("The first row", rest, words[0])

@@ -1,0 +1,136 @@
+"""Opens a file as text, whatever its encoding and compression, and names what is wrong with one."""
+
+import bz2
+import codecs
+import gzip
+import importlib
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+
+from ...errors import AgentError
+
+BLOCK_BYTES = 1_000_000
+HEAD_BYTES = 200_000
+LOAD_BYTES = 600_000_000  # A frame takes several times the size of its file.
+JSON_LOAD_BYTES = 50_000_000  # Python's objects take ten times the size of their JSON.
+LOAD_CELLS = 100_000_000
+CHUNK_CELLS = 2_000_000
+SAMPLE_ROWS = 1_000
+
+_SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY|\x17rE)", "xz": rb"\xfd7zXZ", "zip": rb"PK(\x03\x04|\x05\x06)"}
+_TWENTY_LINES = re.compile(r"(?:[^\r\n]*+[\r\n]++){20}")
+_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
+
+
+def chunk_rows(width: int) -> int:
+    return max(10, min(100_000, round(CHUNK_CELLS // max(width, 1), -1)))
+
+
+def empty(path: str) -> AgentError:
+    return AgentError(f"{path!r} is empty, so save or download it again with its data.")
+
+
+def corrupt(path: str, cause: str) -> AgentError:
+    return AgentError(f"{path!r} is corrupt or cut short ({cause}), so repair it or export it again.")
+
+
+def library(module: str, path: str, package: str = "") -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = package or module.partition(".")[0]
+        raise AgentError(f"Reading {path!r} needs {package}, so run `%pip install {package}` first.") from error
+
+
+@dataclass
+class Text:
+    file: Path
+    path: str
+    compression: str | None
+    encoding: str = "utf-8"
+    letters: str = ""  # Some of those that depend on the encoding.
+    western_letters: str = ""  # The same in Windows-1252, if that is nearly as likely.
+    head: str = ""
+    is_whole: bool = True  # The head is everything.
+    size: float = 0  # In bytes once unpacked; an estimate for a compressed file.
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The unpacked stream, and the file under it."""
+        with self.file.open("rb") as raw:
+            if self.compression != "zip":
+                yield _OPENERS[self.compression](raw) if self.compression else raw, raw
+                return
+            archive = zipfile.ZipFile(raw)
+            if len(names := archive.namelist()) != 1:
+                raise AgentError(
+                    f"{self.path!r} is an archive of {len(names)} entries, so unpack it and name one file."
+                )
+            yield archive.open(names[0]), raw
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """All of it as UTF-8, in pieces that end with a line."""
+        decoder, rest, mark = codecs.getincrementaldecoder(self.encoding)(), b"", codecs.BOM_UTF8
+        with self.opened() as (stream, _):
+            while piece := stream.read(size):
+                block = rest + (piece if self.encoding.startswith("utf-8") else decoder.decode(piece).encode())
+                block, mark = block.removeprefix(mark), b""
+                if b"\0" in block:  # pandas would silently cut the cell there.
+                    raise corrupt(self.path, "it holds binary NUL bytes")
+                # The last lines, where footnotes are, come by themselves.
+                limit = len(block) - 1 - size // 500
+                end = block.rfind(b"\n", 0, max(limit, 0)) + 1 or block.rfind(b"\r", 0, max(limit, 0)) + 1
+                end += block[end - 1 : end + 1] == b"\r\n"
+                block, rest = block[:end], block[end:]
+                if block:
+                    yield block
+        if rest:
+            yield rest if rest.endswith((b"\n", b"\r")) else rest + b"\n"
+
+
+def open_text(file: Path, start: bytes, path: str) -> Text:
+    text = Text(file, path, next((name for name, mark in _SIGNATURES.items() if re.match(mark, start)), None))
+    with text.opened() as (stream, raw):
+        first = stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES)
+        text.size = file.stat().st_size * len(first) / raw.tell()
+        telling = first
+        while telling and telling.isascii():  # Only other bytes tell encodings apart, and they may come late.
+            telling = stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES)
+    _set_encoding(text, first if b"\0" in first else telling or first)
+    for block in text.blocks(HEAD_BYTES):
+        text.head += block.decode()
+        if len(text.head) > HEAD_BYTES / 2 and _TWENTY_LINES.match(text.head):
+            text.is_whole = False
+            break
+    if not text.head.strip("\ufeff \t\r\n"):
+        raise empty(path)
+    return text
+
+
+def _set_encoding(text: Text, sample: bytes) -> None:
+    best, *others = chardet.detect_all(
+        sample, True, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample) or 1, prefer_superset=False
+    )
+    if best["encoding"] is None:
+        raise AgentError(
+            f"{text.path!r} is a binary file and not a table, so export its data as CSV, Excel or Parquet."
+        )
+    text.encoding = "utf-8" if best["encoding"] == "ascii" else codecs.lookup(best["encoding"]).name
+    if not text.encoding.startswith("utf"):
+        text.letters = _letters(sample, text.encoding)
+        if any(
+            other["encoding"] == "Windows-1252" and other["confidence"] * 2 > best["confidence"] for other in others
+        ):
+            text.western_letters = _letters(sample, "cp1252")
+
+
+def _letters(sample: bytes, encoding: str) -> str:
+    return " ".join(list(dict.fromkeys(re.findall(r"[^\x00-\x7f]", sample.decode(encoding, "ignore"))))[:12])
