@@ -81,10 +81,12 @@ def plan(columns: Mapping[Any, Column], sheet: Sheet | None, all_as_text: bool, 
     else:
         if as_text or floats:
             recipe.options["dtype"] = dict.fromkeys(as_text, str) | dict.fromkeys(floats, float)
-        codes = {name: readings[name].code for name in as_text}
+        codes = {n: r.code for n, r in readings.items() if n in as_text or not (r.is_automatic or n in floats)}
         for name, column in columns.items():
             if name not in codes and readings[name].code == NUMERIC and column.is_whole and column.cells:
                 codes[name] = KEEP if all(map(str.isdecimal, column.dropped)) else _WHOLE_AGAIN
+    if any(column.is_long for column in columns.values()):
+        codes = {name: _faster(name, code, readings[name], recipe) for name, code in codes.items()}
     _convert(codes, list(columns), recipe)
 
 
@@ -146,7 +148,11 @@ def _kind(reading: Reading, column: Column) -> str:
 def _needs_text(reading: Reading, column: Column) -> bool:
     """pandas guesses a type for each piece of a long file, and before any row is dropped."""
     if not reading.is_automatic or column.must_be_text:
-        return True
+        # Asking for text halves pandas' speed, and is needless where no cell can be taken for anything else.
+        is_evident = not any(
+            cell in MISSING or values.is_plain(cell.strip().replace(",", ".")) for cell in column.cells
+        )
+        return not (column.is_long and is_evident and reading.code != _BOOLEAN)
     if reading.code == KEEP:
         return column.is_long and any(map(values.is_plain, column.cells))
     if reading.code == NUMERIC:
@@ -188,6 +194,20 @@ def _plan_missing(cells: Mapping[Any, Collection[str]], readings: Mapping[Any, R
     if worded:
         rest = f"is read as missing in {listed(worded)}; `keep_default_na=False` keeps it"
         recipe.note("A word", rest, next(iter(worded.values())))
+
+
+def _faster(name: Any, code: str, reading: Reading, recipe: Recipe) -> str:
+    """The same result, from code that is less usual but ten times as fast."""
+    if reading.has_fractions:
+        return f"{code.removeprefix('pd.to_numeric(')[:-1]}.astype('Float64').astype(float)"
+    if ".dt.strftime" not in code:
+        return code
+    target, places, days = f"{recipe.name}[{name!r}]", f"{recipe.name}_places", f"{recipe.name}_days"
+    recipe.steps += [
+        f"{places}, {days} = {target}.factorize(use_na_sentinel=False)  # Each date is converted once.",
+        f"{target} = {code.replace(KEEP, days).replace('.dt.', '.')}[{places}]",
+    ]
+    return KEEP
 
 
 def _convert(codes: Mapping[Any, str], names: list[Any], recipe: Recipe) -> None:

@@ -25,7 +25,7 @@ class Top:
 
 
 def filled(row: Row) -> list[str]:
-    return [cell.strip() for cell in row if cell.strip()]
+    return list(filter(None, map(str.strip, row)))
 
 
 def find_top(rows: Sequence[Row], reader: str, recipe: Recipe, spans: Mapping[int, int] | None = None) -> Top:

@@ -4,6 +4,8 @@ Cells that differ only in their digits are read alike. So a column of any length
 one for each shape, and only those are looked at in Python.
 """
 
+import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,8 +20,9 @@ from . import source, values
 Row = list[str]
 
 MOST_SHAPES = 5000  # More than any column of numbers or dates has.
-FIRST_ROWS, LAST_ROWS = 50, 12
+FIRST_ROWS, LAST_ROWS = 20, 12
 _NOT_DIGITS = bytes(byte for byte in range(256) if not 48 <= byte <= 57)
+_ZERO = pa.scalar(0, pa.int32())
 _MISSING = pa.array(sorted(values.MISSING))
 
 
@@ -37,6 +40,7 @@ class Batch:
     def __init__(self, columns: Sequence[Any]) -> None:
         self.columns = columns
         self._examples: dict[int, dict[str, tuple[str, int]]] = {}
+        self._kinds: dict[int, Any] = {}  # The number of each cell's shape.
         self._figures: dict[tuple[int, str], Any] = {}
 
     @classmethod
@@ -73,6 +77,7 @@ class Batch:
         """For each shape, its first cell and its count."""
         if index not in self._examples:
             shapes, kinds = _shapes(self.columns[index])
+            self._kinds[index] = np.minimum(kinds, MOST_SHAPES).astype(np.int16)
             shapes = shapes[:MOST_SHAPES]
             # Shapes are numbered as they first appear.
             firsts = np.searchsorted(np.maximum.accumulate(kinds), np.arange(len(shapes)))
@@ -87,15 +92,17 @@ class Batch:
         return self._figures[index, decimal]
 
     def _to_figures(self, index: int, decimal: str) -> Any:
-        column = self.columns[index]
-        if decimal == "." and all(map(values.is_plain, self.examples(index))):
+        column, shapes = self.columns[index], list(self.examples(index))
+        if len(shapes) == MOST_SHAPES:
+            return np.full(len(column), np.nan)
+        if decimal == "." and all(map(values.is_plain, shapes)):
             return column.cast(pa.float64()).to_numpy()
         # The digits of a cell are read as a whole number, and its shape gives the sign and the scale.
-        found, kinds = _shapes(column)
-        shapes = found.to_pylist()
+        kinds = self._kinds[index].astype(np.intp)
         lengths = np.array([len(shape.encode().translate(None, _NOT_DIGITS)) for shape in shapes], np.int32)[kinds]
         scales = np.array([_scale(shape, decimal) for shape in shapes])[kinds]
-        ends = np.concatenate([[0], lengths.cumsum()]).astype(np.int32)
+        ends = np.zeros(len(column) + 1, np.int32)
+        lengths.cumsum(out=ends[1:])
         digits = _bytes(column)[1].tobytes().translate(None, _NOT_DIGITS)
         is_number = pa.py_buffer(np.packbits(~np.isnan(scales), bitorder="little"))
         whole = pa.Array.from_buffers(pa.string(), len(column), [is_number, pa.py_buffer(ends), pa.py_buffer(digits)])
@@ -145,20 +152,24 @@ class Rows:
         found = Survey(0, [], [], [Counter() for _ in range(self.width)], [])
         examples: list[dict[str, str]] = [{} for _ in range(self.width)]
         words = pa.array([*values.MISSING, *looked_for])
+        latest: list[Batch] = []
         for batch in self:
             if not found.count:
-                found.first = batch.rows(0, FIRST_ROWS)
-                found.is_text = [_is_text(column) for column in zip(*found.first, strict=True)]
-                for index in (index for index, is_text in enumerate(found.is_text) if is_text):
-                    found.cells[index].update(row[index] for row in found.first)
+                first = list(zip(*batch.rows(0, FIRST_ROWS), strict=True))
+                found.is_text = list(map(_is_text, first))
+                found.cells = [Counter(cells * is_text) for cells, is_text in zip(first, found.is_text, strict=True)]
+            found.first += batch.rows(0, 3 - len(found.first)) if found.count < 3 else []
             found.count += len(batch)
-            found.last = (found.last + batch.rows(len(batch) - LAST_ROWS, LAST_ROWS))[-LAST_ROWS:]
+            latest.append(batch)
+            while sum(map(len, latest[1:])) >= LAST_ROWS:
+                latest.pop(0)
             for index, cells in enumerate(found.cells):
                 if found.is_text[index]:
                     cells.update(_notable(batch.columns[index], words))
                 elif len(cells) < MOST_SHAPES:
                     for shape, (cell, count) in batch.examples(index).items():
                         cells[examples[index].setdefault(shape, cell)] += count
+        found.last = [row for batch in latest for row in batch.rows(len(batch) - LAST_ROWS, LAST_ROWS)][-LAST_ROWS:]
         found.is_text = found.is_text or [False] * self.width
         return found
 
@@ -183,13 +194,14 @@ class Rows:
 
 
 def _is_text(cells: Sequence[str]) -> bool:
-    present = [cell.strip() for cell in dict.fromkeys(cells[:20]) if not values.is_missing(cell)]
+    present = [cell.strip() for cell in dict.fromkeys(cells[:12]) if not values.is_missing(cell)]
     words = sum(not (values.is_number(c) or values.is_date(c) or c.lower() in ("true", "false")) for c in present)
     return words * 2 > len(present) and words > 1
 
 
 def _notable(column: Any, words: Any) -> list[str]:
-    found = pc.unique(column.filter(pc.is_in(column, words))).to_pylist()
+    is_word = pc.is_in(column, words)
+    found = pc.unique(column.filter(is_word)).to_pylist() if is_word.true_count else []
     if "NA" in found:  # Whether it is a code depends on the other values.
         found += pc.unique(column)[:300].to_pylist()
     # pandas types a long file piece by piece, so a run of numbers among words matters.
@@ -219,20 +231,20 @@ def _shapes(column: Any) -> tuple[Any, Any]:
 
 def _scale(shape: str, decimal: str) -> float:
     """What the digits are divided by: NaN for no number, and infinity for one with an exponent."""
-    if values.value(shape, decimal) is None:
-        return np.nan
-    if any(mark in shape.lower() for mark in ("1e", "0e")) and shape[-1].isdigit():
-        return np.inf
-    return float(np.copysign(10.0 ** values.places(shape, decimal), values.value(shape, decimal) or 0.0))
+    if (number := values.value(shape, decimal)) is None:
+        return math.nan
+    if re.search(r"\d[eE][-+]?\d", shape):
+        return math.inf
+    return math.copysign(10.0 ** values.places(shape, decimal), number)
 
 
 def _passing(column: Any, test: Test) -> Any:
     if test.how == "blank":
-        starts, data = _bytes(column)
-        # Only a cell that is empty or starts with a space can be.
-        maybe = np.flatnonzero((starts[1:] == starts[:-1]) | (np.append(data, np.uint8(0))[starts[:-1]] <= 32))
-        return maybe[np.asarray(pc.equal(pc.ascii_trim_whitespace(column.take(maybe)), ""))] if len(maybe) else maybe
-    if test.how == "missing":
-        return np.flatnonzero(pc.is_in(column, _MISSING))
-    check = {"eq": pc.equal, "startswith": pc.starts_with, "endswith": pc.ends_with}[test.how]
-    return np.flatnonzero(check(column, test.text))
+        passed = pc.or_(pc.equal(pc.binary_length(column), _ZERO), pc.ascii_is_space(column))
+    elif test.how == "missing":
+        passed = pc.is_in(column, _MISSING)
+    elif test.how == "eq":
+        passed = pc.equal(column, pa.scalar(test.text, pa.string()))
+    else:
+        passed = (pc.starts_with if test.how == "startswith" else pc.ends_with)(column, test.text)
+    return pc.indices_nonzero(passed).to_numpy().astype(np.intp)
