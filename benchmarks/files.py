@@ -93,7 +93,7 @@ def measure(path: Path, name: str, megabytes: float) -> tuple[str, bool]:
     plain, describing, loading = np.median(runs, axis=0)
     by_cpu, by_clock = (statistics.median((run[1][n] + run[2][n]) / run[0][n] for run in runs) for n in (0, 1))
     line = (
-        f"{megabytes:g} MB, {name}: {by_cpu:.1f} times in CPU time, {by_clock:.1f} on the clock (budget {case.budget}); "
+        f"{megabytes:g} MB, {name}: {by_cpu:.1f} times by CPU, {by_clock:.1f} on the clock (budget {case.budget}); "
         f"CPU seconds: plain {plain[0]:.3f}, describing {describing[0]:.3f}, loading {loading[0]:.3f}"
     )
     return line, by_cpu <= case.budget

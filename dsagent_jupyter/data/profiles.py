@@ -9,19 +9,22 @@ import random
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..domain.text import by_mention, one_line
+from ..domain.execution import Variable
+from ..domain.text import by_mention, clip, one_line
 from ..trust.secret_names import REDACTED, holds_secrets
-from .variables import describe, is_a, safe_repr
+from .variables import describe, is_a, is_xarray, safe_repr
 
 SAMPLE_ROWS = 5000
 MOST_COLUMNS = 40
 COUNTED_CELLS = 2_000_000
 """Up to this size, missing values are counted in the whole table."""
 FEW_VALUES = 8
+MOST_PROFILES = 3
+RECENT_CELLS = 5
 
 _NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*\d[\d., ]*\s*[%€)]?\s*")
 _DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,2}[/.]\d{1,2}[/.]\d{2,4}")
@@ -37,8 +40,30 @@ class _Table:
     missing: Callable[[int], int]
 
 
+def worth_profiling(described: Mapping[str, Variable], prompt: str, recent: Sequence[str]) -> list[str]:
+    """The data that the request names, then tables whose columns it names, then those of `recent`, latest first.
+
+    If the request names none, the newest tables take the places that are left.
+    """
+    words = set(re.findall(r"\w+", prompt))
+    sized = [name for name in reversed(list(described)) if re.search(r" rows|, shape", described[name].summary)]
+    named = [name for name in sized if name in words]
+    tables = [name for name in sized if described[name].columns or described[name].summary.startswith("xarray")]
+    used = [name for name in recent if name in tables]
+    if named:
+        return list(dict.fromkeys([*named, *used]))[:MOST_PROFILES][::-1]
+    lowered = {word.lower() for word in words if len(word) > 2}
+
+    def mentions(name: str) -> int:
+        return len(lowered.intersection(label.strip("'").lower() for label, _ in described[name].columns))
+
+    return sorted(dict.fromkeys([*used, *tables]), key=mentions, reverse=True)[:MOST_PROFILES][::-1]
+
+
 def profile(value: Any, prompt: str, budget: int) -> str:
     """Empty for what is not a table in memory. Columns that `prompt` mentions come first."""
+    if is_xarray(value):
+        return clip("\n".join(_xarray(value)), budget)
     table = _as_table(value)
     if table is None or not table.rows:
         return ""
@@ -47,12 +72,15 @@ def profile(value: Any, prompt: str, budget: int) -> str:
     is_counted = table.rows * len(chosen) <= COUNTED_CELLS
     lines = [f"(from a sample of {SAMPLE_ROWS:,} rows)"] if rows else []
     shown: list[list[str]] = []
-    room = budget * 3 // 4
+    if is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series"):
+        lines += [one_line(f"Index: {facts}", 400) for facts in [_index(value.index, rows)] if facts]
+    room = budget * 3 // 4 - sum(len(line) for line in lines if line.startswith("Index"))
     for position in chosen:
         values = table.values(position, rows)
         missing = table.missing(position) if is_counted else None
         is_secret = holds_secrets(table.labels[position], values)
-        line = f"{table.labels[position]}: {_column(values, missing, is_secret)}"
+        shapes = _geometries(value, position, rows)
+        line = f"{table.labels[position]}: {_column(values, missing, is_secret, shapes)}"
         room -= len(line) + 1
         if room < 0:
             break
@@ -68,15 +96,15 @@ def mentioned_first(labels: list[str], prompt: str) -> list[int]:
     return by_mention(labels, prompt) if len(labels) > FEW_VALUES else list(range(len(labels)))
 
 
-def _column(values: list[Any], missing: int | None, is_secret: bool) -> str:
+def _column(values: list[Any], missing: int | None, is_secret: bool, known: Sequence[str] = ()) -> str:
     present = [value for value in values if value is not None]
     if missing is None:
         gaps = [f"about {1 - len(present) / len(values):.1%} missing"] * (len(present) < len(values))
     else:
         gaps = [f"{missing:,} missing"] * bool(missing)
     kinds = set(map(type, present))
-    if not present:
-        facts = []
+    if known or not present:
+        facts = list(known)
     elif is_secret:
         facts = [REDACTED]
     elif kinds <= {int, float, decimal.Decimal}:
@@ -94,6 +122,73 @@ def _column(values: list[Any], missing: int | None, is_secret: bool) -> str:
             f"{'⚠ mixed types' if len(kinds) > 1 else 'holds'} {', '.join(sorted(kind.__name__ for kind in kinds)[:5])}"
         ]
     return "; ".join([*facts, *gaps])
+
+
+def _index(index: Any, rows: list[int] | None) -> str:
+    """Empty for rows that are merely numbered."""
+    if index.names == [None] and index.dtype.kind == "i" and index[:SAMPLE_ROWS].is_monotonic_increasing:
+        return ""
+    if index.nlevels > 1:
+        sample = index if rows is None else index.take(rows)
+        levels = (sample.get_level_values(level) for level in range(index.nlevels))
+        return " | ".join(
+            _level(level.unique().sort_values() if level.dtype.kind == "M" else level) for level in levels
+        )
+    return _level(index, rows)
+
+
+def _level(index: Any, rows: list[int] | None = None) -> str:
+    name = "" if index.name is None else f"{safe_repr(index.name, 60)} "
+    if is_a(index, "pandas", "DatetimeIndex") or is_a(index, "pandas", "PeriodIndex"):
+        ends = (str(end).removesuffix(" 00:00:00") for end in (index.min(), index.max()))
+        return f"{name}({index.dtype}) {' to '.join(ends)}; {_rhythm(index)}"
+    sample = index if rows is None else index.take(rows)
+    values = [None if gap else item for item, gap in zip(sample.tolist(), sample.isna().tolist(), strict=True)]
+    return f"{name}({index.dtype}) {_column(values, None, holds_secrets(name.strip(), values))}"
+
+
+def _rhythm(dates: Any) -> str:
+    is_sorted = dates.is_monotonic_increasing
+    head = dates[:SAMPLE_ROWS].dropna()
+    distinct = head.unique().sort_values()
+    facts = ["⚠ not sorted"] * (not is_sorted) + ["some repeat"] * (len(distinct) < len(head))
+    if is_a(dates, "pandas", "PeriodIndex") or len(distinct) < 3:
+        return "; ".join(facts or ["sorted"])
+    whole = dates if is_sorted and len(head) == len(distinct) and len(dates) <= COUNTED_CELLS else distinct
+    if frequency := dates.freqstr or whole.inferred_freq:
+        where = "" if dates.freqstr or whole is dates or len(dates) <= SAMPLE_ROWS else " in the first rows"
+        return "; ".join([f"frequency {frequency}{where}", *facts])
+    step = Counter((distinct[1:] - distinct[:-1]).tolist()).most_common(1)[0][0]
+    return "; ".join([f"no fixed frequency, most often {str(step).removesuffix(' 00:00:00')} apart", *facts])
+
+
+def _geometries(table: Any, position: int, rows: list[int] | None) -> list[str]:
+    if "geopandas" not in sys.modules or not (is_a(table, "pandas", "DataFrame") or is_a(table, "pandas", "Series")):
+        return []
+    shapes = (table if table.ndim == 1 else table.iloc[:, position]).array
+    if shapes.dtype.name != "geometry":
+        return []
+    shapes, crs = shapes if rows is None else shapes.take(rows), shapes.crs
+    kinds = ", ".join(kind for kind, _ in Counter(filter(None, shapes.geom_type)).most_common())
+    system = "⚠ no CRS"
+    if crs is not None:
+        code = f"{crs.srs}, " if len(crs.srs) < 30 else ""
+        system = f"CRS {code}{one_line(crs.name, 60)}" + "".join(f", unit {a.unit_name}" for a in crs.axis_info[:1])
+    return [kinds or "no shapes", system, f"bounds {', '.join(map(_cell, shapes.total_bounds.tolist()))}"]
+
+
+def _xarray(value: Any) -> list[str]:
+    """Only the indexes are read: the arrays may be on disk."""
+    lines = []
+    for name, index in list(value.indexes.items())[:FEW_VALUES]:
+        if len(index) and index.nlevels == 1:
+            rows = sorted({*range(0, len(index), len(index) // SAMPLE_ROWS + 1), len(index) - 1})
+            lines.append(f"Coordinate {_level(index.rename(name), rows)}")
+    arrays = value.data_vars if is_a(value, "xarray", "Dataset") else {value.name or "values": value}
+    for name, array in list(arrays.items())[:MOST_COLUMNS]:
+        notes = [f"; {key} {_cell(array.attrs[key])}" for key in ("long_name", "units") if key in array.attrs]
+        lines.append(f"{safe_repr(name, 60)}: {array.dtype} over {safe_repr(array.dims, 40)}{''.join(notes)}")
+    return lines
 
 
 def _numbers(values: list[Any], is_whole: bool) -> list[str]:

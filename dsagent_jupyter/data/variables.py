@@ -47,6 +47,10 @@ def is_a(value: Any, module: str, name: str) -> bool:
     return isinstance(kind, type) and issubclass(type(value), kind)
 
 
+def is_xarray(value: Any) -> bool:
+    return is_a(value, "xarray", "Dataset") or is_a(value, "xarray", "DataArray")
+
+
 def _describe(value: Any) -> Variable:
     kind = type(value)
     if kind in _PLAIN or is_a(value, "numpy", "number"):
@@ -57,7 +61,8 @@ def _describe(value: Any) -> Variable:
         return in_engine
     if is_a(value, "pandas", "DataFrame"):
         index = ", ".join(safe_repr(name, 60) for name in value.index.names if name is not None)
-        summary = f"pandas DataFrame, {len(value):,} rows" + (f", indexed by {index}" if index else "")
+        kind_of_frame = "pandas DataFrame" + " (a GeoDataFrame)" * is_a(value, "geopandas", "GeoDataFrame")
+        summary = f"{kind_of_frame}, {len(value):,} rows" + (f", indexed by {index}" if index else "")
         return Variable(summary, _columns(value.columns, value.dtypes), any(value.columns.names))
     if is_a(value, "polars", "DataFrame"):
         return Variable(f"Polars DataFrame, {value.height:,} rows", _columns(value.columns, value.dtypes))
@@ -67,6 +72,10 @@ def _describe(value: Any) -> Variable:
         return Variable(f"pandas Series of {value.dtype}, {len(value):,} rows")
     if is_a(value, "numpy", "ndarray"):
         return Variable(f"NumPy array of {value.dtype}, shape {value.shape}")
+    if is_xarray(value):
+        sizes = ", ".join(f"{safe_repr(name, 40)}: {size:,}" for name, size in value.sizes.items())
+        of_type = f" of {value.dtype}" if is_a(value, "xarray", "DataArray") else ""
+        return Variable(f"xarray {kind.__name__}{of_type}, shape ({sizes})")
     if issubclass(kind, types.ModuleType):
         return Variable(f"module {vars(value).get('__name__')}")
     if kind is types.FunctionType:

@@ -15,9 +15,10 @@ from ..errors import AgentError
 MOST_FILES = 30
 MOST_CARDS = 4
 MOST_ENTRIES = 5000
+LONGEST_PATH = 400
 
-_QUOTED_OR_WORD = re.compile(r"""["'`]([^"'`\n]+)["'`]|([^\s"'`@(,;]+)""")
-_SPACED_PATH = re.compile(r"(?<!\S)(?=([^\s/]*/[^\n]{1,200}?\.[A-Za-z]{2,8})\b(?![./]\w))")
+_PATH_END = re.compile(f"(?i)({'|'.join(map(re.escape, DATA_SUFFIXES))})(?![./]?\\w)")
+_PATH_START = re.compile(r"""(?<![^\s"'`@(\[<,;:=\u201c\u2018\xab])(?=\S)""")
 
 
 class DataFiles:
@@ -31,12 +32,8 @@ class DataFiles:
         folder = self.folder
         uploads = list(islice(self._uploaded(folder), MOST_FILES))
         beside = [path for where in ("", "data") for path in _data_files_in(folder, where)]
-        words = [(quoted or word).rstrip(".?!:)") for quoted, word in _QUOTED_OR_WORD.findall(prompt[:20_000])]
-        words += _SPACED_PATH.findall(prompt[:20_000])
-        named = [word for word in words if _is_data(word) and os.path.isfile(folder / os.path.expanduser(word))]
-        named += [
-            path for path in [*uploads, *beside] if re.search(rf"(?<![\w/.-]){re.escape(Path(path).name)}", prompt)
-        ]
+        named, rest = _paths_in(prompt, folder)
+        named += [path for path in [*uploads, *beside] if re.search(rf"(?<![\w/.-]){re.escape(Path(path).name)}", rest)]
         carded = list(dict.fromkeys(path for path in [*named, *uploads] if _is_data(path)))[:MOST_CARDS]
         taken = set(variables)
         cards = [self._card(folder, path, taken) for path in carded]
@@ -60,6 +57,21 @@ class DataFiles:
             self._cards[key] = _describe(folder, path, _free_name(path, taken))
         taken.add(self._cards[key].variable)
         return self._cards[key]
+
+
+def _paths_in(prompt: str, folder: Path) -> tuple[list[str], str]:
+    """The files that it names, and its other text. A path may hold spaces, so the longest that exists is meant."""
+    found, rest = [], prompt
+    for ending in islice(_PATH_END.finditer(prompt), MOST_FILES):
+        end = ending.end()
+        for start in _PATH_START.finditer(prompt, max(0, end - LONGEST_PATH), ending.start()):
+            spelt = prompt[start.start() : end]
+            paths = (spelt, spelt.replace("\\ ", " "))
+            if path := next((path for path in paths if os.path.isfile(folder / os.path.expanduser(path))), None):
+                found.append(path)
+                rest = rest.replace(spelt, " ")
+                break
+    return found, rest
 
 
 def _is_data(path: str) -> bool:

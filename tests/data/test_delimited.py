@@ -39,7 +39,6 @@ FORMS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "cr and empty rows": f"Stock\n\n{CLEAN},,,\n\n".replace("\n", "\r"),
@@ -155,6 +154,30 @@ def test_no_data_row_is_lost(tmp_path, text, rows):
 def test_what_may_not_be_data_is_kept_and_named(tmp_path, text, doubt):
     card, frame = load(tmp_path, text)
     assert doubt in card.ambiguities[0] and len(frame) == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "nom,ville\nHélène,Sète\nFrançois,Besançon\nAgnès,Nîmes\n"),
+        ("cp1252", "Name,Größe\nJürgen Müller,groß\nAnna Weiß,klein\n"),
+        ("cp1250", "imię,miasto\nMałgorzata,Łódź\nPaweł,Gdańsk\n"),
+        ("cp1251", "город,край\nМосква,центр\nКазань,восток\n"),
+        ("cp1253", "πόλη,νομός\nΑθήνα,Αττική\n"),
+        ("shift_jis", "品種,産地\nふじ,青森県\nつがる,長野県\n"),
+        ("gbk", "品种,产地\n富士,山东烟台\n嘎啦,陕西洛川\n"),
+        ("big5", "城市,天氣\n臺北,下雨\n高雄,晴天\n"),
+        ("euc_kr", "품종,산지\n사과,충주\n배,나주\n"),
+    ],
+)
+def test_legacy_encodings(tmp_path, encoding, text):
+    card, frame = load(tmp_path, text.encode(encoding))
+    assert frame.to_csv(index=False) == text and not card.ambiguities
+
+
+def test_too_few_letters_to_tell_the_encoding_by_are_right_or_named(tmp_path):
+    card, frame = load(tmp_path, CLEAN.encode("cp1252"))
+    assert frame.equals(EXPECTED) or "encoding='cp1252'" in card.ambiguities[0]
 
 
 def test_one_column_of_decimal_commas(tmp_path):

@@ -1,13 +1,16 @@
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 
 from dsagent_jupyter.data import profiles
 from dsagent_jupyter.data.profiles import profile
+from dsagent_jupyter.data.variables import describe
 
 from ..support.scripted import run, say
 
@@ -35,6 +38,48 @@ def test_arrays():
     assert profile(np.array([[n, np.nan if n else 1] for n in range(9)]), "", 2000).startswith(
         "column 0: 0 to 8\ncolumn 1: 1 to 1; 8 missing"
     )
+
+
+DAYS = pd.date_range("2026-01-05", periods=10)
+
+
+@pytest.mark.parametrize(
+    ("index", "facts"),
+    [
+        (pd.DatetimeIndex(list(DAYS), name="day"), ["'day' (datetime64", "2026-01-05 to 2026-01-14; frequency D"]),
+        (DAYS.delete([2, 6])[::-1], ["no fixed frequency, most often 1 days apart", "not sorted"]),
+        (DAYS.to_period("M"), ["period[M]", "some repeat"]),
+        (pd.MultiIndex.from_product([["a", "b"], DAYS], names=["shop", "day"]), ["'shop'", "'a', 'b'", "frequency D"]),
+        (pd.Index(["hunter-two"], name="password"), ["'password'", "[redacted]"]),
+    ],
+)
+def test_the_index(index, facts):
+    line = profile(pd.DataFrame({"n": 1}, index=index), "", 2000).splitlines()[0]
+    assert line.startswith("Index: ") and all(fact in line for fact in facts) and "hunter" not in line
+
+
+def test_geometries():
+    shapes = gpd.GeoSeries.from_wkt(["POINT (1 2)", "POINT (3 4)", "LINESTRING (0 0, 1 1)", None])
+    table = gpd.GeoDataFrame(geometry=shapes, crs=4326)
+    assert "GeoDataFrame" in describe(table).summary and "no CRS" in profile(shapes, "", 2000)
+    assert profile(table, "", 2000).startswith(
+        "'geometry': Point, LineString; CRS EPSG:4326, WGS 84, unit degree; bounds 0, 0, 3, 4; 1 missing"
+    )
+
+
+def test_xarray():
+    data = xr.Dataset({"heat": (("day", "lat"), np.zeros((10, 2)), {"units": "K"})}, {"day": DAYS, "lat": [50.5, 60]})
+    assert describe(data).summary == "xarray Dataset, shape ('day': 10, 'lat': 2)"
+    for value in (data, data.heat):
+        text = profile(value, "", 2000)
+        assert all(part in text for part in ("frequency D", "50.5 to 60", "float64 over ('day', 'lat'); units 'K'"))
+
+
+def test_which_tables_are_profiled():
+    described = {name: describe(pd.DataFrame({f"{name}_cost": [1]})) for name in ("a", "b", "c", "d", "e")}
+    assert set(profiles.worth_profiling(described, "Plot it.", ["a"])) == {"a", "d", "e"}
+    assert set(profiles.worth_profiling(described, "Sum b_cost.", ["a"])) == {"a", "b", "e"}
+    assert set(profiles.worth_profiling(described, "Join c.", ["a"])) == {"a", "c"}
 
 
 def test_a_long_table_is_sampled_and_says_so_and_a_wide_one_starts_with_what_is_asked():

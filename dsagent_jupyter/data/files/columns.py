@@ -74,7 +74,9 @@ def plan(columns: Mapping[Any, Column], sheet: Sheet | None, all_as_text: bool, 
     _plan_missing({name: column.cells for name, column in columns.items()}, readings, recipe)
     report(readings, recipe)
     floats = [] if sheet or all_as_text else _plan_decimal_commas(columns, readings, recipe)
-    as_text = [name for name in columns if name not in floats and _needs_text(readings[name], columns[name])]
+    as_text = [
+        name for name in columns if name not in floats and _needs_text(readings[name], columns[name], recipe.is_chunked)
+    ]
     if all_as_text or (len(as_text) > max(6, len(columns) / 2) and not floats):
         recipe.options["dtype"] = str
         codes = {name: reading.code for name, reading in readings.items()}
@@ -145,16 +147,16 @@ def _kind(reading: Reading, column: Column) -> str:
     return "text" if reading.code == KEEP else ""
 
 
-def _needs_text(reading: Reading, column: Column) -> bool:
+def _needs_text(reading: Reading, column: Column, is_chunked: bool) -> bool:
     """pandas guesses a type for each piece of a long file, and before any row is dropped."""
     if not reading.is_automatic or column.must_be_text:
         # Asking for text halves pandas' speed, and is needless where no cell can be taken for anything else.
         is_evident = not any(
             cell in MISSING or values.is_plain(cell.strip().replace(",", ".")) for cell in column.cells
         )
-        return not (column.is_long and is_evident and reading.code != _BOOLEAN)
+        return not (is_evident and not is_chunked and column.is_long and reading.code != _BOOLEAN)
     if reading.code == KEEP:
-        return column.is_long and any(map(values.is_plain, column.cells))
+        return is_chunked or (column.is_long and any(map(values.is_plain, column.cells)))
     if reading.code == NUMERIC:
         return not all(cell in MISSING or values.is_plain(cell) for cell in column.dropped)
     return bool(column.dropped)

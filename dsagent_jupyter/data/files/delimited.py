@@ -32,7 +32,7 @@ def describe(text: Text, recipe: Recipe) -> FileCard:
     if re.match(r"\s*<(!doctype|html|\?xml|table)", text.head, re.IGNORECASE):
         raise AgentError(f"{recipe.path!r} holds HTML or XML, so download or export its data again as CSV.")
     csv.field_size_limit(2**31 - 1)  # The limit is the whole process's, and lower than a cell that pandas reads.
-    options = recipe.options
+    options, recipe.is_chunked = recipe.options, text.size > source.LOAD_BYTES
     options.update(_dialect(text))
     _set_text_options(text, recipe)
     reader = "read_fwf" if "colspecs" in options else "read_csv"
@@ -49,7 +49,7 @@ def describe(text: Text, recipe: Recipe) -> FileCard:
     frame = recipe.run(code if text.is_whole else recipe.at_once(recipe.call(reader, nrows=_SAMPLE_ROWS)))
     if text.is_whole and len(frame) < count:
         raise source.corrupt(recipe.path, f"pandas finds only {len(frame):,} of its {count:,} rows")
-    if text.size > source.LOAD_BYTES:
+    if recipe.is_chunked:
         code = recipe.read_in_chunks(reader, source.chunk_rows(frame.shape[1]))
     return recipe.card("aligned text" if reader == "read_fwf" else kind, code, frame, count)
 
@@ -100,7 +100,10 @@ def _aligned(text: Text, head: str, to_beat: float) -> dict[str, Any] | None:
     usual = Counter(map(len, by_spaces)).most_common(1)[0][0] if by_spaces else 0
     body = [row for row in by_spaces if len(row) == usual][1:]
     has_numbers = any(all(map(is_number, column)) for column in zip(*body, strict=True)) and usual > 1
-    is_spaced = has_numbers and len(body) > 0.7 * (len(by_spaces) - 1) and ".csv" not in text.file.name.lower()
+    if ".csv" in text.file.name.lower():  # Then it is likelier to be one column.
+        are_numbers = all(all(map(is_number, row)) and not is_number(" ".join(row)) for row in body)
+        has_numbers = has_numbers and are_numbers and len(by_spaces[0]) == usual
+    is_spaced = has_numbers and len(body) > 0.7 * (len(by_spaces) - 1)
     if not (has_gaps or is_spaced) or max(map(_regularity, (by_gaps, by_spaces))) <= to_beat:
         return None
 

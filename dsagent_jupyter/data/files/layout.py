@@ -64,6 +64,7 @@ def _header_rows(rows: Sequence[Row], start: int, spans: Mapping[int, int]) -> t
         # pandas writes the name of the index on a row of its own.
         names_index = end > start + 1 and _is_index_name(lower, rows[end + 1])
         has_gaps = any(filled(upper[:n]) and not upper[n].strip() and lower[n].strip() for n in range(len(upper)))
+        has_gaps |= not upper[0].strip() and bool(lower[0].strip()) and all(map(YEAR.fullmatch, filled(upper)))
         is_needed = has_gaps or _repeats(names) or (end + 2 < len(rows) and _is_index_name(*rows[end + 1 : end + 3]))
         if not (names_index or (is_needed and _is_over_values(lower, rows[end + 1 : end + 21]))):
             break
@@ -76,7 +77,9 @@ def _repeats(row: Row) -> bool:
 
 
 def _joined(header: Sequence[Row]) -> Row:
-    groups = [list(accumulate(row, lambda left, cell: cell if cell.strip() else left)) for row in header[:-1]]
+    groups: list[Row] = [
+        list(accumulate(row, lambda left, cell: cell if cell.strip() else left)) for row in header[:-1]
+    ]
     return [" ".join(filled(list(cells))) for cells in zip(*groups, header[-1], strict=True)]
 
 

@@ -34,6 +34,7 @@ class Recipe:
     labels: list[Remark] = field(default_factory=list)  # What columns mean, where the file says so.
     kinds: dict[str, str] = field(default_factory=dict)  # Types that the first rows alone may not show.
     is_partial: bool = False
+    is_chunked: bool = False
     guesses_header: bool = False
 
     def note(self, subject: str, rest: str = "", example: str | None = None) -> None:

@@ -181,7 +181,7 @@ class Rows:
             days = pc.replace_substring_regex(cells, r"[ T]\d\d?:.*", "") if 58 in _bytes(cells)[1] else cells
             distinct = pc.unique(days)
             found.update(zip(distinct.to_pylist(), cells.take(pc.index_in(distinct, days)).to_pylist(), strict=True))
-        return [cell for cell in found.values() if not values.is_missing(cell)]
+        return [cell for cell in found.values() if len(cell) > 8 or not values.is_missing(cell)]
 
     def _without(self, rules: list[Rule], batch: Batch) -> Batch:
         for rule in rules:

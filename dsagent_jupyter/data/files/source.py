@@ -100,10 +100,12 @@ def open_text(file: Path, start: bytes, path: str) -> Text:
     text = Text(file, path, next((name for name, mark in _SIGNATURES.items() if re.match(mark, start)), None))
     with text.opened() as (stream, raw):
         first = stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES)
-        text.size = file.stat().st_size * len(first) / raw.tell()
-        telling = first
+        text.size, telling = file.stat().st_size, first
         while telling and telling.isascii():  # Only other bytes tell encodings apart, and they may come late.
             telling = stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES)
+        if text.compression:
+            stream.read(8 * BLOCK_BYTES if text.size > BLOCK_BYTES else 0)
+            text.size *= stream.tell() / raw.tell()
     _set_encoding(text, first if b"\0" in first else telling or first)
     for block in text.blocks(HEAD_BYTES):
         text.head += block.decode()

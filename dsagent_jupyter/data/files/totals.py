@@ -31,7 +31,7 @@ LABELS = frozenset(
 """A word only adds evidence, and makes a row worth naming that does not add up."""
 
 CONVINCING, WORTH_NAMING = 2.0, 0.5
-FOR_A_WORD, FOR_BLANKS, FOR_A_MISS = 2.0, 1.0, 0.7
+FOR_A_WORD, FOR_BLANKS, FOR_A_REPEAT, FOR_A_MISS = 2.0, 1.0, 0.5, 0.7
 MOST_FIGURES, MOST_SEEDS, MOST_NESTED = 12, 6, 2000
 
 
@@ -86,7 +86,7 @@ def find(rows: Rows, survey: Survey, marks: Sequence[set[str]], hidden: set[int]
 
 
 def _figure_columns(survey: Survey, marks: Sequence[set[str]]) -> list[_Figure]:
-    found = []
+    found: list[_Figure] = []
     for index, cells in enumerate(survey.cells):
         numbers = [] if survey.is_text[index] else [cell for cell in cells if values.is_number(cell)]
         if not numbers or len(found) == MOST_FIGURES:
@@ -129,15 +129,16 @@ def _seeds(rows: Rows, survey: Survey, figures: list[_Figure]) -> list[tuple[Row
             if len(near):
                 counts = (cells != 0).cumsum()[near] + before - 1
                 digits = _evidence(cells[near], running[near] - cells[near], counts, figure)
-                for position in np.flatnonzero(digits >= 0)[[*range(3), -1][: np.sum(digits >= 0)]]:
-                    hits.setdefault(int(near[position]), []).append(digits[position])
+                matches = np.flatnonzero(digits >= 0).tolist()
+                for match in {*matches[:3], *matches[-1:]}:
+                    hits.setdefault(int(near[match]), []).append(digits[match])
             ends = np.flatnonzero(np.abs(running - 2 * top[figure]) <= 10.0**-figure.places * bool(figure.places) * 5)
             if len(ends) and (seen + ends[-1] + 1 == survey.count or _is_marked(*survey.first[:2])):
                 leads = True
-        for position, matches in hits.items():
+        for position, agreeing in hits.items():
             neighbour, row = batch.rows(position - 1, 2) if position else (above, batch.rows(0, 1)[0])
-            misses = sum(values.is_number(row[figure.column]) for figure in figures) - len(matches)
-            score = sum(matches) - FOR_A_MISS * misses + FOR_BLANKS * _is_marked(row, neighbour)
+            misses = sum(values.is_number(row[figure.column]) for figure in figures) - len(agreeing)
+            score = sum(agreeing) - FOR_A_MISS * misses + FOR_BLANKS * _is_marked(row, neighbour)
             found += [(score, row, neighbour)] * bool(score >= 0 or any(map(is_label, row)))
         above, seen = batch.rows(len(batch) - 1, 1)[0], seen + len(batch)
         if all(sums[figure] > 2 * figure.bound for figure in figures):
@@ -204,6 +205,7 @@ def _check(rules: Sequence[Rule], label: str | None, rows: Rows, figures: list[_
         from_below = _adding_up(claimed[:, ::-1], (end[:, :, None] - running)[:, :, ::-1], figures, has_word)
         digits = max(from_above, from_below, key=lambda digits: (np.sum(digits == digits), np.nansum(digits)))
         evidence = np.nansum(digits) + FOR_A_WORD * has_word + FOR_BLANKS * any(not other[0].text for other in rules)
+        evidence += FOR_A_REPEAT * max(0, np.sum(digits > 0) - 1)
         # One row in the middle, or at the top, has had many chances to equal some sum.
         is_placed = len(at) > 1 or at[0] == count - 1 or has_word or (not at[0] and evidence > CONVINCING + 1)
         adds_up = not np.isnan(digits).any()
@@ -220,7 +222,8 @@ def _adding_up(claimed: Any, running: Any, figures: list[_Figure], has_word: boo
     def evidence(claims: Any, spans: Any) -> Any:
         digits = np.stack([_evidence(claims[n], spans[0, n], spans[1, n], figure) for n, figure in enumerate(figures)])
         matches = np.sum((digits >= 0) & ((spans[1] > 0) | (not has_word)), axis=0)
-        misses = np.sum(np.isnan(digits) & ~np.isnan(claims), axis=0)
+        is_mean = np.isclose(claims * spans[1], spans[0], rtol=0.005) & (spans[1] > 1)
+        misses = np.sum(np.isnan(digits) & ~np.isnan(claims) & ~is_mean, axis=0)
         net = np.nansum(digits, axis=0) - FOR_A_MISS * misses
         return np.where((matches > 0) & ((net >= 0) | has_word), net, np.nan)
 

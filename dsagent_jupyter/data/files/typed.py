@@ -103,6 +103,14 @@ def describe_sas(file: Path, recipe: Recipe) -> FileCard:
         recipe.note("Any dates are numbers, of days or seconds since 1960")
     else:
         recipe.options["encoding"] = "infer"
+        with pd.read_sas(file, format="sas7bdat", encoding="infer", iterator=True) as reader:
+            are_named = all(reader.read(1).columns)
+        if not are_named:  # pandas misreads the files that R and ReadStat write.
+            source.library("pyreadstat", recipe.path)
+            recipe.imports.append("import pyreadstat")
+            code = recipe.at_once(f"pyreadstat.read_sas7bdat({recipe.path_code()})[0]")
+            frame = recipe.run(code)
+            return recipe.card("SAS", code, frame, len(frame))
     return _describe_statistical("SAS", "read_sas", {}, file, recipe)
 
 

@@ -61,7 +61,7 @@ def describe(file: Path, reader: str, recipe: Recipe) -> FileCard:
     with pd.ExcelFile(file, recipe.options.get("engine"), engine_kwargs=more) as book:
         sheet = _choose_sheet(book, recipe)
         cells = _cells(book, sheet, None)
-        marks = _MARKS.get(reader, lambda *_: _Marks())(file, book.book, sheet)
+        marks = _MARKS[reader](file, book.book, sheet) if reader in _MARKS else _Marks()
         text, width = _as_text(cells), len(cells[0])
         leftmost = min(index for row in text[: layout.TOP_ROWS] for index, cell in enumerate(row) if cell)
         spans = {

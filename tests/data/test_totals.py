@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from .loading import load, run, write
+
+APPLES, PEARS = "Apple,Gala,52\nApple,Fuji,143\n", "Pear,Bosc,61\nPear,Comice,19\n"
+HEADER = "fruit,variety,kg\n"
+
+REPORTS = {
+    "all": f"{APPLES}{PEARS}All,,275\n",
+    "two words": f"{APPLES}{PEARS}Total sales,,275\n",
+    "any language": f"{APPLES}{PEARS}Yhteenveto,Kaikki,275\n",
+    "at the top": f"Ensemble,,275\n{APPLES}{PEARS}",
+    "subtotals": f"{APPLES}Apple (all),,195\n{PEARS}Pear (all),,80\n",
+    "subtotals with no label": f"{APPLES}Apple,,195\n{PEARS}Pear,,80\n",
+    "subtotals with no gap": f"{APPLES}Apple,Tous,195\n{PEARS}Pear,Tous,80\n",
+    "subtotals first": f"Apple,,195\n{APPLES}Pear,,80\n{PEARS}",
+    "two levels": f"{APPLES}Apple Total,,195\n{PEARS}Pear Total,,80\nGrand Total,,275\n",
+    "two levels labelled apart": f"{APPLES}Apple,Sum,195\n{PEARS}Pear,Sum,80\nEverything,All,275\n",
+    "between empty rows": f"{APPLES},,\n,小計,195\n,,\n{PEARS},,\n,小計,80\nSource: the shop,,\n",
+}
+
+
+@pytest.mark.parametrize("form", REPORTS)
+def test_totals_go_by_their_arithmetic(tmp_path, form):
+    clean = load(tmp_path, HEADER + APPLES + PEARS)[1]
+    card, frame = load(tmp_path, HEADER + REPORTS[form])
+    pd.testing.assert_frame_equal(frame, clean)
+    assert "total" in str(card) and not card.ambiguities
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("item,kg\nGala,52\nFuji,143\nBosc,80\nAll,275\n", 3),
+        ("year,kg\n2024,52\n2025,143\nTotal,195\n", 2),
+        ("item,kg,price\nGala,52,1.5\nFuji,143,2.5\nBosc,80,2\nEnsemble,275,2\n", 3),
+        ("item,share\nGala,33.3\nFuji,33.3\nBosc,33.3\nTotal,100.0\n", 3),
+        ("item,gain\nGala,$52.10\nFuji,($143.00)\nBosc,$8.25\nNet,($82.65)\n", 3),
+        ("fruit,variety,kg\nFig,Black,7\nFig (all),,7\nPear,Bosc,61\nPear,,19\nPear (all),,80\n", 3),
+    ],
+)
+def test_other_totals(tmp_path, text, rows):
+    card, frame = load(tmp_path, text)
+    assert len(frame) == rows and not card.ambiguities
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "firm,sales\nA,5\nB,7\nC,12\n",
+        "item,kg\nGala,52\nFuji,143\nTotal sales,200\n",
+        f"{HEADER}{APPLES}Apple,Total,195\n{PEARS}Pear,Total,99\n",
+    ],
+)
+def test_what_only_may_be_a_total_is_kept_and_named(tmp_path, text):
+    card, frame = load(tmp_path, text)
+    assert len(frame) == text.count("\n") - 1 and "may be a total" in card.ambiguities[0]
+
+
+@pytest.mark.parametrize(
+    ("now", "later"),
+    [
+        (REPORTS["subtotals"], "Plum,Opal,9\nPlum,,4\nPlum (all),,13\n"),
+        (f"{APPLES}Total 2026-09,,195\n", "Plum,Opal,9\nPlum,,4\nTotal 2026-10,,13\n"),
+        (f"{APPLES}Generated on 2026-09-30,,\n", "Plum,Opal,9\nPlum,,4\nGenerated on 2026-10-31,,\n"),
+    ],
+)
+def test_the_code_fits_next_months_file(tmp_path, now, later):
+    card, _ = load(tmp_path, HEADER + now)
+    write(tmp_path, HEADER + later)
+    assert list(run(card)["df"].kg) == [9, 4]
+
+
+def test_a_secret_is_never_taken_for_a_label(tmp_path):
+    card, _ = load(tmp_path, "password,n\nfirst-one,52\nsecond-one,143\nthird-one,80\nhunter-two,275\n")
+    assert "hunter" not in str(card) + card.load_code
+
+
+def test_tables_of_random_figures_keep_every_row(tmp_path):
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        count, top = random.choice([3, 4, 6, 30, 300]), random.choice([3, 20, 1000])
+        figures = random.integers(random.choice([0, -top]), top, (count, random.integers(1, 4)))
+        table = pd.DataFrame(figures).add_prefix("x").assign(name=[f"item {n}" for n in range(count)])
+        table["note"] = random.choice(["", "late", "paid"], count)
+        assert len(load(tmp_path, table.to_csv(index=False))[1]) == count
