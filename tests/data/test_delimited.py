@@ -136,6 +136,7 @@ def test_codes_stay_as_they_are(tmp_path, values):
         ("Chad,0\nPeru,5\n", 2),
         ("0,1\n5,6\n", 1),
         ("a,b\n", 0),
+        ('a\n1\n""\n3\n', 3),
     ],
 )
 def test_no_data_row_is_lost(tmp_path, text, rows):
@@ -148,6 +149,7 @@ def test_no_data_row_is_lost(tmp_path, text, rows):
         ("firm,sales\nShell,5\nBP,7\nTotal,9\n", "'Total'"),
         ("item,mass\n,kg\na,1\nb,2\n", "may be units"),
         ("date,n\n45000,1\n45001,2\n", "Excel's days"),
+        ("item,n\na,１２\nb,2\n", "full-width"),
         ("a,b,c\n1,2,3\nEnd of report\n", "may be a footnote"),
     ],
 )

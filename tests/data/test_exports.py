@@ -70,9 +70,10 @@ def test_joined_names_follow_a_later_file(tmp_path):
     assert list(run(card)["df"]) == ["day", "Sales 2026", "Sales 2027"]
 
 
-def test_eurostat(tmp_path):
+@pytest.mark.parametrize("respell", [str, lambda text: f"Crops\n\n{text}\t\t\n".replace("\t", ";")])
+def test_eurostat(tmp_path, respell):
     text = "unit,geo\\TIME_PERIOD\t2025 \t2026 \nT,FR\t40.5 \t52 bp\nT,NA\t: \t143 \nT,EU27_2020\t70 e\t: z\n"
-    card, frame = load(tmp_path, text, "table.tsv")
+    card, frame = load(tmp_path, respell(text), "table.tsv")
     expected = {"unit": "T", "geo": ["FR", "NA", "EU27_2020"], "2025": [40.5, None, 70], "2026": [52, 143, None]}
     pd.testing.assert_frame_equal(
         frame, pd.DataFrame(expected | {"2025 flag": ["", "", "e"], "2026 flag": ["bp", "", "z"]})

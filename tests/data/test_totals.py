@@ -16,6 +16,7 @@ REPORTS = {
     "subtotals with no label": f"{APPLES}Apple,,195\n{PEARS}Pear,,80\n",
     "subtotals with no gap": f"{APPLES}Apple,Tous,195\n{PEARS}Pear,Tous,80\n",
     "subtotals first": f"Apple,,195\n{APPLES}Pear,,80\n{PEARS}",
+    "coded subtotals first": f"Apple,T,195\n{APPLES}Pear,T,80\n{PEARS}",
     "two levels": f"{APPLES}Apple Total,,195\n{PEARS}Pear Total,,80\nGrand Total,,275\n",
     "two levels labelled apart": f"{APPLES}Apple,Sum,195\n{PEARS}Pear,Sum,80\nEverything,All,275\n",
     "between empty rows": f"{APPLES},,\n,小計,195\n,,\n{PEARS},,\n,小計,80\nSource: the shop,,\n",
@@ -51,6 +52,12 @@ def test_other_totals(tmp_path, text, rows):
     [
         "firm,sales\nA,5\nB,7\nC,12\n",
         "item,kg\nGala,52\nFuji,143\nTotal sales,200\n",
+        "item,kg\nGala,52\nFuji,143\nTotal apples,196\nBosc,80\n",
+        "item,kg\nGala,52\nFuji,143\nApples,195\nBosc,61\nComice,19\nPears,80\n",
+        "item,kg\nApples,195\nGala,52\nFuji,143\nPears,80\nBosc,61\nComice,19\n",
+        "land,year,n\nChad,2020,52\nChad,2021,60\nPeru,2020,143\nPeru,2021,151\nWorld,2020,195\nWorld,2021,211\n",
+        "firm,sales\nBP,5\nTotal,5\nShell,7\n",
+        "kg\n52\n143\n80\n275\n",
         f"{HEADER}{APPLES}Apple,Total,195\n{PEARS}Pear,Total,99\n",
     ],
 )
@@ -71,6 +78,11 @@ def test_the_code_fits_next_months_file(tmp_path, now, later):
     card, _ = load(tmp_path, HEADER + now)
     write(tmp_path, HEADER + later)
     assert list(run(card)["df"].kg) == [9, 4]
+
+
+def test_an_average_below_the_total_is_named(tmp_path):
+    card, frame = load(tmp_path, "item,kg\nGala,52\nFuji,143\nTotal,195\nMittel,97.5\n")
+    assert len(frame) == 3 and "'Mittel'" in card.ambiguities[0]
 
 
 def test_a_secret_is_never_taken_for_a_label(tmp_path):

@@ -1,6 +1,7 @@
 """Decides what each column holds, and writes the steps that convert it."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -131,6 +132,8 @@ def _read_column(
 def _mostly_numbers(column: Column) -> Reading:
     present = Counter({cell: count for cell, count in column.cells.items() if not values.is_missing(cell)})
     words = [cell for cell in present if not values.is_number(cell)]
+    if words and all(values.is_number(unicodedata.normalize("NFKC", word)) and word[0] > "\uff00" for word in words):
+        return values.ambiguous("has full-width digits, which `.str.normalize('NFKC')` makes ordinary", words[0])
     if not words or sum(present[word] for word in words) > present.total() / 4:
         return AS_IT_IS
     return Reading(remark="has text among its numbers, and is left as text", example=words[0], is_automatic=True)

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from ...errors import AgentError
 from . import layout, source, suffixes, table
-from .card import FileCard, listed
+from .card import FileCard
 from .recipe import Code, Recipe
 from .rows import Batch, Row, Rows
 from .source import Text
@@ -24,7 +24,6 @@ from .values import is_number
 
 _SEPARATORS = ("\t", ";", "|", "::", ",")  # In a tie the comma loses: it is the likeliest to be part of a value.
 _SPACES, _GAPS = r"\s+", r"\s{2,}"
-_EUROSTAT = re.compile(r"(\w+(?:,\w+)*)\\\w+ ?\t")
 _SAMPLE_ROWS = 50
 
 
@@ -36,14 +35,11 @@ def describe(text: Text, recipe: Recipe) -> FileCard:
     options.update(_dialect(text))
     _set_text_options(text, recipe)
     reader = "read_fwf" if "colspecs" in options else "read_csv"
-    if eurostat := _EUROSTAT.match(text.head):
-        count = _plan_eurostat(text, eurostat[1].split(","), recipe)
-    else:
-        first = list(islice(_split(text.head, options), layout.TOP_ROWS))
-        top = layout.find_top(first, reader, recipe)
-        names = _names(first, top, reader, recipe)
-        rows = Rows(lambda: _batches(text, top.first_data_row, len(names), options), len(names), text.size)
-        count = table.plan(names, rows, recipe)
+    first = list(islice(_split(text.head, options), layout.TOP_ROWS))
+    top = layout.find_top(first, reader, recipe)
+    names = _names(first, top, reader, recipe)
+    rows = Rows(lambda: _batches(text, top.first_data_row, len(names), options), len(names), text.size)
+    count = table.plan_eurostat(names, rows, recipe) or table.plan(names, rows, recipe)
     kind = "TSV" if options.get("sep") == "\t" else "CSV" if len(options.get("sep", ",")) < 3 else "aligned text"
     code = recipe.at_once(recipe.call(reader))
     frame = recipe.run(code if text.is_whole else recipe.at_once(recipe.call(reader, nrows=_SAMPLE_ROWS)))
@@ -51,7 +47,9 @@ def describe(text: Text, recipe: Recipe) -> FileCard:
         raise source.corrupt(recipe.path, f"pandas finds only {len(frame):,} of its {count:,} rows")
     if recipe.is_chunked:
         code = recipe.read_in_chunks(reader, source.chunk_rows(frame.shape[1]))
-    return recipe.card("aligned text" if reader == "read_fwf" else kind, code, frame, count)
+    return recipe.card(
+        "aligned text" if reader == "read_fwf" else kind, code, frame, len(frame) if text.is_whole else count
+    )
 
 
 def _set_text_options(text: Text, recipe: Recipe) -> None:
@@ -77,6 +75,7 @@ def _dialect(text: Text) -> dict[str, Any]:
     """Options for pandas. Unlike `csv.Sniffer`, this is not misled by titles and decimal commas."""
     head = "".join(islice(io.StringIO(text.head[: 20 * text.head.find("\n") + 30_000], newline=""), 100))
     hint = re.match(r'"?sep=([^\r\n])"?[,;\t]*[\r\n]', head, re.IGNORECASE)
+    hint = hint or re.search(r"\w\\(?:time|geo)[\w ]*([\t;])", head, re.IGNORECASE)  # Eurostat's keys hold commas.
     tables = {sep: _filled_rows(head, sep) for sep in (hint[1] if hint else _SEPARATORS) if sep in head or sep == ","}
     separator = max(tables, key=lambda sep: _regularity(tables[sep]))
     if not hint and (score := _regularity(tables[separator])) < 2:
@@ -197,7 +196,7 @@ def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> I
         taken, rows, start, end = [], [], 0, 0
         for row in _split(_recorded(io.StringIO(block.decode() + "\r\n", newline=""), taken), options):
             start, end = end, len(taken)
-            rows.append(row)
+            rows.append(row if len(row) > 1 or taken[-1].strip() or end > start + 1 else [])
         if "".join(rows.pop()):  # The extra line went into a quoted cell, which goes on in the next block.
             rest = "".join(taken[start:-1]).encode()
         for row in rows:
@@ -205,7 +204,7 @@ def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> I
             if len(row) > width:
                 _note_long_row(row, number, width, text.path, options)
         # pandas skips lines of mere blanks by itself, but not lines of separators.
-        yield Batch.of([row for row in rows if len(row) > 1 or "".join(row).strip()], width)
+        yield Batch.of([row for row in rows if row], width)
     if rest:
         raise source.corrupt(text.path, f"a quote in row {number + 1:,} is never closed")
 
@@ -242,25 +241,3 @@ def _split_by_arrow(block: bytes, width: int, options: dict[str, Any]) -> Batch 
     batch = Batch([column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in found.columns])
     is_cut = len(batch) and batch.columns[-1][-1].as_py().endswith(("\n", "\r"))
     return None if is_cut else batch
-
-
-def _plan_eurostat(text: Text, keys: list[str], recipe: Recipe) -> int:
-    frame, width = recipe.name, len(next(_split(text.head, {"sep": "\t"})))
-    recipe.options.update(sep="\t", dtype=str, keep_default_na=False)
-    recipe.steps += [
-        f"{frame}_keys = {frame}.iloc[:, 0].str.split(',', expand=True).set_axis({keys!r}, axis=1)",
-        f"{frame} = {frame}.iloc[:, 1:].rename(columns=str.strip).apply(lambda text: text.str.strip())",
-        f"{frame}_flags = {frame}.apply(lambda text: text.str.partition(' ')[2]).add_suffix(' flag')",
-        f"{frame} = {frame}.apply(lambda text: text.str.partition(' ')[0])",
-        f"{frame} = {frame}.mask({frame}.eq(':')).apply(pd.to_numeric).astype(float)",
-        f"{frame} = pd.concat([{frame}_keys, {frame}, {frame}_flags], axis=1)",
-    ]
-    recipe.note(f"Eurostat's layout: the first column is split into {listed(keys)}, and `:` is read as missing")
-    recipe.note("The flag after a figure is kept in a column of its own")
-    count, sums = 0, set[str]()
-    for batch in _batches(text, 1, width, recipe.options):
-        count += len(batch)
-        sums.update(re.findall(r"\b(?:TOTAL|E[UA]\d\d\w*)\b", ",".join(batch.columns[0].to_pylist())))
-    if sums:
-        recipe.doubt("Some codes", "stand for sums of other rows; they are kept, so select before summing", min(sums))
-    return count

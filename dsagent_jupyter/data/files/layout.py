@@ -59,14 +59,16 @@ def _header_rows(rows: Sequence[Row], start: int, spans: Mapping[int, int]) -> t
     end = start + 1
     while start and end - start < _MOST_HEADER_ROWS and _names_groups(rows[start - 1], rows[start], start - 1 in spans):
         start -= 1
-    while end - start < _MOST_HEADER_ROWS and end + 1 < len(rows) and len(rows[end]) == len(rows[start]):
+    while end - start < _MOST_HEADER_ROWS and end < len(rows) and len(rows[end]) == len(rows[start]):
         upper, lower, names = rows[end - 1], rows[end], _joined(rows[start:end])
+        if not (below := list(filter(filled, rows[end + 1 : end + 21]))):
+            break
         # pandas writes the name of the index on a row of its own.
-        names_index = end > start + 1 and _is_index_name(lower, rows[end + 1])
+        names_index = end > start + 1 and _is_index_name(lower, below[0])
         has_gaps = any(filled(upper[:n]) and not upper[n].strip() and lower[n].strip() for n in range(len(upper)))
         has_gaps |= not upper[0].strip() and bool(lower[0].strip()) and all(map(YEAR.fullmatch, filled(upper)))
-        is_needed = has_gaps or _repeats(names) or (end + 2 < len(rows) and _is_index_name(*rows[end + 1 : end + 3]))
-        if not (names_index or (is_needed and _is_over_values(lower, rows[end + 1 : end + 21]))):
+        is_needed = has_gaps or _repeats(names) or (len(below) > 1 and _is_index_name(*below[:2]))
+        if not (names_index or (is_needed and _is_over_values(lower, below))):
             break
         end += 1
     return (start, end) if end == start + 1 or not _repeats(_joined(rows[start:end])) else (start, start + 1)

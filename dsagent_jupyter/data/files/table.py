@@ -11,12 +11,13 @@ from . import columns, totals, values
 from .card import listed
 from .layout import filled
 from .recipe import Recipe
-from .rows import Row, Rows, Rule, Survey, Test
+from .rows import Batch, Row, Rows, Rule, Survey, Test
 
 _FOOTNOTE = re.compile(
     r"[*©]|# |(sources?|notes?|quelle|fuente) ?:|(generated|exported|printed|created)(:| on | at | by | (?=\d))",
     re.IGNORECASE,
 )
+_EUROSTAT = re.compile(r"(\w+(?:,\w+)*)\\(?:time|geo)[\w ]*", re.IGNORECASE)
 _MOST_LEVELS = 5
 
 
@@ -27,11 +28,11 @@ def plan(
     frame, width = recipe.name, len(names)
     blank = tuple(Test(index, "blank") for index in range(width))
     header = tuple(Test(index, "eq", str(name)) for index, name in enumerate(names))
-    for rule in (blank, header)[:width]:
+    for rule in (blank, header) if width > 1 else (blank,) * bool(sheet):
         rows.drop(rule)
     survey = rows.survey(totals.LABELS)
     has_spaces = any(cell.isspace() for cells in rows.dropped_cells for cell in cells)
-    kept_blanks = _drop_empty_rows(rows, rows.counts[blank], has_spaces, recipe)
+    kept_blanks = _drop_empty_rows(rows, rows.counts.get(blank, 0), has_spaces, recipe)
     if repeats := rows.counts.get(header):
         recipe.steps.append(f"{frame} = {frame}[{frame}.ne(list({frame}.columns.astype(str))).any(axis=1)]")
         recipe.note("Dropped rows that repeat the header")
@@ -56,6 +57,38 @@ def plan(
     found = {name: column for name, column in found.items() if name not in unused}
     columns.plan(found, sheet, bool(repeats or has_spaces), recipe)
     return survey.count + kept_blanks
+
+
+def plan_eurostat(names: Sequence[str], rows: Rows, recipe: Recipe) -> int:
+    """Like `plan`, for tables whose first column holds several keys and whose figures carry flags. 0 for others."""
+    if not (heading := _EUROSTAT.fullmatch(names[0])):
+        return 0
+    frame, keys = recipe.name, heading[1].split(",")
+    rows.drop(tuple(Test(index, "blank") for index in range(1, len(names))))
+    count, sums = 0, set[str]()
+    for batch in rows:
+        count += len(batch)
+        sums.update(re.findall(r"\b(?:TOTAL|E[UA]\d\d\w*)\b", ",".join(batch.columns[0].to_pylist())))
+    if not count:
+        return 0
+    recipe.options.update(dtype=str, na_filter=False)
+    recipe.steps.append(f"{frame} = {frame}.rename(columns=str.strip).apply(lambda text: text.str.strip())")
+    if unused := [name for name in names if name.startswith("Unnamed: ")]:
+        recipe.steps.append(f"{frame} = {frame}.drop(columns={unused!r})")
+    if any(rows.counts.values()):
+        recipe.steps.append(f"{frame} = {frame}[{frame}.iloc[:, 1:].ne('').any(axis=1)].reset_index(drop=True)")
+    recipe.steps += [
+        f"{frame}_keys = {frame}.iloc[:, 0].str.split(',', expand=True).set_axis({keys!r}, axis=1)",
+        f"{frame}_flags = {frame}.iloc[:, 1:].apply(lambda text: text.str.partition(' ')[2]).add_suffix(' flag')",
+        f"{frame} = {frame}.iloc[:, 1:].apply(lambda text: text.str.partition(' ')[0])",
+        f"{frame} = {frame}.mask({frame}.isin([':', ''])).astype(float)",
+        f"{frame} = pd.concat([{frame}_keys, {frame}, {frame}_flags], axis=1)",
+    ]
+    recipe.note(f"Eurostat's layout: the first column is split into {listed(keys)}, and `:` is read as missing")
+    recipe.note("The flag after a figure is kept in a column of its own")
+    if sums:
+        recipe.doubt("Some codes", "stand for sums of other rows; they are kept, so select before summing", min(sums))
+    return count
 
 
 def _drop_empty_rows(rows: Rows, count: int, has_spaces: bool, recipe: Recipe) -> int:
@@ -94,6 +127,7 @@ def _drop_footer_and_totals(
         drop((Test(0, "startswith", start), *(Test(index, "eq") for index in range(1, len(row)) if not row[index])))
         recipe.note("Dropped a footnote", "below the table", row[0])
     survey = rows.survey(totals.LABELS) if rules else survey
+    below: list[Row] = []
     for _ in range(_MOST_LEVELS):
         marks = columns.decimal_marks(dict(zip(names, survey.cells, strict=True)), sheet, recipe)
         found = totals.find(rows, survey, [{"."} if sheet and sheet.stored[n] else marks for n in names], hidden)
@@ -104,9 +138,15 @@ def _drop_footer_and_totals(
         if not (found and found.is_sure):
             break
         drop(found.rule)
+        last = Batch.of(survey.last, len(names)).matching(found.rule)
+        if found.is_below_its_parts and len(last):
+            below = survey.last[last[-1] + 1 :]
         subject = "the total row" if found.count == 1 else f"{found.count:,} rows of totals"
         recipe.note(f"Dropped {subject}", "whose figures are sums of other rows", found.label)
         survey = rows.survey(totals.LABELS)
+    if below := [row for row in below if not rows.is_dropped(row)]:
+        rest = "may be data or may summarise it, as an average does; it is kept, so check it before summing"
+        recipe.doubt("What follows the last total", rest, None if 0 in hidden else below[0][0])
     return survey, rules
 
 
@@ -114,7 +154,9 @@ def _footnote_start(row: Row) -> str:
     """What a later file's footnote starts with too."""
     if filled(row) != [row[0].strip()]:
         return ""
-    if row[0].strip() in totals.LABELS and len(row) > 2:  # A total whose figures are missing.
+    if (
+        row[0].strip() in totals.LABELS and totals.is_label(row[0]) and len(row) > 2
+    ):  # A total whose figures are missing.
         return row[0]
     match = _FOOTNOTE.match(row[0])
     return match[0] if match and " " in row[0].strip() else ""

@@ -6,6 +6,7 @@ it, and a rule is kept if every row that it picks adds up. The load code gets th
 Evidence is counted in digits that would have to agree by chance.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,17 +15,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import values
-from .rows import Row, Rows, Rule, Survey, Test
+from .rows import Batch, Row, Rows, Rule, Survey, Test
 
 _WORDS = (
     "total totals totale totaal totalt totaux subtotal sub-total sum summe suma summa somme soma gesamt gesamtsumme "
     "zwischensumme insgesamt gesamtergebnis razem celkem yhteensä toplam итого всего 合計 合计 小計 小计 総計 总计 합계"
 )
 _WORD = re.compile(rf"(?<!\w)({_WORDS.replace(' ', '|')})(?!\w)", re.IGNORECASE)
-_ALL = re.compile(r"\W*(all|overall)\W*", re.IGNORECASE)
+_ALL = re.compile(r"\W*(all|overall|world)\W*", re.IGNORECASE)
 LABELS = frozenset(
     case(word) + end
-    for word in (*_WORDS.split(), "grand total")
+    for word in (*_WORDS.split(), "grand total", "all", "overall", "world")
     for case in (str.lower, str.upper, str.capitalize, str.title)
     for end in ("", ":")
 )
@@ -47,7 +48,8 @@ class Finding:
     rule: Rule
     count: int
     label: str | None
-    is_sure: bool
+    is_sure: bool = False
+    is_below_its_parts: bool = False
 
 
 def is_label(cell: str) -> bool:
@@ -64,7 +66,8 @@ def find(rows: Rows, survey: Survey, marks: Sequence[set[str]], hidden: set[int]
     if survey.count < 2:
         return None
     doubt = None
-    for row, neighbour in _seeds(rows, survey, figures):
+    seeds = _seeds(rows, survey, figures)
+    for _, row, neighbour in seeds:
         rules = list(dict.fromkeys(_rules(row, neighbour, hidden)))
         label = next((row[rule[0].column] for rule in rules if rule[0].text), None)
         findings = _check(rules, label, rows, figures) if rules and figures else []
@@ -82,7 +85,31 @@ def find(rows: Rows, survey: Survey, marks: Sequence[set[str]], hidden: set[int]
         if finding.is_sure:
             return finding
         doubt = doubt or finding
-    return doubt
+    if doubt or not seeds:
+        return doubt
+    # What adds up may have nothing by which code could pick it.
+    count = max(_chained(next(iter(rows)), survey.count, figure) for figure in figures)
+    score, row, _ = next((seed for seed in seeds if seed[1] == survey.last[-1]), seeds[0])
+    count = count or int(score >= CONVINCING + 2 * (row != survey.last[-1]))
+    return Finding((), count, None if 0 in hidden else row[0]) if count else None
+
+
+def _chained(first: Batch, count: int, figure: _Figure) -> int:
+    """How many groups follow one another, each with its sum before or after it. 0 if they may be chance."""
+    cells = np.nan_to_num(first.figures(figure.column, figure.decimal)[:MOST_NESTED]).tolist()
+    for leads in (False, True):
+        start, total, sums, parts = 0, 0.0, [], []
+        for end, cell in enumerate(cells):
+            total += cell
+            if end > start and math.isclose(total, 2 * (claimed := cells[start] if leads else cell)):
+                sums.append(claimed)
+                parts.append(end - start)
+                start, total = end + 1, 0.0
+        is_throughout = start >= count - 1 or len(sums) > 20
+        evidence = np.nansum(_evidence(np.array(sums), np.array(sums), np.array(parts), figure))
+        if len(sums) > 1 and is_throughout and evidence >= 1:
+            return len(sums)
+    return 0
 
 
 def _figure_columns(survey: Survey, marks: Sequence[set[str]]) -> list[_Figure]:
@@ -110,11 +137,11 @@ def _evidence(claimed: Any, sums: Any, parts: Any, figure: _Figure) -> Any:
     digits = np.log10(np.maximum(steps / np.where(error > 0, 1 + 2 * slack / unit, 1), 1))
     # A row as large as many others together is remarkable in itself.
     digits += np.clip((parts - 3) * 0.3, 0, 3) if np.isfinite(figure.bound) else -np.minimum(digits, 1)
-    return np.where(error <= slack, digits * np.clip((parts - 1) / 2, 0, 1), np.nan)
+    return np.where(error <= slack, np.maximum(digits, 0.1) * np.clip((parts - 1) / 2, 0, 1), np.nan)
 
 
-def _seeds(rows: Rows, survey: Survey, figures: list[_Figure]) -> list[tuple[Row, Row]]:
-    """Rows that may be the first total, each with the row beside it."""
+def _seeds(rows: Rows, survey: Survey, figures: list[_Figure]) -> list[tuple[float, Row, Row]]:
+    """Rows that may be the first total, each with its evidence and the row beside it."""
     found: list[tuple[float, Row, Row]] = []
     sums, parts = dict.fromkeys(figures, 0.0), dict.fromkeys(figures, 0)
     top = {figure: values.value(survey.first[0][figure.column], figure.decimal) or np.nan for figure in figures}
@@ -129,22 +156,22 @@ def _seeds(rows: Rows, survey: Survey, figures: list[_Figure]) -> list[tuple[Row
             if len(near):
                 counts = (cells != 0).cumsum()[near] + before - 1
                 digits = _evidence(cells[near], running[near] - cells[near], counts, figure)
+                hits.update({position: hits.get(position, []) for position in near[:3].tolist()})
                 matches = np.flatnonzero(digits >= 0).tolist()
                 for match in {*matches[:3], *matches[-1:]}:
                     hits.setdefault(int(near[match]), []).append(digits[match])
             ends = np.flatnonzero(np.abs(running - 2 * top[figure]) <= 10.0**-figure.places * bool(figure.places) * 5)
-            if len(ends) and (seen + ends[-1] + 1 == survey.count or _is_marked(*survey.first[:2])):
-                leads = True
+            leads |= bool(len(ends) and (seen + ends[-1] > 1 or _is_marked(*survey.first[:2])))
         for position, agreeing in hits.items():
             neighbour, row = batch.rows(position - 1, 2) if position else (above, batch.rows(0, 1)[0])
             misses = sum(values.is_number(row[figure.column]) for figure in figures) - len(agreeing)
             score = sum(agreeing) - FOR_A_MISS * misses + FOR_BLANKS * _is_marked(row, neighbour)
-            found += [(score, row, neighbour)] * bool(score >= 0 or any(map(is_label, row)))
+            found += [(score, row, neighbour)] * bool((agreeing and score >= 0) or any(map(is_label, row)))
         above, seen = batch.rows(len(batch) - 1, 1)[0], seen + len(batch)
         if all(sums[figure] > 2 * figure.bound for figure in figures):
             break
     best = sorted(found, key=lambda seed: -seed[0])[:MOST_SEEDS]
-    return [(row, neighbour) for _, row, neighbour in best] + [(survey.first[0], survey.first[1])] * leads
+    return best + [(0.0, survey.first[0], survey.first[1])] * leads
 
 
 def _is_marked(row: Row, neighbour: Row) -> bool:
@@ -209,10 +236,11 @@ def _check(rules: Sequence[Rule], label: str | None, rows: Rows, figures: list[_
         # One row in the middle, or at the top, has had many chances to equal some sum.
         is_placed = len(at) > 1 or at[0] == count - 1 or has_word or (not at[0] and evidence > CONVINCING + 1)
         adds_up = not np.isnan(digits).any()
-        is_sure = adds_up and is_placed and evidence >= CONVINCING and (has_word or np.nansum(digits) >= 1)
+        is_enough = evidence > CONVINCING and (has_word or np.nansum(digits) >= 1)
+        is_sure = adds_up and is_placed and is_enough
         least = WORTH_NAMING if adds_up and (is_placed or not at[0]) else CONVINCING + 2
-        if is_sure or evidence >= least or any(is_label(test.text) for test in rule):
-            findings.append(Finding(rule, len(at), label, bool(is_sure)))
+        if is_sure or has_word or (evidence >= least and np.isnan(digits).mean() < 0.3):
+            findings.append(Finding(rule, len(at), label, bool(is_sure), digits is from_above))
     return findings
 
 

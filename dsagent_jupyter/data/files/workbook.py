@@ -147,7 +147,7 @@ def _xlsx_marks(file: Path, book: Any, sheet: str) -> _Marks:
     return _Marks(
         [(range(top - 1, bottom), range(left - 1, right)) for left, top, right, bottom in areas],
         lambda: any(
-            type(cell.value) in (int, float) and _PERCENT.search(cell.number_format)
+            cell.value is not None and _PERCENT.search(cell.number_format)
             for row in book[sheet].iter_rows()
             for cell in row
         ),
