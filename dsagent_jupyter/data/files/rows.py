@@ -41,6 +41,7 @@ class Batch:
         self.columns = columns
         self._examples: dict[int, dict[str, tuple[str, int]]] = {}
         self._kinds: dict[int, Any] = {}  # The number of each cell's shape.
+        self._notable: dict[int, list[str]] = {}
         self._figures: dict[tuple[int, str], Any] = {}
 
     @classmethod
@@ -84,6 +85,18 @@ class Batch:
             cells = zip(self.columns[index].take(firsts).to_pylist(), np.bincount(kinds).tolist(), strict=False)
             self._examples[index] = dict(zip(shapes.to_pylist(), cells, strict=True))
         return self._examples[index]
+
+    def notable(self, index: int, words: Any) -> list[str]:
+        """Of a column of text, the cells that bear on how it is read."""
+        if index not in self._notable:
+            column = self.columns[index]
+            is_word = pc.is_in(column, words)
+            found = pc.unique(column.filter(is_word)).to_pylist() if is_word.true_count else []
+            if "NA" in found:  # Whether it is a code depends on the other values.
+                found += pc.unique(column)[:300].to_pylist()
+            # pandas types a long file piece by piece, so a run of numbers among words matters.
+            self._notable[index] = [*found, column[0].as_py(), column[-1].as_py()]
+        return self._notable[index]
 
     def figures(self, index: int, decimal: str) -> Any:
         """NaN where a cell is no number."""
@@ -165,7 +178,7 @@ class Rows:
                 latest.pop(0)
             for index, cells in enumerate(found.cells):
                 if found.is_text[index]:
-                    cells.update(_notable(batch.columns[index], words))
+                    cells.update(batch.notable(index, words))
                 elif len(cells) < MOST_SHAPES:
                     for shape, (cell, count) in batch.examples(index).items():
                         cells[examples[index].setdefault(shape, cell)] += count
@@ -175,13 +188,13 @@ class Rows:
 
     def days(self, index: int) -> list[str]:
         """A cell for each day in a column of dates."""
-        found: dict[str, str] = {}
+        cells = pa.array([], pa.string())
         for batch in self:
-            cells = pc.utf8_trim_whitespace(pc.unique(batch.columns[index]))
-            days = pc.replace_substring_regex(cells, r"[ T]\d\d?:.*", "") if 58 in _bytes(cells)[1] else cells
-            distinct = pc.unique(days)
-            found.update(zip(distinct.to_pylist(), cells.take(pc.index_in(distinct, days)).to_pylist(), strict=True))
-        return [cell for cell in found.values() if len(cell) > 8 or not values.is_missing(cell)]
+            cells = pc.utf8_trim_whitespace(pc.unique(pa.concat_arrays([cells, batch.columns[index]])))
+            if ord(":") in _bytes(cells)[1]:
+                days = pc.replace_substring_regex(cells, r"[ T]\d\d?:.*", "")
+                cells = cells.take(pc.index_in(pc.unique(days), days))
+        return [cell for cell in cells.to_pylist() if len(cell) > 8 or not values.is_missing(cell)]
 
     def _without(self, rules: list[Rule], batch: Batch) -> Batch:
         for rule in rules:
@@ -199,31 +212,27 @@ def _is_text(cells: Sequence[str]) -> bool:
     return words * 2 > len(present) and words > 1
 
 
-def _notable(column: Any, words: Any) -> list[str]:
-    is_word = pc.is_in(column, words)
-    found = pc.unique(column.filter(is_word)).to_pylist() if is_word.true_count else []
-    if "NA" in found:  # Whether it is a code depends on the other values.
-        found += pc.unique(column)[:300].to_pylist()
-    # pandas types a long file piece by piece, so a run of numbers among words matters.
-    return [*found, column[0].as_py(), column[-1].as_py()]
-
-
 def _bytes(column: Any) -> tuple[Any, Any]:
     """Where each cell starts, and the bytes of all."""
     _, offsets, data = column.buffers()
     starts = np.frombuffer(offsets, np.int32, len(column) + 1, column.offset * 4)
-    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+    return starts - starts[0] if starts[0] else starts, np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
 
 
 def _shapes(column: Any) -> tuple[Any, Any]:
     """The distinct shapes, and each cell's. In a shape every digit is 1, but for a zero that leads."""
     starts, data = _bytes(column)
-    size = data - np.uint8(48)
-    is_digit = size < 10
-    is_inner = np.zeros(len(data) + 1, bool)
-    is_inner[1:] = is_digit
-    is_inner[starts] = False
-    shaped = data - (size - np.uint8(1)) * (is_digit & (is_inner[:-1] | (size > 0)))
+    digits = data - np.uint8(ord("0"))
+    is_digit = digits < 10
+    becomes_one = np.zeros(len(data) + 1, bool)
+    becomes_one[1:] = is_digit
+    becomes_one[starts] = False
+    becomes_one = becomes_one[:-1]
+    becomes_one |= digits > 0
+    becomes_one &= is_digit
+    digits -= 1
+    digits *= becomes_one.view(np.uint8)
+    shaped = data - digits
     cells = pa.Array.from_buffers(pa.string(), len(column), [None, pa.py_buffer(starts), pa.py_buffer(shaped)])
     encoded = cells.dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy()

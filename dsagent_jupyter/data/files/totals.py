@@ -96,7 +96,7 @@ def find(rows: Rows, survey: Survey, marks: Sequence[set[str]], hidden: set[int]
 
 def _chained(first: Batch, count: int, figure: _Figure) -> int:
     """How many groups follow one another, each with its sum before or after it. 0 if they may be chance."""
-    cells = np.nan_to_num(first.figures(figure.column, figure.decimal)[:MOST_NESTED]).tolist()
+    cells = _or_zero(first.figures(figure.column, figure.decimal)[:MOST_NESTED]).tolist()
     for leads in (False, True):
         start, total, sums, parts = 0, 0.0, [], []
         for end, cell in enumerate(cells):
@@ -125,6 +125,11 @@ def _figure_columns(survey: Survey, marks: Sequence[set[str]]) -> list[_Figure]:
     return found
 
 
+def _or_zero(figures: Any) -> Any:
+    is_finite = np.isfinite(figures)
+    return figures if is_finite.all() else np.where(is_finite, figures, 0)
+
+
 def _evidence(claimed: Any, sums: Any, parts: Any, figure: _Figure) -> Any:
     """NaN where a claim is not the sum."""
     size, unit = np.abs(claimed), 10.0**-figure.places
@@ -149,7 +154,7 @@ def _seeds(rows: Rows, survey: Survey, figures: list[_Figure]) -> list[tuple[flo
     for batch in rows:
         hits: dict[int, list[float]] = {}
         for figure in (figure for figure in figures if sums[figure] <= 2 * figure.bound):
-            cells = np.nan_to_num(batch.figures(figure.column, figure.decimal), posinf=0, neginf=0)
+            cells = _or_zero(batch.figures(figure.column, figure.decimal))
             running, before = cells.cumsum() + sums[figure], parts[figure]
             sums[figure], parts[figure] = running[-1], before + np.count_nonzero(cells)
             near = np.flatnonzero(np.abs(running - 2 * cells) < np.abs(cells) / 50)
@@ -209,7 +214,7 @@ def _check(rules: Sequence[Rule], label: str | None, rows: Rows, figures: list[_
     count = 0
     for batch in rows:
         claimed = np.stack([batch.figures(figure.column, figure.decimal) for figure in figures])
-        cells = np.where(np.isfinite(claimed), claimed, 0)
+        cells = _or_zero(claimed)
         all_rows = np.stack([cells.sum(axis=1), np.count_nonzero(cells, axis=1)])
         for number, rule in enumerate(rules):
             if len(at := batch.matching(rule)):
