@@ -35,7 +35,7 @@ def safe_repr(value: Any, limit: int) -> str:
         return f"({', '.join(safe_repr(part, limit) for part in value[:5])})"
     if type(value) in _PLAIN or type(value) is str:
         text = repr(value[: limit + 1] if type(value) is str else value)
-    elif type(value).__module__.startswith(("datetime", "decimal", "pandas._libs")) or is_a(value, "numpy", "number"):
+    elif type(value).__module__.startswith(("datetime", "decimal", "pandas._libs")) or _is_scalar(value):
         text = str(value)
     else:
         text = f"<{type(value).__name__}>"
@@ -45,6 +45,11 @@ def safe_repr(value: Any, limit: int) -> str:
 def is_a(value: Any, module: str, name: str) -> bool:
     kind = getattr(sys.modules.get(module), name, None)
     return isinstance(kind, type) and issubclass(type(value), kind)
+
+
+def _is_scalar(value: Any) -> bool:
+    names = ("Timestamp", "Timedelta", "Period")
+    return is_a(value, "numpy", "number") or any(is_a(value, "pandas", name) for name in names)
 
 
 def is_xarray(value: Any) -> bool:

@@ -1,6 +1,7 @@
 import gzip
 import json
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +12,8 @@ import pyreadstat
 import pytest
 
 from .loading import load, load_path, run
+
+pytestmark = pytest.mark.filterwarnings("ignore:The default engine for reading")
 
 # LibreOffice wrote harvest.*, pyxlsbwriter plain.xlsb, and ReadStat plain.sas7bdat.
 SAMPLES = Path(__file__).parent / "samples"
@@ -59,9 +62,13 @@ def test_dates_as_headers(tmp_path):
     assert frame.to_dict("list") == {"a": ["x", "y"], "2024-01-01": [2.5, 1]}
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
-def test_a_report_as_a_spreadsheet_program_saves_it(suffix):
+@pytest.mark.filterwarnings("ignore:The xlrd engine")
+@pytest.mark.parametrize(
+    ("suffix", "absent"), [("xlsx", ""), ("ods", ""), ("xls", ""), ("xls", "xlrd"), ("xls", "python_calamine")]
+)
+def test_a_report_as_a_spreadsheet_program_saves_it(monkeypatch, suffix, absent):
     """It has a title, a header of two rows, merged cells, percentages in two forms and a row of formulas."""
+    monkeypatch.setitem(sys.modules, absent, None)
     card, frame = load_path(SAMPLES / f"harvest.{suffix}")
     assert frame.to_dict("list") == {
         "fruit": ["Apple", "Apple", "Pear", "Pear"],

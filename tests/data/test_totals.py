@@ -90,6 +90,13 @@ def test_a_secret_is_never_taken_for_a_label(tmp_path):
     assert "hunter" not in str(card) + card.load_code
 
 
+def test_flags_and_small_counts_raise_no_doubt(tmp_path):
+    random = np.random.default_rng(0)
+    for top in (2, 3, 4) * 5:
+        table = pd.DataFrame(random.integers(0, top, (300, 2)), columns=["a", "b"]).assign(n=range(1, 301), town="Oslo")
+        assert not load(tmp_path, table.to_csv(index=False))[0].ambiguities
+
+
 def test_tables_of_random_figures_keep_every_row(tmp_path):
     random = np.random.default_rng(0)
     for _ in range(100):

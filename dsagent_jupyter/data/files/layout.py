@@ -79,9 +79,10 @@ def _repeats(row: Row) -> bool:
 
 
 def _joined(header: Sequence[Row]) -> Row:
-    groups: list[Row] = [
-        list(accumulate(row, lambda left, cell: cell if cell.strip() else left)) for row in header[:-1]
-    ]
+    def spread(left: str, cell: str) -> str:
+        return cell if cell.strip() else left
+
+    groups = [list(accumulate(row, spread)) for row in header[:-1]]
     return [" ".join(filled(list(cells))) for cells in zip(*groups, header[-1], strict=True)]
 
 
@@ -119,6 +120,7 @@ def _join_header(header: Sequence[Row], start: int, span: int, reader: str, reci
         f"{cells}.iloc[:{groups}] = {cells}.iloc[:{groups}].ffill(axis=1{limit})",
         f"{names} = [' '.join({cells}[n].dropna().str.strip()) or f'Unnamed: {{n}}' for n in {cells}]",
         *[f"{names}[0] = {cells}.iloc[-1, 0]"] * has_index,
+        f"del {cells}",
     ]
     recipe.options.update(skiprows=start + height, header=None, names=Code(names))
     recipe.note(f"The header has {height} rows, which are joined into one name for each column")

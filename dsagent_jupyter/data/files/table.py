@@ -11,7 +11,7 @@ from . import columns, totals, values
 from .card import listed
 from .layout import filled
 from .recipe import Recipe
-from .rows import Batch, Row, Rows, Rule, Survey, Test
+from .rows import FIRST_ROWS, Batch, Row, Rows, Rule, Survey, Test
 
 _FOOTNOTE = re.compile(
     r"[*©]|# |(sources?|notes?|quelle|fuente) ?:|(generated|exported|printed|created)(:| on | at | by | (?=\d))",
@@ -40,6 +40,7 @@ def plan(
     recipe.steps += fills
     survey, rules = _drop_footer_and_totals(names, rows, survey, sheet, recipe)
     _doubt_odd_rows(survey, recipe)
+    _doubt_labels_written_once(names, rows, recipe)
     if drops_rows or rules:
         recipe.steps.append(f"{frame} = {frame}.reset_index(drop=True)")
     is_long = survey.count * width > 100_000
@@ -83,6 +84,7 @@ def plan_eurostat(names: Sequence[str], rows: Rows, recipe: Recipe) -> int:
         f"{frame} = {frame}.iloc[:, 1:].apply(lambda text: text.str.partition(' ')[0])",
         f"{frame} = {frame}.mask({frame}.isin([':', ''])).astype(float)",
         f"{frame} = pd.concat([{frame}_keys, {frame}, {frame}_flags], axis=1)",
+        f"del {frame}_keys, {frame}_flags",
     ]
     recipe.note(f"Eurostat's layout: the first column is split into {listed(keys)}, and `:` is read as missing")
     recipe.note("The flag after a figure is kept in a column of its own")
@@ -174,6 +176,18 @@ def _code(rule: Rule, names: Sequence[Any], frame: str) -> str:
             f"{frame}[{blanks[0]!r}].isna()" if len(blanks) == 1 else f"{frame}[{blanks!r}].isna().all(axis=1)"
         )
     return tests[0] if len(tests) == 1 else f"({' & '.join(tests)})"
+
+
+def _doubt_labels_written_once(names: Sequence[Any], rows: Rows, recipe: Recipe) -> None:
+    """As a pivot table shows them, and as merged cells are saved in a text file."""
+    first = next(iter(rows), None)
+    if not first or len(names) < 2 or first.columns[0][0].as_py() == "":
+        return
+    cells = first.columns[0][:FIRST_ROWS].to_pylist()
+    labels = filled(cells)
+    if len(set(labels)) == len(labels) <= min(len(cells) - 2, len(cells) * 0.7) and not values.is_number(cells[0]):
+        rest = "has gaps that may stand for the label above them; if so, fill them with `.ffill()` before grouping"
+        recipe.doubt(f"Column {listed(names[:1])}", rest)
 
 
 def _doubt_odd_rows(survey: Survey, recipe: Recipe) -> None:

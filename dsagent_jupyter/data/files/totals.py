@@ -85,13 +85,15 @@ def find(rows: Rows, survey: Survey, marks: Sequence[set[str]], hidden: set[int]
         if finding.is_sure:
             return finding
         doubt = doubt or finding
-    if doubt or not seeds:
+    if not seeds:
         return doubt
     # What adds up may have nothing by which code could pick it.
     count = max(_chained(next(iter(rows)), survey.count, figure) for figure in figures)
+    if count and not (doubt and doubt.count > 1):
+        return Finding((), count + bool(doubt), None if 0 in hidden else seeds[0][1][0])
     score, row, _ = next((seed for seed in seeds if seed[1] == survey.last[-1]), seeds[0])
-    count = count or int(score >= CONVINCING + 2 * (row != survey.last[-1]))
-    return Finding((), count, None if 0 in hidden else row[0]) if count else None
+    is_striking = score >= CONVINCING + 2 * (row != survey.last[-1])
+    return doubt or (Finding((), 1, None if 0 in hidden else row[0]) if is_striking else None)
 
 
 def _chained(first: Batch, count: int, figure: _Figure) -> int:
@@ -103,11 +105,11 @@ def _chained(first: Batch, count: int, figure: _Figure) -> int:
             total += cell
             if end > start and math.isclose(total, 2 * (claimed := cells[start] if leads else cell)):
                 sums.append(claimed)
-                parts.append(end - start)
+                parts.append(np.count_nonzero(cells[start : end + 1]) - 1)
                 start, total = end + 1, 0.0
-        is_throughout = start >= count - 1 or len(sums) > 20
-        evidence = np.nansum(_evidence(np.array(sums), np.array(sums), np.array(parts), figure))
-        if len(sums) > 1 and is_throughout and evidence >= 1:
+        is_throughout = start >= count - 1 or (len(sums) > 3 and start > MOST_NESTED * 0.75)
+        evidence = np.nansum(_evidence(np.array(sums), np.array(sums), np.maximum(parts, 0), figure))
+        if len(sums) > 1 and is_throughout and evidence >= WORTH_NAMING * len(sums):
             return len(sums)
     return 0
 
@@ -156,14 +158,14 @@ def _seeds(rows: Rows, survey: Survey, figures: list[_Figure]) -> list[tuple[flo
         for figure in (figure for figure in figures if sums[figure] <= 2 * figure.bound):
             cells = _or_zero(batch.figures(figure.column, figure.decimal))
             running, before = cells.cumsum() + sums[figure], parts[figure]
-            sums[figure], parts[figure] = running[-1], before + np.count_nonzero(cells)
+            sums[figure], parts[figure] = running[-1], before + int(np.count_nonzero(cells))
             near = np.flatnonzero(np.abs(running - 2 * cells) < np.abs(cells) / 50)
             if len(near):
                 counts = (cells != 0).cumsum()[near] + before - 1
                 digits = _evidence(cells[near], running[near] - cells[near], counts, figure)
-                hits.update({position: hits.get(position, []) for position in near[:3].tolist()})
+                hits.update({position: hits.get(position, []) for position in map(int, near[:3])})
                 matches = np.flatnonzero(digits >= 0).tolist()
-                for match in {*matches[:3], *matches[-1:]}:
+                for match in map(int, {*matches[:3], *matches[-1:]}):
                     hits.setdefault(int(near[match]), []).append(digits[match])
             ends = np.flatnonzero(np.abs(running - 2 * top[figure]) <= 10.0**-figure.places * bool(figure.places) * 5)
             leads |= bool(len(ends) and (seen + ends[-1] > 1 or _is_marked(*survey.first[:2])))

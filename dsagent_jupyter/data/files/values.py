@@ -231,7 +231,9 @@ def _conversion(parts: Sequence[_Parts], decimal: str, example: str, as_fraction
         found.append("negatives in brackets")
     if "after" in signs:
         code += r".str.replace(r'^(.*)-$', r'-\1', regex=True)"
-    scale = ", as fractions like the sheet's other percentages" if is_fraction else ", in per cent" * (unit == "%")
+    scale = (
+        ", as fractions, which is how a sheet stores percentages" if is_fraction else ", in per cent" * (unit == "%")
+    )
     remark = f"is converted to numbers{scale} (from {', '.join(found or ['unusual minus signs'])})"
     has_fractions = is_fraction or bool(characters & {decimal, "e", "E"})
     return Reading(NUMERIC.replace(KEEP, code), remark, example, has_fractions=has_fractions)

@@ -1,13 +1,13 @@
 """Excel and OpenDocument workbooks, with what pandas does not see in them: merged cells, formats and formulas."""
 
-import importlib.util
 import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ _PERCENT = re.compile(r'(?<!["\\])%')  # Quoted, the sign does not scale the num
 class _Marks:
     """Rows and columns count from 0."""
 
-    merged: list[tuple[range, range]] | None = None  # None where the format's reader does not tell.
+    merged: list[tuple[range, range]] = field(default_factory=list)
     has_percent_cells: Callable[[], bool] = lambda: True
     uncalculated: list[tuple[int, int]] = field(default_factory=list)
 
@@ -50,28 +50,22 @@ def reader_for(file: Path, start: bytes) -> str | None:
 
 
 def describe(file: Path, reader: str, recipe: Recipe) -> FileCard:
-    if reader == "pyxlsb" and (importlib.util.find_spec("python_calamine") or not importlib.util.find_spec(reader)):
-        source.library("python_calamine", recipe.path, "python-calamine")
-        recipe.options["engine"] = "calamine"
-    else:
-        source.library(reader, recipe.path, "odfpy" * (reader == "odf"))
-        if reader == "pyxlsb":
-            recipe.doubt("Any dates", "load as numbers of days; after `%pip install python-calamine` they are dates")
-    more = {"formatting_info": True} if reader == "xlrd" else None
-    with pd.ExcelFile(file, recipe.options.get("engine"), engine_kwargs=more) as book:
+    engine = _engine(reader, recipe)
+    more = {"formatting_info": True} if engine == "xlrd" else None
+    with pd.ExcelFile(file, engine, engine_kwargs=more) as book:
         sheet = _choose_sheet(book, recipe)
         cells = _cells(book, sheet, None)
-        marks = _MARKS[reader](file, book.book, sheet) if reader in _MARKS else _Marks()
+        marks = _MARKS[engine](file, book.book, sheet) if engine in _MARKS else _Marks()
         text, width = _as_text(cells), len(cells[0])
         leftmost = min(index for row in text[: layout.TOP_ROWS] for index, cell in enumerate(row) if cell)
         spans = {
             down.start: len(across)
-            for down, across in sorted(marks.merged or [], key=lambda area: len(area[1]))
+            for down, across in sorted(marks.merged, key=lambda area: len(area[1]))
             if len(across) > 1 and across.start > leftmost
         }
         top = layout.find_top(text, "read_excel", recipe, spans)
         options = {key: value for key, value in recipe.options.items() if key != "engine"}
-        names = list(top.names or book.parse(nrows=5, **options).columns)
+        names = list(top.names or pd.read_excel(book, nrows=5, **options).columns)
         is_named = len(names) == width or "names" not in options
         names += [f"Unnamed: {index}" for index in range(len(names), width)]
         if not (is_named and all(isinstance(name, str | int) for name in names)):  # A date has no repr that runs alone.
@@ -96,10 +90,21 @@ def describe(file: Path, reader: str, recipe: Recipe) -> FileCard:
     return recipe.card(f"workbook, sheet {quoted(sheet)}", code, frame, count if is_long else len(frame))
 
 
+def _engine(reader: str, recipe: Recipe) -> Any:
+    """For the two binary formats pandas now asks for calamine, but the older readers still serve."""
+    if reader in ("xlrd", "pyxlsb") and (find_spec("python_calamine") or not find_spec(reader)):
+        source.library("python_calamine", recipe.path, "python-calamine")
+        return recipe.options.setdefault("engine", "calamine")
+    source.library(reader, recipe.path, "odfpy" * (reader == "odf"))
+    if reader == "pyxlsb":
+        recipe.doubt("Any dates", "load as numbers of days; after `%pip install python-calamine` they are dates")
+    return reader
+
+
 def _fill_merged(names: Sequence[Any], text: list[Row], start: int, marks: _Marks, recipe: Recipe) -> list[str]:
     """Fills the cells under a merged one, and returns the steps that do the same."""
     covered: dict[int, set[int]] = {}
-    for down, across in marks.merged or []:
+    for down, across in marks.merged:
         if (
             len(down) > 1
             and start <= down.start < len(text)
@@ -108,8 +113,6 @@ def _fill_merged(names: Sequence[Any], text: list[Row], start: int, marks: _Mark
         ):
             covered.setdefault(across.start, set()).update(down[1:])
     used = [number for number in range(start, len(text)) if any(text[number])]
-    if marks.merged is None and used and text[used[0]][0] and any(not text[number][0] for number in used):
-        recipe.doubt(f"The gaps in column {listed(names[:1])}", "may be merged cells, which `.ffill()` would fill")
     steps = []
     for index, merged in sorted(covered.items()):
         subject, column = f"Column {listed([names[index]])}", f"{recipe.name}[{names[index]!r}]"
@@ -130,8 +133,7 @@ def _fill_merged(names: Sequence[Any], text: list[Row], start: int, marks: _Mark
 
 def _xlsx_marks(file: Path, book: Any, sheet: str) -> _Marks:
     """From the XML, as openpyxl tells of merged cells and formulas only by loading the whole workbook twice more."""
-    from openpyxl.utils import coordinate_to_tuple, range_boundaries
-
+    utils = source.library("openpyxl.utils", file.name)
     with zipfile.ZipFile(file) as archive:
         about = archive.read("xl/workbook.xml")
         entry = next(e for e in ElementTree.fromstring(about).iterfind(".//{*}sheet") if e.get("name") == sheet)
@@ -139,7 +141,9 @@ def _xlsx_marks(file: Path, book: Any, sheet: str) -> _Marks:
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         target = next(e.attrib["Target"] for e in links if e.get("Id") == link)
         xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    areas = [range_boundaries(area.decode()) for area in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml)]
+    areas = [
+        utils.range_boundaries(area.decode()) for area in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml)
+    ]
     formulas = _FORMULA.findall(xml)
     # Some libraries store 0 for every formula, and ask the spreadsheet program to calculate.
     are_zeros = b'fullCalcOnLoad="1"' in about and all(result == b"0" for *_, result in formulas)
@@ -151,7 +155,7 @@ def _xlsx_marks(file: Path, book: Any, sheet: str) -> _Marks:
             for row in book[sheet].iter_rows()
             for cell in row
         ),
-        [(row - 1, column - 1) for row, column in map(coordinate_to_tuple, places)],
+        [(row - 1, column - 1) for row, column in map(utils.coordinate_to_tuple, places)],
     )
 
 
@@ -161,6 +165,16 @@ def _xls_marks(file: Path, book: Any, name: str) -> _Marks:
     formats = (book.format_map[book.xf_list[cell.xf_index].format_key].format_str for cell in numbers)
     merged = [(range(top, bottom), range(left, right)) for top, bottom, left, right in sheet.merged_cells]
     return _Marks(merged, lambda: any(map(_PERCENT.search, formats)))
+
+
+def _calamine_marks(file: Path, book: Any, name: str) -> _Marks:
+    """It does not tell of formats. Without them, per cent signs are read as a spreadsheet would read them."""
+    areas = book.get_sheet_by_name(name).merged_cell_ranges or []
+    merged = [(range(top, bottom + 1), range(left, right + 1)) for (top, left), (bottom, right) in areas]
+    if file.suffix.lower() == ".xlsb" or not find_spec("xlrd"):
+        return _Marks(merged)
+    formatted = partial(source.library("xlrd", file.name).open_workbook, file, formatting_info=True)
+    return _Marks(merged, lambda: _xls_marks(file, formatted(), name).has_percent_cells())
 
 
 def _ods_marks(file: Path, book: Any, sheet: str) -> _Marks:
@@ -182,11 +196,16 @@ def _ods_marks(file: Path, book: Any, sheet: str) -> _Marks:
     return _Marks(merged, lambda: "percentage" in kinds, uncalculated)
 
 
-_MARKS: dict[str, Callable[..., _Marks]] = {"openpyxl": _xlsx_marks, "xlrd": _xls_marks, "odf": _ods_marks}
+_MARKS: dict[str, Callable[..., _Marks]] = {
+    "openpyxl": _xlsx_marks,
+    "xlrd": _xls_marks,
+    "calamine": _calamine_marks,
+    "odf": _ods_marks,
+}
 
 
 def _cells(book: Any, sheet: str, count: int | None) -> list[list[Any]]:
-    grid = book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=count)
+    grid = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=count)
     return [[cell if cell == cell else "" for cell in row] for row in grid.to_numpy().tolist()]  # Errors are NaN.
 
 
