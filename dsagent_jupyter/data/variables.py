@@ -35,7 +35,7 @@ def safe_repr(value: Any, limit: int) -> str:
         return f"({', '.join(safe_repr(part, limit) for part in value[:5])})"
     if type(value) in _PLAIN or type(value) is str:
         text = repr(value[: limit + 1] if type(value) is str else value)
-    elif type(value).__module__.startswith(("datetime", "decimal", "pandas._libs")) or is_a(value, "numpy", "number"):
+    elif type(value).__module__.startswith(("datetime", "decimal", "pandas._libs")) or _is_scalar(value):
         text = str(value)
     else:
         text = f"<{type(value).__name__}>"
@@ -45,6 +45,15 @@ def safe_repr(value: Any, limit: int) -> str:
 def is_a(value: Any, module: str, name: str) -> bool:
     kind = getattr(sys.modules.get(module), name, None)
     return isinstance(kind, type) and issubclass(type(value), kind)
+
+
+def _is_scalar(value: Any) -> bool:
+    names = ("Timestamp", "Timedelta", "Period")
+    return is_a(value, "numpy", "number") or any(is_a(value, "pandas", name) for name in names)
+
+
+def is_xarray(value: Any) -> bool:
+    return is_a(value, "xarray", "Dataset") or is_a(value, "xarray", "DataArray")
 
 
 def _describe(value: Any) -> Variable:
@@ -57,7 +66,8 @@ def _describe(value: Any) -> Variable:
         return in_engine
     if is_a(value, "pandas", "DataFrame"):
         index = ", ".join(safe_repr(name, 60) for name in value.index.names if name is not None)
-        summary = f"pandas DataFrame, {len(value):,} rows" + (f", indexed by {index}" if index else "")
+        kind_of_frame = "pandas DataFrame" + " (a GeoDataFrame)" * is_a(value, "geopandas", "GeoDataFrame")
+        summary = f"{kind_of_frame}, {len(value):,} rows" + (f", indexed by {index}" if index else "")
         return Variable(summary, _columns(value.columns, value.dtypes), any(value.columns.names))
     if is_a(value, "polars", "DataFrame"):
         return Variable(f"Polars DataFrame, {value.height:,} rows", _columns(value.columns, value.dtypes))
@@ -67,6 +77,10 @@ def _describe(value: Any) -> Variable:
         return Variable(f"pandas Series of {value.dtype}, {len(value):,} rows")
     if is_a(value, "numpy", "ndarray"):
         return Variable(f"NumPy array of {value.dtype}, shape {value.shape}")
+    if is_xarray(value):
+        sizes = ", ".join(f"{safe_repr(name, 40)}: {size:,}" for name, size in value.sizes.items())
+        of_type = f" of {value.dtype}" if is_a(value, "xarray", "DataArray") else ""
+        return Variable(f"xarray {kind.__name__}{of_type}, shape ({sizes})")
     if issubclass(kind, types.ModuleType):
         return Variable(f"module {vars(value).get('__name__')}")
     if kind is types.FunctionType:
