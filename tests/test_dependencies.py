@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-THE_USERS_OWN = {"data": {"pandas"}, "kernels": {"pandas", "polars", "sklearn"}}
+THE_USERS_OWN = {"data": {"numpy", "pandas"}, "kernels": {"pandas", "polars", "sklearn"}}
 """By folder: what is imported only to look at the user's objects and files, if the user has it."""
 
 

@@ -1,8 +1,7 @@
 """Describes the kernel's variables, without letting one of them hang a turn or be profiled twice."""
 
-import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,7 +17,6 @@ from ..trust.secrets import is_secret_variable
 from . import interrupts
 
 PATIENCE_SECONDS = 1.0
-MOST_PROFILES = 3
 MOST_SECRET_CELLS = 1000
 T = TypeVar("T")
 
@@ -70,14 +68,15 @@ class Inspector:
         return {name: self._patiently(preview, variables[name]) or "" for name in names if name in variables}
 
     def profiles(
-        self, variables: dict[str, Any], described: dict[str, Variable], prompt: str, budget: int
+        self,
+        variables: dict[str, Any],
+        described: dict[str, Variable],
+        prompt: str,
+        budget: int,
+        recent: Sequence[str] = (),
     ) -> dict[str, str]:
-        """Of the data that the request names; or else of the newest tables."""
-        words = set(re.findall(r"\w+", prompt))
-        sized = [name for name, variable in described.items() if re.search(r" rows|, shape", variable.summary)]
-        names = ([name for name in sized if name in words] or [name for name in sized if described[name].columns])[
-            -MOST_PROFILES:
-        ]
+        """`recent` are the variables that the latest cells used, latest first."""
+        names = list({id(variables[n]): n for n in profiles.worth_profiling(described, prompt, recent)}.values())
         for name in names:
             labels = [label for label, _ in described[name].columns]
             is_wide = len(labels) * 40 > budget // len(names)

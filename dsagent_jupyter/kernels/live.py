@@ -26,6 +26,7 @@ from ..analysis.history import Origin, Run
 from ..analysis.reader import effects_of
 from ..analysis.staleness import with_inputs
 from ..analysis.syntax import parse
+from ..data.profiles import RECENT_CELLS
 from ..domain.cells import NotebookCell
 from ..domain.events import Event
 from ..domain.execution import ExecutionResult, KernelState, Outline
@@ -97,7 +98,8 @@ class LiveKernel:
         inspector.forget(history.used_since(self._told))
         changed, self._told = tuple(sorted(history.written_since(self._told) & variables.keys())), len(history.runs)
         described = inspector.describe(variables)
-        profiles = inspector.profiles(variables, described, prompt, budget)
+        recent = [name for run in history.runs[: -RECENT_CELLS - 1 : -1] for name in (*run.wrote, *run.read)]
+        profiles = inspector.profiles(variables, described, prompt, budget, recent)
         previews = inspector.previews(variables, briefing.mentions(prompt))
         self._may_be_stale |= bool(cells := self.recorder.take_untold()) or bool(changed)
         return KernelState(described, previews, cells, profiles, changed, inspector.labels(described, history))

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from ..data.folded import unfolded
 from ..domain.text import as_shown, clip, encodable, left_out
 
 STREAM_HEAD = 200_000
@@ -83,7 +84,7 @@ class OutputLog:
     def text(self) -> str:
         with self._lock:
             self._close_stream()
-        parts = [_as_text(output) for output in self.outputs]
+        parts = [unfolded(_as_text(output)) for output in self.outputs]
         if self._dropped:
             parts.insert(MAX_OUTPUTS // 2, f"[… {self._dropped:,} outputs left out …]")
         return encodable("\n".join(part for part in parts if part))

@@ -10,6 +10,7 @@ from ..agent.requests import FillFields, OutlineTables, ReadCells, Steps
 from ..analysis import slices
 from ..analysis.comparison import ADDRESS
 from ..analysis.reader import effects_of
+from ..data.folded import unfolded
 from ..data.inputs import differences
 from ..domain.answering.receipt import Filled
 from ..domain.approvals import Action, Gate, GateKind
@@ -79,6 +80,7 @@ def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool =
             hidden = "; it relies on hidden state that no recorded cell creates" * ("NameError" in result.error)
             lines.append(f"{_whose(cell, code)} {rerun.did_not_run(cell, result)}{hidden}")
         elif then is not None:
+            then = unfolded(then)
             then, now = (ADDRESS.sub("0x", redact(text)) for text in (then, clip(result.output, SHOWN_OUTPUT)))
             matching += then.split() == now.split()
             if then.split() != now.split():

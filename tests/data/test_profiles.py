@@ -58,6 +58,10 @@ def test_the_index(index, facts):
     assert line.startswith("Index: ") and all(fact in line for fact in facts) and "hunter" not in line
 
 
+def test_a_row_shows_its_dates():
+    assert "A row: 2026-01-05 00:00:00" in profile(pd.DataFrame({"day": DAYS}), "", 2000)
+
+
 def test_geometries():
     shapes = gpd.GeoSeries.from_wkt(["POINT (1 2)", "POINT (3 4)", "LINESTRING (0 0, 1 1)", None])
     table = gpd.GeoDataFrame(geometry=shapes, crs=4326)
@@ -99,6 +103,18 @@ def test_only_changed_data_is_profiled_and_told_again(agent, model, monkeypatch)
     agent.user_runs("alias.loc[0, 'a'] = -3")
     agent.ask("And df now?")
     assert "'a': -3 to 5" in model.requests[-1].last
+
+
+def test_a_table_that_a_recent_cell_used_is_profiled_and_wide_ones_come_unfolded(agent, model):
+    agent.user_runs("import pandas as pd; old = pd.DataFrame({'x': [1, 5]})")
+    for name in "bcdefg":
+        agent.user_runs(f"{name} = pd.DataFrame({{'y': [2]}})")
+    agent.user_runs("old.mean()")
+    wide = "pd.DataFrame([range(12)]).add_prefix('a long heading ')"
+    model.script(run(f"with pd.option_context('display.max_columns', 20): print({wide})"), say("Fine."))
+    agent.ask("Go on.")
+    assert "In old:" in model.requests[0].last and "In b:" not in model.requests[0].last
+    assert any(line.split() == ["0", *map(str, range(12))] for line in model.requests[1].results[0].splitlines())
 
 
 def test_hostile_objects_cannot_hang_a_turn(agent, model):
@@ -165,5 +181,7 @@ def test_peek(kernel, tmp_path):
     kernel.run("import pandas as pd; df = pd.DataFrame({'a': [1, 5]})")
     assert "'a': 1 to 5" in kernel.run("%agent peek df").text
     assert "pd.read_csv('a.csv'" in kernel.run("%agent peek a.csv").text
+    (tmp_path / "a b.csv").write_text("n\n1\n")
+    assert "pd.read_csv('a b.csv')" in kernel.run("%agent peek a b.csv").text
     assert "empty" in kernel.run("%agent peek empty.csv").of_type("error")[0]["evalue"].replace("empty.csv", "")
     assert "no variable or file" in kernel.run("%agent peek dff").text

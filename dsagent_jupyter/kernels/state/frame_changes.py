@@ -16,7 +16,9 @@ def frame_changes(checkpoint: Checkpoint, variables: dict[str, Any], code: str) 
     snapshots = {id(saved.target): saved for _, saved in checkpoint.snapshots}
     joins = _joins(code) if {"merge", "join"} & effects_of(code).attributes else {}
     lines: dict[int, str] = {}
-    for name in sorted(variables, key=lambda name: name not in checkpoint.reached):
+    bindings = checkpoint.bindings
+    touched = (name for name, now in variables.items() if now is not bindings.get(name) or id(now) in snapshots)
+    for name in sorted(touched, key=lambda name: name not in checkpoint.reached):
         now, bound = variables[name], checkpoint.bindings.get(name)
         if name.startswith("_") or id(now) in lines or not changes.is_frame(now):
             continue

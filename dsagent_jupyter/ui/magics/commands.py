@@ -197,6 +197,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
 
 def run(agent: NotebookAgent, name: str, rest: str) -> None:
     arguments = [unquoted(rest)] if COMMANDS.get(name) in _TAKE_A_SENTENCE else split(rest)
+    if name == "peek" and len(arguments) > 1:  # A path with spaces.
+        arguments = [" ".join(arguments)]
     if name not in COMMANDS:
         close = get_close_matches(name, COMMANDS, n=1)
         remedy = f"did you mean `{close[0]}`?" if close else "to ask a question, start a cell with `%%agent`."
