@@ -46,7 +46,7 @@ def worth_profiling(described: Mapping[str, Variable], prompt: str, recent: Sequ
     If the request names none, the newest tables take the places that are left.
     """
     words = set(re.findall(r"\w+", prompt))
-    sized = [name for name in reversed(list(described)) if re.search(r" rows|, shape", described[name].summary)]
+    sized = [name for name, v in described.items() if " rows" in v.summary or ", shape" in v.summary][::-1]
     named = [name for name in sized if name in words]
     tables = [name for name in sized if described[name].columns or described[name].summary.startswith("xarray")]
     used = [name for name in recent if name in tables]
@@ -54,8 +54,11 @@ def worth_profiling(described: Mapping[str, Variable], prompt: str, recent: Sequ
         return list(dict.fromkeys([*named, *used]))[:MOST_PROFILES][::-1]
     lowered = {word.lower() for word in words if len(word) > 2}
 
+    labels = {label for name in tables for label, _ in described[name].columns}
+    mentioned = {label for label in labels if label.strip("'").lower() in lowered}
+
     def mentions(name: str) -> int:
-        return len(lowered.intersection(label.strip("'").lower() for label, _ in described[name].columns))
+        return sum(label in mentioned for label, _ in described[name].columns) if mentioned else 0
 
     return sorted(dict.fromkeys([*used, *tables]), key=mentions, reverse=True)[:MOST_PROFILES][::-1]
 

@@ -27,7 +27,7 @@ def test_answers_are_graded_and_only_a_model_that_never_replied_is_asked_again(s
     server.script(
         run("cats = int((df.kind == ' cat').sum())"),
         say("There are {{cats}} cats."),
-        run("dogs = int((df.kind == 'dog').sum())"),
+        run("dogs = int((df.kind.str.len() == 3).sum())"),
         say("There are {{dogs}} dogs."),
         *[say("They weigh 31.25 kg, and live for 14.37 years.")] * 2,
     )
