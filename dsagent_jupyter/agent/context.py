@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from ..domain.messages import Message, last_request
 from ..domain.text import as_data, clip, fenced, one_line
 from ..domain.tools import RUN_CELL, arguments_of, code_of
-from . import briefing, prompts
+from . import prompts
 from .conversation import Conversation
+from .telling import briefing
 
 PROMPT_AND_TOOLS_TOKENS = 500
 FULL_AT = 0.75

@@ -11,7 +11,7 @@ from ..domain.messages import FEEDBACK, Message, Reply, Usage, estimate_tokens
 from ..domain.outcome import TurnEnded, limit_reached
 from ..domain.text import as_data
 from ..trust import fields
-from . import briefing, context, pointing, prompts
+from . import context, prompts
 from .actions import Actions
 from .context import Window
 from .conversation import Conversation
@@ -20,6 +20,7 @@ from .gates import pass_gate
 from .judge import Judge, Objection
 from .requests import AskModel, ContextOverflow, FindStale, ListTools, Observe, Steps
 from .task import Task
+from .telling import briefing, pointing
 from .tools.built_in.search_schema import tables_for_request
 from .tools.context import ToolContext
 

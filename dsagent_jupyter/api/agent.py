@@ -20,10 +20,10 @@ from ..errors import AgentError
 from ..kernels import interrupts
 from ..notebook.file import NotebookFile
 from ..runtime import settings
-from ..runtime.data_files import DataFiles
 from ..runtime.file_link import FileLink
 from ..runtime.fresh_kernel import managed_kernel
 from ..runtime.session import Session
+from ..runtime.surroundings.data_files import DataFiles
 from ..store.conversations import ConversationStore, Record
 from .context import make_folder
 

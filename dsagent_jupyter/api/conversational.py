@@ -8,8 +8,9 @@ from typing import Any
 from ..agent.task import Task
 from ..domain.approvals import HITLMode
 from ..domain.events import Event, EventType
-from ..runtime import rerun, settings
-from ..runtime.reproduction import reproduction
+from ..runtime import settings
+from ..runtime.reproducing import rerun
+from ..runtime.reproducing.reproduction import reproduction
 from .agent import Layout, ManagedAgent
 from .context import PathLike
 from .results import ChatResponse

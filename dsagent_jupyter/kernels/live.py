@@ -6,7 +6,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from ..agent import briefing
 from ..agent.requests import (
     DigestVariables,
     FillFields,
@@ -21,6 +20,7 @@ from ..agent.requests import (
     SearchSchema,
     TimeCells,
 )
+from ..agent.telling import briefing
 from ..analysis.flow import Kind
 from ..analysis.history import Origin, Run
 from ..analysis.reader import effects_of
@@ -34,12 +34,12 @@ from ..domain.staleness import Stale
 from . import guard, jupyter_private, memory_watch
 from .attempt import Attempt
 from .checks import Checks
-from .digests import digests
 from .filling import fill
 from .hints import hint
 from .inspector import Inspector
 from .outputs import LARGEST_KEPT
 from .state import altered
+from .state.digests import digests
 from .state.frame_changes import frame_changes
 from .state.namespace import SHELF, Namespace
 from .state.recorder import Recorder

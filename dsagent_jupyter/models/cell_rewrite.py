@@ -3,8 +3,9 @@
 import json
 from dataclasses import replace
 
-from ..agent import briefing, prompts
+from ..agent import prompts
 from ..agent.requests import AskModel
+from ..agent.telling import briefing
 from ..domain.cells import NotebookCell
 from ..domain.messages import Message, Reply, ToolCall, Usage, last_request
 from ..domain.text import as_data, clip, fenced

@@ -49,7 +49,7 @@ from ..kernels.state.recorder import Recorder
 from ..trust.fields import StreamMask
 from .fresh_kernel import managed_kernel
 from .outside_tools.toolbox import Toolbox
-from .project import Project
+from .surroundings.project import Project
 
 
 class Kernel(Protocol):

@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from ..agent import going_back, lifecycle, prompts
+from ..agent import lifecycle, prompts
 from ..agent.context import Window
 from ..agent.conversation import Conversation
 from ..agent.inbox import Inbox
 from ..agent.loop import Turn
-from ..agent.replacement import Replacement
 from ..agent.requests import AskModel, Steps, T
+from ..agent.rewinding import going_back
+from ..agent.rewinding.replacement import Replacement
 from ..agent.role import ModelKind
 from ..agent.task import Task
 from ..domain.board import Board
@@ -32,15 +33,15 @@ from ..store.database import StoreError
 from ..store.place import Place
 from ..trust.earlier_outputs import earlier_outputs
 from . import background, credentials, model_choice, settings
-from .data_files import DataFiles
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook, without_fields
 from .gateway import Gateway
-from .inspection import Inspection
 from .memory import ProjectMemory
 from .outside_tools.host import Host
 from .outside_tools.toolbox import Toolbox
-from .project import Project
 from .settings import Settings
+from .surroundings.data_files import DataFiles
+from .surroundings.inspection import Inspection
+from .surroundings.project import Project
 
 if TYPE_CHECKING:
     from ..models.model import Model

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from ..agent.conversation import says_go_on
-from ..agent.replacement import Replacement
+from ..agent.rewinding.replacement import Replacement
 from ..agent.task import Task
 from ..analysis.history import History
 from ..domain.transcript.turns import latest_first, with_earlier_parts

@@ -13,7 +13,7 @@ from ..domain.text import as_shown
 from ..errors import AgentError
 from ..runtime import doctor
 from ..runtime.fresh_kernel import managed_kernel
-from ..runtime.report import report_file
+from ..runtime.reproducing.report import report_file
 from ..runtime.session import Session
 from .widgets import gate_prompt
 

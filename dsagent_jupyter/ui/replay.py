@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ..agent.going_back import go_back
 from ..agent.requests import FillFields, Steps
-from ..agent.rerun import run_again
+from ..agent.rewinding.going_back import go_back
+from ..agent.rewinding.rerun import run_again
 from ..domain.answering.answer_cell import CHANGED
 from ..domain.answering.receipt import Filled
 from ..domain.cells import NotebookCell

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..errors import AgentError
 from ..notebook.file import as_notebook
-from ..runtime.reproduction import reproduction
+from ..runtime.reproducing.reproduction import reproduction
 from .notebook_agent import NotebookAgent
 
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 
 from dsagent_jupyter.analysis.comparison import Results, lines_shown, verdict_on
 from dsagent_jupyter.domain.cells import NotebookCell
-from dsagent_jupyter.kernels.digests import digests
+from dsagent_jupyter.kernels.state.digests import digests
 
 
 def results(variables=None, failures=None, refused=(), **cells):

@@ -1,6 +1,6 @@
 import pytest
 
-from dsagent_jupyter.runtime.reproduction import reproduction
+from dsagent_jupyter.runtime.reproducing.reproduction import reproduction
 
 from ..support.scripted import run, say
 

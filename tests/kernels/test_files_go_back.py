@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from dsagent_jupyter.agent.replacement import Replacement
+from dsagent_jupyter.agent.rewinding.replacement import Replacement
 from dsagent_jupyter.agent.task import Task
 from dsagent_jupyter.domain.transcript.turns import undoable
 from dsagent_jupyter.errors import AgentError

@@ -1,6 +1,6 @@
 import pytest
 
-from dsagent_jupyter.runtime.data_files import DataFiles
+from dsagent_jupyter.runtime.surroundings.data_files import DataFiles
 
 
 def test_a_path_with_spaces_needs_no_quotes(tmp_path):

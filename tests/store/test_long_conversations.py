@@ -11,7 +11,7 @@ from dsagent_jupyter import ConversationalAgent
 from dsagent_jupyter.agent import context
 from dsagent_jupyter.domain.transcript.entries import StepEntry
 from dsagent_jupyter.notebook.file import NotebookFile
-from dsagent_jupyter.runtime.reproduction import reproduction
+from dsagent_jupyter.runtime.reproducing.reproduction import reproduction
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.store import conversations
 

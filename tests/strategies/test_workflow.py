@@ -9,7 +9,7 @@ from dsagent_jupyter.domain.board import Board, Criterion, Stage
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.outcome import Ending
 from dsagent_jupyter.kernels.guard import copies
-from dsagent_jupyter.runtime.reproduction import reproduction
+from dsagent_jupyter.runtime.reproducing.reproduction import reproduction
 from dsagent_jupyter.runtime.session import Session
 from dsagent_jupyter.strategies.workflow import run as workflow
 

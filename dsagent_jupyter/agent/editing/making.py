@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from ...domain.cells import NotebookCell
 from ...domain.edits import Change
 from ...domain.events import Event, EventType
-from .. import rerun
 from ..requests import MakeChange, Steps
+from ..rewinding import rerun
 
 _RELOAD = '__import__("dsagent_jupyter.kernels.modules", fromlist=["_"]).reload({path!r}, globals())'
 

@@ -13,9 +13,9 @@ from ...domain.events import Event, EventType
 from ...domain.outcome import TurnEnded
 from ...domain.text import counted
 from ...domain.way_back import Undone, WayBack
-from .. import rerun
 from ..gates import pass_gate
 from ..requests import DigestVariables, GoBack, InFreshKernel, Steps, TimeCells
+from ..rewinding import rerun
 
 SAME = "Same results"
 START_SECONDS = 3

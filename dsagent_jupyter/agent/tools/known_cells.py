@@ -2,9 +2,9 @@
 
 from ...domain.cells import NotebookCell, references, seen
 from ...trust.sharing import Sharing
-from .. import notebook_news
 from ..conversation import Conversation
 from ..requests import ListCells, Steps
+from ..telling import notebook_news
 
 
 class KnownCells:

@@ -11,10 +11,11 @@ from ...domain.outcome import Ending, TurnEnded, interrupted, limit_reached
 from ...domain.text import as_data, clip, listed
 from ...domain.tools import SCRATCH, ToolResult, ToolUse
 from ...trust.receipts import Evidence
-from .. import briefing, prompts
+from .. import prompts
 from ..gates import RiskGate
-from ..going_back import CannotGoBack, go_back
 from ..requests import RunCode, Steps
+from ..rewinding.going_back import CannotGoBack, go_back
+from ..telling import briefing
 from .context import ToolContext
 
 MAX_TIMEOUTS = 2

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...agent import briefing, prompts
+from ...agent import prompts
 from ...agent.requests import ReadVariable, Steps
 from ...agent.role import ANALYST
 from ...agent.task import Task
+from ...agent.telling import briefing
 from ...agent.tools import Tool, built_in_tool, built_in_tools
 from ...agent.tools.context import ToolContext
 from ...domain.events import Event, EventType

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from ...agent import briefing
 from ...agent.conversation import Conversation
+from ...agent.telling import briefing
 from ...domain.board import Board
 from ...domain.text import as_data, clip, fenced
 from ...domain.tools import code_of

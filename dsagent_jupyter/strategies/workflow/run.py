@@ -9,8 +9,8 @@ from ...agent import context
 from ...agent.context import Window
 from ...agent.conversation import Conversation
 from ...agent.gates import pass_gate
-from ...agent.going_back import go_back
 from ...agent.requests import BeginStage, Steps
+from ...agent.rewinding.going_back import go_back
 from ...agent.role import ModelKind
 from ...agent.task import Task
 from ...domain.answering.answers import Answer

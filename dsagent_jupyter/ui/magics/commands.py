@@ -18,10 +18,11 @@ from ...domain.transcript.turns import latest_first
 from ...errors import AgentError
 from ...kernels import jupyter_private
 from ...models.providers import OWN_KEY, PROVIDERS
-from ...runtime import credentials, doctor, rerun, settings
+from ...runtime import credentials, doctor, settings
 from ...runtime.gateway import endpoint_of
 from ...runtime.model_choice import introduction
-from ...runtime.project import RULES_FILE
+from ...runtime.reproducing import rerun
+from ...runtime.surroundings.project import RULES_FILE
 from ...trust.secrets import redact
 from .. import reporting
 from ..notebook_agent import NotebookAgent

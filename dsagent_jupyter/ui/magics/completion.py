@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...models.providers import PROVIDERS
 from ...runtime import settings
-from ...runtime.project import Project
+from ...runtime.surroundings.project import Project
 from .arguments import FLAGS
 from .commands import COMMANDS, LOGINS
 

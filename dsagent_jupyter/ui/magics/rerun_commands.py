@@ -9,9 +9,9 @@ from ...domain.staleness import Cause, Stale
 from ...domain.text import counted, listed, one_line
 from ...errors import AgentError
 from ...notebook.file import NotebookFile
-from ...runtime import rerun
 from ...runtime.fresh_kernel import managed_kernel
-from ...runtime.reproduction import reproduction
+from ...runtime.reproducing import rerun
+from ...runtime.reproducing.reproduction import reproduction
 from ..notebook_agent import NotebookAgent
 from .once import acts_once
 

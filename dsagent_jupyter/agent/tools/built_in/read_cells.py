@@ -3,8 +3,9 @@ from ....domain.staleness import Stale
 from ....domain.text import clip
 from ....domain.tools import Power, ToolResult
 from ....trust.receipts import Evidence
-from ... import notebook_news, prompts
+from ... import prompts
 from ...requests import FindStale, ListScreen, ReadCells, Steps
+from ...telling import notebook_news
 from .. import built_in_tool
 from ..context import ToolContext
 

@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from ..agent.requests import FileTime, FindPlots, Inspect, ReadStep, ReadText, ReadVariable
-from ..data.files.suffixes import DATA_SUFFIXES
-from ..domain.text import encodable, fenced
-from ..domain.tools import ToolResult
-from ..domain.transcript import Transcript
-from ..domain.transcript.standing import numbered_steps
-from ..errors import AgentError
-from ..kernels.outputs import MAX_IMAGES, scaled_image
-from .driver import Kernel
+from ...agent.requests import FileTime, FindPlots, Inspect, ReadStep, ReadText, ReadVariable
+from ...data.files.suffixes import DATA_SUFFIXES
+from ...domain.text import encodable, fenced
+from ...domain.tools import ToolResult
+from ...domain.transcript import Transcript
+from ...domain.transcript.standing import numbered_steps
+from ...errors import AgentError
+from ...kernels.outputs import MAX_IMAGES, scaled_image
+from ..driver import Kernel
 from .project import Project
 
 HEAD_BYTES = 8000
@@ -99,7 +99,7 @@ class Inspection:
             rest = f"\n[… {size - len(head):,} more bytes]" * (size > len(head))
             return ToolResult(head.decode("utf-8-sig", "replace") + rest)
         if path.name.lower().endswith(DATA_SUFFIXES):
-            from ..data.files import describe_file
+            from ...data.files import describe_file
 
             return ToolResult(describe_file(name, "df", self.project.folder).text())
         return ToolResult(f"(a binary file of {size:,} bytes)")

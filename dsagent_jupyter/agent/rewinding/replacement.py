@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..domain.edits import Change
-from ..domain.transcript import Transcript
-from ..domain.transcript.turns import PastTurn, latest_first
-from . import going_back, prompts
-from .conversation import Conversation
-from .editing.making import make
-from .requests import GoForward, Steps
+from ...domain.edits import Change
+from ...domain.transcript import Transcript
+from ...domain.transcript.turns import PastTurn, latest_first
+from .. import prompts
+from ..conversation import Conversation
+from ..editing.making import make
+from ..requests import GoForward, Steps
+from . import going_back
 
 
 @dataclass

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..analysis import slices
-from ..analysis.flow import Flow
-from ..analysis.history import History
-from ..analysis.syntax import own_code, same_code
-from ..domain.cells import NotebookCell
-from ..domain.transcript.entries import AnswerEntry, CellEntry, Entry, RequestEntry, StepEntry
-from ..domain.transcript.standing import standing
-from .driver import LocalKernel
-from .session import Session
+from ...analysis import slices
+from ...analysis.flow import Flow
+from ...analysis.history import History
+from ...analysis.syntax import own_code, same_code
+from ...domain.cells import NotebookCell
+from ...domain.transcript.entries import AnswerEntry, CellEntry, Entry, RequestEntry, StepEntry
+from ...domain.transcript.standing import standing
+from ..driver import LocalKernel
+from ..session import Session
 
 Screen = Sequence[NotebookCell] | None
 

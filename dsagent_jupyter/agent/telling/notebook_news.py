@@ -3,8 +3,8 @@
 import difflib
 from collections.abc import Callable, Iterable, Sequence
 
-from ..domain.cells import NotebookCell, SeenCell, references, seen
-from ..domain.text import clip, fenced, one_line
+from ...domain.cells import NotebookCell, SeenCell, references, seen
+from ...domain.text import clip, fenced, one_line
 
 MOST_PLOTS = 4
 

@@ -7,14 +7,14 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..domain.text import as_shown, listed, one_line
-from ..errors import AgentError
-from ..notebook.file import Cell, source_of
-from ..notebook.marks import split_mark
-from ..notebook.report import check_destination, write_report
-from ..notebook.report.outline import outline, split_question, text_of, without_agent_commands
-from . import credentials
-from .gateway import Gateway
+from ...domain.text import as_shown, listed, one_line
+from ...errors import AgentError
+from ...notebook.file import Cell, source_of
+from ...notebook.marks import split_mark
+from ...notebook.report import check_destination, write_report
+from ...notebook.report.outline import outline, split_question, text_of, without_agent_commands
+from .. import credentials
+from ..gateway import Gateway
 
 _PRELUDE = f"""
 if __import__("importlib.util").util.find_spec("dsagent_jupyter"):

@@ -7,16 +7,16 @@ Failing that it changes nothing.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..domain.approvals import Gate, GateKind
-from ..domain.cells import NotebookCell, label
-from ..domain.edits import Change
-from ..domain.outcome import Ending, TurnEnded
-from ..domain.text import counted, listed, one_line
-from ..domain.way_back import Undone, WayBack
+from ...domain.approvals import Gate, GateKind
+from ...domain.cells import NotebookCell, label
+from ...domain.edits import Change
+from ...domain.outcome import Ending, TurnEnded
+from ...domain.text import counted, listed, one_line
+from ...domain.way_back import Undone, WayBack
+from ..editing.making import make
+from ..gates import pass_gate
+from ..requests import FindWayBack, GoBack, GoForward, ListScreen, ReadCells, Steps
 from . import rerun
-from .editing.making import make
-from .gates import pass_gate
-from .requests import FindWayBack, GoBack, GoForward, ListScreen, ReadCells, Steps
 
 _BY_HAND = "Restart the kernel and run the cells that you want to keep, or set {names} yourself"
 

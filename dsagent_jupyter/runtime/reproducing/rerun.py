@@ -4,25 +4,25 @@ import difflib
 import re
 from collections.abc import Callable
 
-from ..agent import rerun
-from ..agent.gates import pass_gate
-from ..agent.requests import FillFields, OutlineTables, ReadCells, Steps
-from ..analysis import slices
-from ..analysis.comparison import ADDRESS
-from ..analysis.reader import effects_of
-from ..data.folded import unfolded
-from ..data.inputs import differences
-from ..domain.answering.receipt import Filled
-from ..domain.approvals import Action, Gate, GateKind
-from ..domain.cells import NotebookCell
-from ..domain.execution import Outline
-from ..domain.plain import plain
-from ..domain.text import clip, counted, listed, one_line
-from ..domain.transcript import SHOWN_OUTPUT
-from ..domain.transcript.entries import AnswerEntry, CellEntry, StepEntry
-from .driver import LocalKernel
+from ...agent.gates import pass_gate
+from ...agent.requests import FillFields, OutlineTables, ReadCells, Steps
+from ...agent.rewinding import rerun
+from ...analysis import slices
+from ...analysis.comparison import ADDRESS
+from ...analysis.reader import effects_of
+from ...data.folded import unfolded
+from ...data.inputs import differences
+from ...domain.answering.receipt import Filled
+from ...domain.approvals import Action, Gate, GateKind
+from ...domain.cells import NotebookCell
+from ...domain.execution import Outline
+from ...domain.plain import plain
+from ...domain.text import clip, counted, listed, one_line
+from ...domain.transcript import SHOWN_OUTPUT
+from ...domain.transcript.entries import AnswerEntry, CellEntry, StepEntry
+from ..driver import LocalKernel
+from ..session import Session
 from .reproduction import Reproduction
-from .session import Session
 
 _CAUSES = {
     r"\b(random|default_rng|sample|shuffle|permutation|train_test_split)\b": "it draws random numbers with no seed",

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ..data.files.suffixes import DATA_SUFFIXES
-from ..domain.execution import DataFile
-from ..domain.text import fenced
-from ..errors import AgentError
+from ...data.files.suffixes import DATA_SUFFIXES
+from ...domain.execution import DataFile
+from ...domain.text import fenced
+from ...errors import AgentError
 
 MOST_FILES = 30
 MOST_CARDS = 4
@@ -102,7 +102,7 @@ def _free_name(path: str, taken: set[str]) -> str:
 
 
 def _describe(folder: Path, path: str, variable: str) -> DataFile:
-    from ..data.files import describe_file
+    from ...data.files import describe_file
 
     try:
         card = describe_file(os.path.expanduser(path), variable, folder)

@@ -2,14 +2,14 @@
 
 import re
 
-from ..domain.cells import NotebookCell, Pointer, references
-from ..domain.text import clip, fenced
-from ..domain.tools import ToolResult
-from ..trust.receipts import Evidence
+from ...domain.cells import NotebookCell, Pointer, references
+from ...domain.text import clip, fenced
+from ...domain.tools import ToolResult
+from ...trust.receipts import Evidence
+from ..requests import ReadCells, Steps
+from ..tools.context import ToolContext
+from ..tools.inspection import SOURCE_SUFFIXES, project_file
 from . import notebook_news
-from .requests import ReadCells, Steps
-from .tools.context import ToolContext
-from .tools.inspection import SOURCE_SUFFIXES, project_file
 
 MOST_CELLS = 20
 MOST_FILES = 3

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from ..data.variables import describe
-from ..domain.execution import Digest
+from ...data.variables import describe
+from ...domain.execution import Digest
 
 _DRAWINGS = ("matplotlib", "seaborn", "mpl_toolkits")
 _LAZY = ("dask", "dask_expr", "pyspark", "ibis")

@@ -12,12 +12,12 @@ from importlib import metadata
 from itertools import islice
 from pathlib import Path
 
-from ..agent import prompts
-from ..domain.edits import Change
-from ..domain.text import clip, encodable, fenced
-from ..domain.tools import ToolResult
-from ..errors import AgentError
-from ..kernels.outputs import printed_text
+from ...agent import prompts
+from ...domain.edits import Change
+from ...domain.text import clip, encodable, fenced
+from ...domain.tools import ToolResult
+from ...errors import AgentError
+from ...kernels.outputs import printed_text
 
 RULES_FILE = "AGENTS.md"
 LONGEST_RULES = 12_000

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from ..domain.cells import NotebookCell, references
-from ..domain.execution import CellRun, DataFile, ExecutionResult, KernelState, Variable
-from ..domain.messages import Message
-from ..domain.staleness import Stale
-from ..domain.text import as_data, by_mention, clip, fenced, one_line
-from ..trust.sharing import Sharing
-from . import prompts
+from ...domain.cells import NotebookCell, references
+from ...domain.execution import CellRun, DataFile, ExecutionResult, KernelState, Variable
+from ...domain.messages import Message
+from ...domain.staleness import Stale
+from ...domain.text import as_data, by_mention, clip, fenced, one_line
+from ...trust.sharing import Sharing
+from .. import prompts
 
 MOST_STALE = 8
 _MENTION = re.compile(r"(?<![\w@.])@([^\W\d]\w*)")

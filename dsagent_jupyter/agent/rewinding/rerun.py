@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from ..domain.cells import NotebookCell
-from ..domain.execution import ExecutionResult
-from ..domain.outcome import TurnEnded, interrupted
-from ..domain.text import one_line
-from .gates import RiskGate
-from .requests import BeginDetour, EndDetour, RunCode, Steps
+from ...domain.cells import NotebookCell
+from ...domain.execution import ExecutionResult
+from ...domain.outcome import TurnEnded, interrupted
+from ...domain.text import one_line
+from ..gates import RiskGate
+from ..requests import BeginDetour, EndDetour, RunCode, Steps
 
 Failure = tuple[NotebookCell, ExecutionResult]
 

@@ -1,0 +1,1 @@
+"""Going back, asking anew, and running stored code again."""

@@ -1,0 +1,1 @@
+"""A conversation's code without its model: rebuilt, verified, exported or reported."""
