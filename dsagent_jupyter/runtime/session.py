@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from ..agent import lifecycle, prompts
-from ..agent.context import Window
 from ..agent.conversation import Conversation
 from ..agent.inbox import Inbox
 from ..agent.loop import Turn
@@ -32,7 +31,7 @@ from ..store.conversations import ConversationStore, Record
 from ..store.database import StoreError
 from ..store.place import Place
 from ..trust.earlier_outputs import earlier_outputs
-from . import background, credentials, model_choice, settings
+from . import background, credentials, model_choice, settings, workers
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook, without_fields
 from .gateway import Gateway
 from .memory import ProjectMemory
@@ -210,7 +209,7 @@ class Session:
 
     def prepare(self, chosen: Settings, task: Task | None = None) -> "dict[ModelKind, Model]":
         """The models for the task's roles. Raises AgentError if it could not start with these settings."""
-        if task and self._open_workflow(task, chosen):
+        if task and workers.open_workflow(self.conversation, task, chosen):
             task = replace(task, is_workflow=True)
         models = model_choice.models_for(task, chosen, self.gateway)
         self.toolbox.configure(chosen.mcp_config, self.mcp_servers)
@@ -238,7 +237,7 @@ class Session:
             self._open_for_revision(replacement.turns)
             replacement.announce(self.conversation, self.transcript)
             task = replace(task, note=prompts.ASKED_AGAIN)
-        board = self._open_workflow(task, chosen)
+        board = workers.open_workflow(self.conversation, task, chosen)
         task = replace(
             task,
             prompt=encodable(task.prompt),
@@ -256,7 +255,13 @@ class Session:
         endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
         task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
         opening = self._opening(
-            task, endpoints, chosen, confirms, human is not None, self._left_open(board), replacement
+            task,
+            endpoints,
+            chosen,
+            confirms,
+            human is not None,
+            workers.left_open(self.conversation, board),
+            replacement,
         )
         continues = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
         if continues and not board and (last := next(latest_first(self.transcript.entries), None)):
@@ -264,7 +269,9 @@ class Session:
             task = replace(task, findings=open_findings(entry for part in parts for entry in part.rest))
         flagged = [name for name in ("model", "hitl") if chosen.sources.get(name) == ""]
         self.conversation.flags = {name: [getattr(chosen, name), self.chosen.get(name, "")] for name in flagged}
-        worker = self._worker(task, board, {kind: model.window for kind, model in models.items()})
+        worker = workers.worker_for(
+            self.conversation, self.transcript, task, board, {kind: model.window for kind, model in models.items()}
+        )
         request = replace(
             asked_in or RequestEntry(),
             text=task.prompt,
@@ -361,34 +368,6 @@ class Session:
             if self.transcript.close_broken_turn("This turn was cut short; ask to continue."):
                 self.conversation.close_open_calls()
                 self.save()
-
-    def _open_workflow(self, task: Task, chosen: Settings) -> Board | None:
-        """The unfinished one, if this request is to go on with it."""
-        conversation = self.conversation
-        may_resume = not task.ask_only and (chosen.share == "samples" or not conversation.shares_values)
-        is_asked = conversation.resumes_workflow(task.prompt, task.is_workflow)
-        return conversation.workflow if may_resume and is_asked else None
-
-    def _worker(self, task: Task, board: Board | None, windows: dict[ModelKind, Window]) -> lifecycle.Worker:
-        conversation = self.conversation
-        if (workflow := conversation.workflow) and not board:
-            is_kept = (
-                conversation.can_continue and not task.is_workflow and task.shares_values >= conversation.shares_values
-            )
-            conversation.unfinished = conversation.unfinished if workflow.is_set_aside else ""
-            conversation.workflow = replace(workflow, is_set_aside=True) if is_kept else None
-        if not (task.is_workflow or board):
-            return Turn(conversation, task, windows[task.role.model])
-        from ..strategies.workflow.run import Workflow
-
-        return Workflow(conversation, self.transcript, task, windows)
-
-    def _left_open(self, resumed: Board | None) -> Board | None:
-        """The workflow that had just stopped, if this request is another one."""
-        workflow = self.conversation.workflow
-        return (
-            workflow if workflow and not (resumed or workflow.is_set_aside) and self.conversation.unfinished else None
-        )
 
     def _opening(
         self,
