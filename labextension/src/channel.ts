@@ -26,6 +26,7 @@ export class Channel {
   /** For each cell, those that were sent to run in the same moment. */
   private batches = new Map<unknown, unknown[]>();
   private batch: unknown[] | null = null;
+  private running = new Set<unknown>();
   private signing = new WeakSet<Kernel.IKernelConnection>();
 
   /** `identify` says which notebook we are, and for a cell what it would replace. */
@@ -40,6 +41,17 @@ export class Channel {
 
   get kernel(): Kernel.IKernelConnection | null {
     return this.session.session?.kernel ?? null;
+  }
+
+  /** The status alone would not do: a message to the control thread marks a busy kernel idle. */
+  get isBusy(): boolean {
+    return this.running.size > 0 || this.kernel?.status === 'busy';
+  }
+
+  /** When the kernel has run all that it was sent. False if one of those cells failed. */
+  async whenFree(): Promise<boolean> {
+    const content = { code: '', silent: true, store_history: false };
+    return (await this.connected().requestExecute(content).done).content.status === 'ok';
   }
 
   /** On the kernel's main thread, after any cells that are queued. */
@@ -106,7 +118,11 @@ export class Channel {
       }
       const isOurs = /^\s*%%?agent\b/m.test(content.code) && metadata?.cellId;
       const signed = isOurs ? { ...metadata, dsagent_caller: this.identify(metadata.cellId) } : metadata;
-      return requestExecute(content, disposeOnDone, signed);
+      const future = requestExecute(content, disposeOnDone, signed);
+      const forget = () => this.running.delete(future);
+      this.running.add(future);
+      future.done.then(forget, forget);
+      return future;
     };
   }
 

@@ -1,17 +1,25 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
+import { InputDialog } from '@jupyterlab/apputils';
 import type { ICellModel } from '@jupyterlab/cells';
 import type { INotebookTracker } from '@jupyterlab/notebook';
 
 import { agentIcon, explainIcon } from './icons';
-import { tagOf } from './metadata';
 import type { AgentModel } from './model';
+import { tagOf } from './notebook/metadata';
+import { hasError } from './notebook/reading';
 import type { AgentPanel } from './panel/widget';
-import { hasError } from './reading';
+import { askAbout, regenerate, runStale, tidy } from './requests';
 
 export const OPEN_PANEL = 'dsagent:open-panel';
+const WITHOUT_PANEL = ['stop', 'run-stale', 'change-cell'];
 
 /** Returns the ids, for the palette. */
-export function addCommands(app: JupyterFrontEnd, tracker: INotebookTracker, panel: AgentPanel): string[] {
+export function addCommands(
+  app: JupyterFrontEnd,
+  tracker: INotebookTracker,
+  panel: AgentPanel,
+  askInActiveCell: () => void
+): string[] {
   app.commands.addCommand(OPEN_PANEL, {
     label: args => (args.toolbar ? '' : 'Open the Agent Panel'),
     caption: 'Ask the agent',
@@ -38,7 +46,7 @@ export function addCommands(app: JupyterFrontEnd, tracker: INotebookTracker, pan
       icon: name === 'explain' ? explainIcon : undefined,
       isEnabled: () => Boolean(using(when)),
       execute: () => {
-        if (!['stop', 'run-stale'].includes(name) && !panel.isVisible) {
+        if (!WITHOUT_PANEL.includes(name) && !panel.isVisible) {
           app.shell.activateById(panel.id);
         }
         return using(act);
@@ -51,25 +59,42 @@ export function addCommands(app: JupyterFrontEnd, tracker: INotebookTracker, pan
     'explain',
     'Explain',
     () => true,
-    (model, cell) => model.askAbout(cell, 'explain')
+    (model, cell) => askAbout(model, cell, 'Explain')
   );
   add(
     'fix',
     'Fix',
     (_, cell) => hasError(cell),
-    (model, cell) => model.askAbout(cell, 'fix')
+    (model, cell) => askAbout(model, cell, 'Fix')
+  );
+  add('change-cell', 'Change This Cell…', model => !model.live?.isOlder, askInActiveCell);
+  add(
+    'tidy',
+    'Tidy the Notebook…',
+    model => !model.live?.isOlder,
+    async model => {
+      const { value } = await InputDialog.getText({
+        title: 'Tidy the notebook',
+        label: 'You review the changes first. Any wishes?',
+        placeholder: 'Optional',
+        okLabel: 'Tidy'
+      });
+      if (value !== null) {
+        tidy(model, value);
+      }
+    }
   );
   add(
     'regenerate',
     'Regenerate',
     (_, cell) => requestOf(cell),
-    (model, cell) => model.regenerate(requestOf(cell) ?? '')
+    (model, cell) => regenerate(model, requestOf(cell) ?? '')
   );
   add(
     'stop',
     'Stop',
-    model => model.live?.activity,
-    model => model.stop()
+    model => model.isBusy,
+    model => model.outbox.stop()
   );
   add(
     'undo',
@@ -77,12 +102,7 @@ export function addCommands(app: JupyterFrontEnd, tracker: INotebookTracker, pan
     model => model.live?.can_undo,
     model => model.execute({ op: 'undo' })
   );
-  add(
-    'run-stale',
-    'Run Stale Cells',
-    model => Object.keys(model.stale.reasons).length,
-    model => model.runStale()
-  );
+  add('run-stale', 'Run Stale Cells', model => Object.keys(model.stale.reasons).length, runStale);
   add(
     'new-conversation',
     'New Conversation',

@@ -18,6 +18,10 @@ export const pastIcon = icon(
   'past',
   'M12 2a10 10 0 1 0 0 20 10 10 0 0 0 0-20zM12 4a8 8 0 1 1 0 16 8 8 0 0 1 0-16zM11 7v6l4.5 2.7 1-1.7-3.5-2.1V7z'
 );
+export const tidyIcon = icon(
+  'tidy',
+  'M3 5h11v2H3zM3 11h8v2H3zM3 17h18v2H3zM18 4l1.3 3.7L23 9l-3.7 1.3L18 14l-1.3-3.7L13 9l3.7-1.3z'
+);
 export const memoryIcon = icon(
   'memory',
   'M7 3h10a2 2 0 0 1 2 2v16l-7-3-7 3V5a2 2 0 0 1 2-2zM7 5v13l5-2.2 5 2.2V5z'

@@ -1,61 +1,58 @@
-import type { ICellModel } from '@jupyterlab/cells';
-import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import { type JSONObject, UUID } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 
 import { Channel, type Received } from './channel';
-import { isAsWritten, isOursAlone, notebookId, setNotebookId, tagOf } from './metadata';
-import {
-  type Entry,
-  type PanelUpdate,
-  PROTOCOL,
-  REVISION,
-  type Setup,
-  type ShownChange,
-  type ShownRequest,
-  type Signature
-} from './protocol';
-import { cellsOfTurn, cellWithId, describeWithOutput, isCopy } from './reading';
-import { StaleCells } from './staleness';
-import { NotebookSync } from './sync';
-import { edit } from './writing';
+import { Chips } from './logic/chips';
+import { GateState } from './logic/gate_state';
+import { cellLabel } from './logic/labels';
+import { type Draft, Outbox, type Request } from './logic/outbox';
+import { endsUnanswered, fold, type Live } from './logic/updates';
+import { isOursAlone, notebookId, setNotebookId } from './notebook/metadata';
+import { cellsOfTurn, cellWithId, describeInFull, isCopy } from './notebook/reading';
+import { StaleCells } from './notebook/staleness';
+import { NotebookSync } from './notebook/sync';
+import { type Entry, type PanelUpdate, PROTOCOL, REVISION, type Setup, type Signature } from './protocol';
+import { storedTyped, storeTyped } from './stored';
 
-const LONGEST_KEPT_DRAFT = 200_000;
-const DRAFT = 'dsagent:draft:';
 const KNOWN_KERNEL = 'dsagent:kernel:';
+const NOT_SENT = 'An earlier cell failed, so this was not sent. Send it again.';
 
 export type Link = 'unloaded' | 'loading' | 'ready' | 'missing' | 'broken';
 
-export type Mode = 'agent' | 'workflow' | 'ask';
-
-export interface Draft {
-  text: string;
-  images: string[];
-  mode: Mode;
-}
-
-/** One notebook's agent: a copy of what its kernel last said, and all that the user can ask for. */
+/** One notebook's agent: a copy of what its kernel last said, and what the user has typed for it. */
 export class AgentModel {
   readonly changed = new Signal<this, void>(this);
   readonly channel: Channel;
   readonly sync: NotebookSync;
   readonly stale: StaleCells;
+  readonly chips = new Chips(cell => !this.live?.isOlder && this.sourceOf(cell) !== undefined);
+  readonly outbox = new Outbox({
+    isKernelBusy: () => this.channel.isBusy,
+    whenFree: () => this.whenFree(),
+    ask: fields => this.ask(fields),
+    // A kernel that has not loaded our package would never answer.
+    call: async (op, fields) => this.link === 'ready' && this.channel.call<unknown>(op, fields),
+    interrupt: () => void this.channel.kernel?.interrupt(),
+    giveBack: request => this.giveBack(request),
+    changed: () => this.update({ draft: this.draft })
+  });
   link: Link = 'unloaded';
   entries: Entry[] = [];
-  live: Pick<PanelUpdate, 'activity' | 'streamed' | 'gate' | 'can_undo' | 'can_continue'> | null = null;
+  live: Live | null = null;
   setup: Setup | null = null;
-  /** What the user has typed at the open gate. It must outlast a visit to another tab. */
-  atGate: { id: string; edited: string; feedback: string } | null = null;
-  /** A request is on its way, perhaps behind the user's own cells. */
-  isWaiting = false;
+  atGate: GateState | null = null;
   problem = '';
-  private typed: Draft = { text: '', images: [], mode: 'agent' };
+  /** The `%%agent` cell that is being run to ask anew. */
+  regenerating: string | null = null;
+  private typed: Draft;
   private newId = UUID.uuid4();
-  private regenerating: string | null = null;
 
   constructor(readonly context: NotebookPanel['context']) {
     const session = context.sessionContext;
-    Object.assign(this.typed, JSON.parse(sessionStorage.getItem(DRAFT + context.path) ?? '{}'));
+    const { draft, unsent } = storedTyped(context.path);
+    this.typed = draft;
+    this.outbox.queue = unsent.map(request => ({ request, state: 'held' }));
     this.channel = new Channel(session, cellId => this.identify(cellId));
     this.sync = new NotebookSync(context.model, this.channel);
     void context.ready.then(() => this.sync.noteLoaded());
@@ -80,19 +77,14 @@ export class AgentModel {
     return this.typed;
   }
 
-  /** Its text outlasts a reload. */
   set draft(draft: Draft) {
     this.typed = draft;
-    if (draft.text.length < LONGEST_KEPT_DRAFT) {
-      sessionStorage.setItem(
-        DRAFT + this.context.path,
-        JSON.stringify({ text: draft.text, mode: draft.mode })
-      );
-    }
+    const { waiting, queue } = this.outbox;
+    storeTyped(this.context.path, draft, [...(waiting ? [waiting] : []), ...queue.map(item => item.request)]);
   }
 
   get isBusy(): boolean {
-    return this.isWaiting || Boolean(this.live?.activity);
+    return this.outbox.isBusy;
   }
 
   /** Null while there is no kernel. */
@@ -103,7 +95,7 @@ export class AgentModel {
       : null;
   }
 
-  update(changes: Partial<Pick<AgentModel, 'link' | 'draft' | 'isWaiting' | 'problem'>>): void {
+  update(changes: Partial<Pick<AgentModel, 'link' | 'draft' | 'problem'>> = {}): void {
     Object.assign(this, changes);
     this.changed.emit();
   }
@@ -119,80 +111,13 @@ export class AgentModel {
     }
   }
 
-  async send(): Promise<void> {
-    const draft = this.draft;
-    if (draft.text.trim() && !this.isBusy) {
-      this.update({ draft: { ...draft, text: '', images: [] } });
-      if (draft.mode !== 'ask') {
-        this.sync.followToEnd();
-      }
-      const mode = { ask_only: draft.mode === 'ask', workflow: draft.mode === 'workflow' };
-      if (!(await this.ask({ prompt: draft.text, images: draft.images, ...mode }))) {
-        this.update({ draft: { ...draft, text: [draft.text, this.draft.text].join('\n').trim() } });
-      }
-    }
-  }
-
-  async askAbout(cell: ICellModel, purpose: 'fix' | 'explain'): Promise<void> {
-    const about = describeWithOutput(cell);
-    if (this.isBusy) {
-      this.update({ problem: `${purpose === 'fix' ? 'Fix' : 'Explain'} follows when this turn has ended.` });
-    }
-    while (this.isBusy) {
-      await new Promise(resolve => setTimeout(resolve, 200));
-    }
-    await this.ask({ about, ask_only: purpose === 'explain' });
-  }
-
-  async goOn(): Promise<void> {
-    await this.ask({ prompt: 'continue', ask_only: false });
-  }
-
-  async regenerate(id: string): Promise<void> {
-    const view = this.sync.view;
-    const cell = view?.content.widgets.find(widget => widget.model.id === id);
-    if (!view || !cell || this.isBusy) {
-      return;
-    }
-    if (cell.model.type === 'code') {
-      this.regenerating = id;
-      await NotebookActions.runCells(view.content, [cell], view.sessionContext);
-      this.regenerating = null;
-    } else {
-      const typed = cell.model.sharedModel.getSource().replace(/^> ?/gm, '');
-      const prompt = (isAsWritten(cell.model) && tagOf(cell.model)?.prompt) || typed;
-      await this.ask({ prompt, cell: id, ask_only: false, workflow: tagOf(cell.model)?.workflow ?? false });
-    }
-  }
-
-  /** From the panel. A request that failed early, or was asked in another notebook, has no cell here. */
-  async regenerateRequest({ id, cell }: ShownRequest): Promise<void> {
-    await (cell && cellWithId(this.context.model, cell)
-      ? this.regenerate(cell)
-      : this.ask({ regenerate: id }));
-  }
-
-  async runStale(): Promise<void> {
-    const [view, ids] = [this.sync.view, await this.stale.toRun()];
-    if (view) {
-      const cells = view.content.widgets.filter(cell => ids.includes(cell.model.id));
-      await NotebookActions.runCells(view.content, cells, view.sessionContext);
-    }
-  }
-
-  stop(): void {
-    if (this.live?.activity) {
-      void this.channel.kernel?.interrupt();
-    }
-  }
-
-  undoChange({ cell, before, after }: ShownChange): void {
-    const isUndone = edit(this.context.model, cell, after, before);
-    this.update({ problem: isUndone ? '' : 'That cell has changed since, so it was left as it is.' });
-  }
-
   sourceOf(id: string | null | undefined): string | undefined {
     return cellWithId(this.context.model, id)?.sharedModel.getSource();
+  }
+
+  labelOf(id: string, longest?: number): string {
+    const cell = cellWithId(this.context.model, id);
+    return cell ? cellLabel(describeInFull(cell), longest) : '';
   }
 
   call(op: string, fields?: JSONObject): void {
@@ -213,20 +138,35 @@ export class AgentModel {
         problem: reply.ename === 'AgentError' ? reply.evalue : `${reply.ename}: ${reply.evalue}`
       });
     } else if (reply && reply.status !== 'ok') {
-      this.update({ problem: 'An earlier cell failed, so this was not sent. Send it again.' });
+      this.update({ problem: NOT_SENT });
     }
     return reply?.status === 'ok' ? 'ok' : !reply || reply.status === 'error' ? 'error' : 'aborted';
   }
 
   private async ask(fields: JSONObject): Promise<boolean> {
-    if (this.isBusy) {
-      return false;
+    const before = this.entries.at(-1)?.id;
+    await this.context.ready;
+    return (await this.execute({ op: 'ask', ...fields })) === 'ok' || this.entries.at(-1)?.id !== before;
+  }
+
+  private async whenFree(): Promise<boolean> {
+    const isFree = await this.channel.whenFree().catch(() => false);
+    if (!isFree && this.outbox.waiting) {
+      this.update({ problem: NOT_SENT });
     }
-    const before = this.entries.length;
-    this.update({ isWaiting: true, problem: '' });
-    const isTaken = (await this.execute({ op: 'ask', ...fields })) === 'ok';
-    this.update({ isWaiting: false });
-    return isTaken || this.entries.length > before;
+    return isFree;
+  }
+
+  private giveBack(request: Request): void {
+    if (request.text) {
+      const { text, images, mode } = this.draft;
+      this.chips.giveBack(request);
+      this.typed = {
+        text: [request.text, text].filter(Boolean).join('\n'),
+        images: [...request.images, ...images],
+        mode: text ? mode : request.mode
+      };
+    }
   }
 
   private identify(cellId?: unknown): Signature {
@@ -249,10 +189,11 @@ export class AgentModel {
     if (hasRestarted) {
       sessionStorage.removeItem(key);
     }
-    this.live = null;
+    this.outbox.onKernelLost();
+    this.live = this.atGate = null;
     this.sync.settle(hasRestarted);
     this.stale.forget();
-    this.update({ link: 'unloaded', isWaiting: false });
+    this.update({ link: 'unloaded', draft: this.draft });
     if (sessionStorage.getItem(key)) {
       // This tab was reloaded. A turn may have gone on without it, even if the panel is closed.
       void this.context.ready.then(() => this.channel.call('attach')).catch(() => undefined);
@@ -274,22 +215,29 @@ export class AgentModel {
     }
   }
 
-  private onPanelUpdate({ reset, entries, setup, ...live }: PanelUpdate): void {
-    if (!reset && this.link !== 'ready') {
+  private onPanelUpdate(update: PanelUpdate): void {
+    if (!update.reset && this.link !== 'ready') {
       this.channel.call('attach').catch(() => undefined); // The magic began this; we lack what came before.
     }
-    if (live.activity && !this.live?.activity) {
+    if (update.activity && !this.live?.activity) {
       this.sync.followAgain();
     }
-    if (reset || entries.length) {
-      const merged = new Map(
-        [...(reset ? [] : this.entries), ...entries].map(entry => [entry.position, entry])
-      );
-      this.entries = [...merged.values()].sort((a, b) => a.position - b.position);
+    const seen = fold(this, update);
+    if (endsUnanswered(this, seen)) {
+      this.outbox.hold();
     }
-    this.live = live;
-    this.setup = setup ?? this.setup;
+    Object.assign(this, seen, { link: 'ready' });
+    const { activity, gate, unheard, side } = seen.live!;
+    if (gate && this.atGate?.gate.id === gate.id) {
+      this.atGate.gate = gate;
+    } else {
+      this.atGate = gate && new GateState(gate, decision => this.call('decide', decision));
+    }
     sessionStorage.setItem(KNOWN_KERNEL + this.channel.kernel?.id, 'yes');
-    this.update({ link: 'ready' });
+    this.outbox.onUpdate(
+      Boolean(activity),
+      unheard,
+      side.map(({ id }) => id)
+    );
   }
 }

@@ -144,18 +144,19 @@ def test_the_agent_follows_unsaved_edits_and_proposes_changes(open_notebook, mod
     model.script(call("read_cells", {"find": "rate"}), propose("/ 0", "/ 2"), say("Changed."))
     notebook.run_cell(0)
     notebook.button("Fix").click()
-    expect(panel.root.locator(".dsagent-gate [data-sign='+']")).to_have_text("+rate = 1 / 2")
+    expect(panel.root.locator(".dsagent-gate [data-sign='+']")).to_have_text("rate = 1 / 2")
     assert notebook.sources[0] == "rate = 1 / 0" and "ZeroDivisionError" in model.requests[-1].last
     panel.button("Approve").click()
     panel.wait_done()
     assert notebook.sources[0] == "rate = 1 / 2" and notebook.value("rate") == "NameError"
+    panel.line("Changed").click()
     panel.button("Undo change").click()
     assert notebook.sources[0] == "rate = 1 / 0"
 
     model.script(propose("/ 0", "/ 3"), propose("/ 0", "/ 4"), say("Left alone."))
     panel.send("Again.")
     panel.button("Skip").click()
-    expect(panel.text("+rate = 1 / 4")).to_be_visible()
+    expect(panel.text("rate = 1 / 4")).to_be_visible()
     notebook.set_source(0, "rate = 1 / 0  # mine")
     panel.button("Approve").click()
     expect(panel.text("Left alone.")).to_be_visible()
@@ -255,5 +256,5 @@ def test_mcp_tools_and_their_gate_in_the_panel(open_notebook, model, tmp_path):
     panel.send("Order tea.")
     expect(panel.root.locator(".dsagent-gate")).to_contain_text('order({"item": "tea"})')
     panel.button("Approve").click()
-    panel.text("Tool").click()
+    panel.line("order").click()
     expect(panel.root.locator(".dsagent-output")).to_have_text("ordered")

@@ -42,7 +42,7 @@ def test_a_draft_outlasts_a_reload_and_a_click_during_a_turn_waits(open_notebook
     panel.input.press("Enter")
     assert held.reached.wait(60)
     notebook.command("dsagent:explain")
-    expect(panel.text("Explain follows")).to_be_visible()
+    expect(panel.pending).to_contain_text("Explain 1")
     held.release.set()
     expect(panel.text("It is one.")).to_be_visible()
 

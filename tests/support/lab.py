@@ -168,6 +168,8 @@ class Panel:
         self.page = notebook.page
         self.root = self.page.locator("#dsagent-panel")
         self.input = self.page.get_by_role("textbox", name="Ask the agent")
+        self.pending = self.root.get_by_role("list", name="Not heard yet")
+        self.chips = self.root.locator(".dsagent-chip > span")
         notebook.command("dsagent:open-panel")
 
     def send(self, text):
@@ -189,3 +191,7 @@ class Panel:
 
     def text(self, text):
         return self.root.get_by_text(text)
+
+    def line(self, text):
+        """One that opens on a click."""
+        return self.root.locator(".dsagent-opener", has_text=text)

@@ -1,22 +1,18 @@
 import React from 'react';
 
+import { useRedraw } from '../hooks';
 import type { AgentModel } from '../model';
-import type { Entry, ShownChange, ShownPlan, ShownStep } from '../protocol';
+import type { Entry, ShownLine, ShownPlan } from '../protocol';
+import { runStale } from '../requests';
 import { Board } from './board';
 import { CellLink } from './link';
-import { Code, Diff, Markdown, Sentence } from './markdown';
+import { Images, Markdown, Sentence } from './markdown';
+import { Change, Step, Thinking, Tool } from './work';
 
 interface Props<E = Entry> {
   entry: E;
   model: AgentModel;
 }
-
-const STEP_TITLES: Record<string, string> = {
-  running: 'Running',
-  ok: 'Ran',
-  failed: 'Failed',
-  stopped: 'Stopped'
-};
 
 /** Memoised: streaming redraws the panel many times a second, and old entries do not change. */
 export const EntryView = React.memo(function EntryView({ entry, model }: Props): React.JSX.Element {
@@ -25,7 +21,14 @@ export const EntryView = React.memo(function EntryView({ entry, model }: Props):
       return (
         <div className="dsagent-request" data-status={entry.status}>
           {entry.text}
-          <Images entry={entry} description="Pasted image" />
+          <Images uris={entry.images} description="Pasted image" />
+          {entry.about.length > 0 && (
+            <div className="dsagent-about">
+              {entry.about.map(({ cell, label }) => (
+                <CellLink key={cell} id={cell} model={model} label={label} />
+              ))}
+            </div>
+          )}
         </div>
       );
     case 'words':
@@ -49,32 +52,22 @@ export const EntryView = React.memo(function EntryView({ entry, model }: Props):
     case 'step':
       return <Step entry={entry} model={model} />;
     case 'tool':
-      return (
-        <details className="dsagent-card">
-          <summary className="dsagent-card-title">
-            <span className="dsagent-sign" data-status={entry.status} />
-            <b>Tool</b>
-            <span className="dsagent-ellipsis">{entry.name || entry.text}</span>
-          </summary>
-          <Code code={entry.text} />
-          <pre className="dsagent-output">{entry.output}</pre>
-        </details>
-      );
+      return <Tool entry={entry} model={model} />;
     case 'change':
       return <Change entry={entry} model={model} />;
     case 'note':
-      return (
-        <p className="dsagent-note">
-          <Sentence text={entry.text} />
-        </p>
-      );
+      return <Note entry={entry} model={model} />;
     case 'end':
       return (
         <>
-          {entry.text && (
-            <p className="dsagent-problem" data-status={entry.status}>
-              <Sentence text={entry.text} />
-            </p>
+          {entry.status === 'waiting' ? (
+            <p className="dsagent-your-turn">Waiting for your reply</p>
+          ) : (
+            entry.text && (
+              <p className="dsagent-problem" data-status={entry.status}>
+                <Sentence text={entry.text} />
+              </p>
+            )
           )}
           {entry.usage && <p className="dsagent-note">{entry.usage}</p>}
         </>
@@ -105,76 +98,34 @@ function Plan({ entry: { steps } }: Props<ShownPlan>): React.JSX.Element {
   );
 }
 
-function Step({ entry, model }: Props<ShownStep>): React.JSX.Element {
-  const hasLeft = entry.status === 'undone' || (entry.status === 'failed' && !entry.aftermath);
-  const output = entry.output?.trim();
-  const summary = entry.error?.split('\n').pop() ?? '';
-  return (
-    <details className="dsagent-card dsagent-step" open={!entry.error && !hasLeft}>
-      <summary className="dsagent-card-title">
-        <span className="dsagent-sign" data-status={entry.status} />
-        <b>{hasLeft ? 'Rolled back' : STEP_TITLES[entry.status]}</b>
-        <span className="dsagent-ellipsis">{summary}</span>
-        {!hasLeft && (
-          <CellLink id={entry.id} model={model} label={entry.count ? `Cell [${entry.count}]` : 'Cell'} />
-        )}
-      </summary>
-      <Code code={entry.text} />
-      {(output || entry.error) && (
-        <pre className="dsagent-output">{[output, entry.error].filter(Boolean).join('\n')}</pre>
-      )}
-      <Images entry={entry} description="The step's plot" />
-      {[...(entry.changes ?? []), ...(entry.findings ?? []).map(finding => `⚠ ${finding}`)].map(line => (
-        <p key={line} className={line.includes('⚠') ? 'dsagent-note dsagent-warning' : 'dsagent-note'}>
-          {line}
-        </p>
-      ))}
-      {entry.aftermath && (
+function Note({ entry, model }: Props<ShownLine>): React.JSX.Element {
+  switch (entry.status) {
+    case 'thinking':
+      return <Thinking entry={entry} model={model} />;
+    case 'steer':
+    case 'feedback':
+      return <div className="dsagent-said">{entry.text}</div>;
+    case 'stale':
+      return <Stale entry={entry} model={model} />;
+    default:
+      return (
         <p className="dsagent-note">
-          <Sentence text={entry.aftermath} />
+          <Sentence text={entry.text} />
         </p>
+      );
+  }
+}
+
+function Stale({ entry, model }: Props<ShownLine>): React.JSX.Element {
+  useRedraw(model.stale.changed);
+  return (
+    <p className="dsagent-note">
+      <Sentence text={entry.text} />{' '}
+      {Object.keys(model.stale.reasons).length > 0 && (
+        <button className="dsagent-button" onClick={() => void runStale(model)}>
+          Run stale cells
+        </button>
       )}
-    </details>
-  );
-}
-
-function Change({ entry, model }: Props<ShownChange>): React.JSX.Element {
-  const [, redraw] = React.useReducer((count: number) => count + 1, 0);
-  const isUndone = model.sourceOf(entry.cell) === entry.before;
-  const undo = () => {
-    model.undoChange(entry);
-    redraw();
-  };
-  return (
-    <section className="dsagent-card">
-      <div className="dsagent-card-title">
-        <b>{isUndone ? 'Change undone' : 'Changed'}</b>
-        <span className="dsagent-ellipsis" />
-        {!isUndone && (
-          <button className="dsagent-quiet-button" onClick={undo}>
-            Undo change
-          </button>
-        )}
-        <CellLink id={entry.cell} model={model} label="Cell" />
-      </div>
-      <Diff diff={entry.text} />
-    </section>
-  );
-}
-
-function Images({
-  entry,
-  description
-}: {
-  entry: { images?: string[] };
-  description: string;
-}): React.JSX.Element {
-  const embedded = (entry.images ?? []).filter(uri => uri.startsWith('data:image/'));
-  return (
-    <>
-      {embedded.map((uri, index) => (
-        <img key={index} className="dsagent-image" src={uri} alt={description} />
-      ))}
-    </>
+    </p>
   );
 }

@@ -1,31 +1,94 @@
-import React, { useReducer } from 'react';
+import React from 'react';
 
+import { once, useRedraw } from '../hooks';
+import type { GateState } from '../logic/gate_state';
 import type { AgentModel } from '../model';
-import type { Action, Gate } from '../protocol';
-import { Code, Diff, Sentence } from './markdown';
+import type { Action } from '../protocol';
+import { TextDiff } from '../review/diff';
+import { ReviewInPanel } from '../review/in_panel';
+import { Code, Sentence } from './markdown';
 
-export function GateView({ gate, model }: { gate: Gate; model: AgentModel }): React.JSX.Element {
-  const [, redraw] = useReducer((count: number) => count + 1, 0);
-  const typed =
-    model.atGate?.id === gate.id ? model.atGate : { id: gate.id, edited: gate.subject, feedback: '' };
-  const { edited, feedback } = typed;
-  const type = (changes: Partial<typeof typed>) => {
-    model.atGate = { ...typed, ...changes };
+const WORDING = {
+  question: { label: 'Your answer', placeholder: 'Type an answer', button: 'Answer' },
+  feedback: { label: 'Feedback', placeholder: 'Or say what to change', button: 'Send feedback' }
+};
+
+export function GateView({ state, model }: { state: GateState; model: AgentModel }): React.JSX.Element {
+  const redraw = useRedraw();
+  const { gate } = state;
+  const wording = WORDING[gate.kind === 'question' ? 'question' : 'feedback'];
+  const type = (changes: Partial<Pick<GateState, 'edited' | 'feedback'>>) => {
+    Object.assign(state, changes);
     redraw();
-  };
-  const takes = (action: Action) => gate.actions.includes(action);
-  const decide = (action: Action, text = feedback) => {
-    model.call('decide', { gate: gate.id, action, text, aside: action === 'feedback' ? edited : feedback });
-    // The button that has the focus is about to go.
-    document.querySelector<HTMLElement>('#dsagent-panel .dsagent-composer textarea')?.focus();
   };
   const sendFeedback = (event: React.FormEvent) => {
     event.preventDefault();
-    decide('feedback');
+    state.decide('feedback');
   };
   return (
-    <section className="dsagent-card dsagent-gate" aria-label={gate.question}>
-      <b>{gate.question}</b>
+    <section className="dsagent-card dsagent-gate" aria-label={gate.question} tabIndex={-1}>
+      <b>
+        <Sentence text={gate.question} />
+      </b>
+      {gate.kind === 'question' ? (
+        <Options state={state} />
+      ) : gate.changes.length ? (
+        <ReviewInPanel model={model} review={state} />
+      ) : (
+        <Approval state={state} onEdit={edited => type({ edited })} />
+      )}
+      {gate.actions.includes('feedback') && (
+        <form className="dsagent-row" onSubmit={sendFeedback}>
+          <input
+            aria-label={wording.label}
+            placeholder={wording.placeholder}
+            value={state.feedback}
+            onChange={event => type({ feedback: event.target.value })}
+          />
+          <button className="dsagent-button">{wording.button}</button>
+        </form>
+      )}
+      {gate.kind === 'question' && gate.actions.includes('skip') && (
+        <button className="dsagent-quiet-button" onClick={once(() => state.decide('skip'))}>
+          Let the agent choose
+        </button>
+      )}
+      {gate.problem && (
+        <p className="dsagent-problem" role="alert">
+          {gate.problem}
+        </p>
+      )}
+    </section>
+  );
+}
+
+function Options({ state }: { state: GateState }): React.JSX.Element {
+  return (
+    <>
+      {state.gate.options.map((option, index) => (
+        <button
+          key={index}
+          className="dsagent-button dsagent-option"
+          onClick={once(() => state.pick(option))}
+        >
+          <Sentence text={option} />
+        </button>
+      ))}
+    </>
+  );
+}
+
+function Approval({
+  state,
+  onEdit
+}: {
+  state: GateState;
+  onEdit: (text: string) => void;
+}): React.JSX.Element {
+  const { gate, edited } = state;
+  const takes = (action: Action) => gate.actions.includes(action);
+  return (
+    <>
       {takes('edit') && (
         <textarea
           aria-label={`The ${gate.kind}, which you can edit`}
@@ -33,10 +96,10 @@ export function GateView({ gate, model }: { gate: Gate; model: AgentModel }): Re
           rows={Math.min(14, edited.split('\n').length + 1)}
           spellCheck={false}
           value={edited}
-          onChange={event => type({ edited: event.target.value })}
+          onChange={event => onEdit(event.target.value)}
         />
       )}
-      {gate.kind === 'change' && <Diff diff={gate.subject} />}
+      {gate.kind === 'change' && <TextDiff diff={gate.subject} />}
       {gate.kind === 'error' && <pre className="dsagent-output">{gate.subject}</pre>}
       {gate.kind === 'provider' && (
         <p>
@@ -52,35 +115,19 @@ export function GateView({ gate, model }: { gate: Gate; model: AgentModel }): Re
       <div className="dsagent-row">
         <button
           className="dsagent-button dsagent-primary"
-          onClick={() => (takes('edit') ? decide('edit', edited) : decide('approve'))}
+          onClick={once(() => (takes('edit') ? state.decide('edit', edited) : state.decide('approve')))}
         >
           Approve
         </button>
         {takes('skip') && (
-          <button className="dsagent-button" onClick={() => decide('skip')}>
+          <button className="dsagent-button" onClick={once(() => state.decide('skip'))}>
             Skip
           </button>
         )}
-        <button className="dsagent-button" onClick={() => decide('reject')}>
+        <button className="dsagent-button" onClick={once(() => state.decide('reject'))}>
           Reject
         </button>
       </div>
-      {takes('feedback') && (
-        <form className="dsagent-row" onSubmit={sendFeedback}>
-          <input
-            aria-label="Feedback"
-            placeholder="Or say what to change"
-            value={feedback}
-            onChange={event => type({ feedback: event.target.value })}
-          />
-          <button className="dsagent-button">Send feedback</button>
-        </form>
-      )}
-      {gate.problem && (
-        <p className="dsagent-problem" role="alert">
-          {gate.problem}
-        </p>
-      )}
-    </section>
+    </>
   );
 }

@@ -40,15 +40,15 @@ export function Code({ code }: { code: string }): React.JSX.Element {
   return <Markdown text={`${fence}python\n${code}\n${fence}`} />;
 }
 
-export function Diff({ diff }: { diff: string }): React.JSX.Element {
+export function Images({ uris, description }: { uris: string[]; description: string }): React.JSX.Element {
   return (
-    <pre className="dsagent-diff">
-      {diff.split('\n').map((line, index) => (
-        <div key={index} data-sign={line[0]}>
-          {line}
-        </div>
-      ))}
-    </pre>
+    <>
+      {uris
+        .filter(uri => uri.startsWith('data:image/'))
+        .map((uri, index) => (
+          <img key={index} className="dsagent-image" src={uri} alt={description} />
+        ))}
+    </>
   );
 }
 

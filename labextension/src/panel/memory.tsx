@@ -1,5 +1,6 @@
 import React, { useCallback, useEffect, useState } from 'react';
 
+import { once } from '../hooks';
 import type { AgentModel } from '../model';
 import type { Memory } from '../protocol';
 
@@ -24,12 +25,6 @@ export function MemoryView({ model }: { model: AgentModel }): React.JSX.Element 
     event.preventDefault();
     void call('remember', { text: typed });
   };
-  const forget = (event: React.MouseEvent, id: number) => {
-    // By the second click of a double click, the next item has moved under the pointer.
-    if (event.detail < 2) {
-      void call('forget', { id });
-    }
-  };
   const list = (isFact: boolean, ifNone: string) => {
     const shown = memories?.filter(memory => memory.is_fact === isFact);
     return shown?.length === 0 ? (
@@ -39,7 +34,7 @@ export function MemoryView({ model }: { model: AgentModel }): React.JSX.Element 
         {shown?.map(({ id, day, text }) => (
           <li key={id}>
             <span title={day}>{text}</span>
-            <button className="dsagent-quiet-button" onClick={event => forget(event, id)}>
+            <button className="dsagent-quiet-button" onClick={once(() => call('forget', { id }))}>
               Forget
             </button>
           </li>

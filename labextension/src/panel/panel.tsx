@@ -1,16 +1,15 @@
 import { addIcon, codeIcon, type LabIcon } from '@jupyterlab/ui-components';
-import React, { useEffect, useRef, useState } from 'react';
+import React, { useEffect, useState } from 'react';
 
-import { memoryIcon, pastIcon } from '../icons';
+import { memoryIcon, pastIcon, tidyIcon } from '../icons';
 import type { AgentModel } from '../model';
-import { Composer } from './composer';
-import { EntryView } from './entries';
-import { GateView } from './gate';
-import { Markdown, Sentence } from './markdown';
+import { Composer } from './composer/composer';
+import { Log } from './log';
 import { MemoryView } from './memory';
 import { PastConversations } from './past';
 import { Sent } from './sent';
-import { type Commands, obstacle, Welcome } from './states';
+import { SignIn } from './sign_in';
+import { type Commands, obstacle } from './states';
 
 export function Panel(props: {
   model: AgentModel;
@@ -18,7 +17,7 @@ export function Panel(props: {
   takeFocus: () => boolean;
 }): React.JSX.Element {
   const { model } = props;
-  const [opened, setOpened] = useState<'past' | 'sent' | 'memory' | null>(null);
+  const [opened, setOpened] = useState<'past' | 'sent' | 'memory' | 'sign-in' | null>(null);
   const blocked = obstacle(model, props.commands);
   const canSwitch = model.link === 'ready' && !model.isBusy;
   useEffect(() => setOpened(null), [model.isBusy]);
@@ -26,11 +25,20 @@ export function Panel(props: {
     setOpened(null);
     void model.execute({ op: 'new' });
   };
+  const signIn = () => setOpened('sign-in');
   return (
     <>
       <header className="dsagent-header">
         <h2>Agent</h2>
         <span title={model.context.path}>{model.context.path.split('/').pop()}</span>
+        {!model.live?.isOlder && (
+          <IconButton
+            icon={tidyIcon}
+            label="Tidy the notebook"
+            disabled={!canSwitch}
+            onClick={() => void props.commands.execute('dsagent:tidy')}
+          />
+        )}
         <IconButton
           icon={codeIcon}
           label="What was sent"
@@ -58,10 +66,15 @@ export function Panel(props: {
           <MemoryView model={model} />
         ) : opened === 'past' && canSwitch ? (
           <PastConversations model={model} onClose={() => setOpened(null)} />
+        ) : opened === 'sign-in' && model.setup?.providers.length ? (
+          <section className="dsagent-log">
+            <h3 className="dsagent-stage">Choose a provider</h3>
+            <SignIn model={model} onClose={() => setOpened(null)} />
+          </section>
         ) : (
-          <Log model={model} />
+          <Log model={model} onSignIn={signIn} />
         ))}
-      {!blocked && <Composer model={model} takeFocus={props.takeFocus} />}
+      {!blocked && <Composer model={model} takeFocus={props.takeFocus} onSignIn={signIn} />}
     </>
   );
 }
@@ -78,104 +91,4 @@ function IconButton(props: { icon: LabIcon; label: string; disabled: boolean; on
       <props.icon.react tag="span" />
     </button>
   );
-}
-
-function Log({ model }: { model: AgentModel }): React.JSX.Element {
-  const { entries, live } = model;
-  const scroller = useStickToBottom(model.isWaiting);
-  const lastRequest = entries.findLast(entry => entry.kind === 'request');
-  const problem = model.problem || (entries.length ? model.setup?.problem : '');
-  return (
-    <div
-      className="dsagent-log"
-      ref={scroller}
-      role="log"
-      aria-label="Conversation"
-      aria-busy={model.isBusy && !live?.gate}
-      tabIndex={0}
-    >
-      <div>
-        {!entries.length && !model.isBusy && <Welcome model={model} />}
-        {entries.map(entry => (
-          <EntryView key={entry.id} entry={entry} model={model} />
-        ))}
-        {live?.streamed && <Markdown text={live.streamed} />}
-        {live?.gate ? (
-          <GateView key={live.gate.id} gate={live.gate} model={model} />
-        ) : (
-          model.isBusy && <Activity model={model} />
-        )}
-        {!model.isBusy && lastRequest && (
-          <div className="dsagent-row">
-            {live?.can_continue && (
-              <button className="dsagent-quiet-button" onClick={() => void model.goOn()}>
-                Continue
-              </button>
-            )}
-            {live?.can_undo && (
-              <button
-                className="dsagent-quiet-button"
-                title="Take back the variables and cells of the last request that did something"
-                onClick={() => void model.execute({ op: 'undo' })}
-              >
-                Undo
-              </button>
-            )}
-            <button
-              className="dsagent-quiet-button"
-              title="Save this notebook's questions, answers and plots as one page"
-              onClick={() => void model.execute({ op: 'report' })}
-            >
-              Report
-            </button>
-            {!lastRequest.ask && lastRequest.status !== 'undone' && (
-              <button
-                className="dsagent-quiet-button"
-                onClick={() => void model.regenerateRequest(lastRequest)}
-              >
-                Regenerate
-              </button>
-            )}
-          </div>
-        )}
-        {problem && problem !== (entries.length ? '' : model.setup?.problem) && (
-          <p className="dsagent-problem" role="alert">
-            <Sentence text={problem} />
-          </p>
-        )}
-      </div>
-    </div>
-  );
-}
-
-function Activity({ model }: { model: AgentModel }): React.JSX.Element {
-  const { text, share } = model.live?.activity ?? { text: 'Waiting for the kernel', share: null };
-  return (
-    <div className="dsagent-activity" role="status">
-      <span className="dsagent-sign" data-status="running" />
-      {text}…{typeof share === 'number' && <progress value={share} />}
-    </div>
-  );
-}
-
-/** Keeps the end in view as the content grows, unless the user has scrolled up. */
-function useStickToBottom(hasJustSent: boolean): React.RefObject<HTMLDivElement> {
-  const scroller = useRef<HTMLDivElement>(null);
-  const sticks = useRef(true);
-  useEffect(() => {
-    sticks.current ||= hasJustSent;
-  }, [hasJustSent]);
-  useEffect(() => {
-    const node = scroller.current!;
-    let lastTop = 0;
-    node.onscroll = () => {
-      const isAtEnd = node.scrollHeight - node.scrollTop - node.clientHeight < 30;
-      sticks.current = isAtEnd || (sticks.current && node.scrollTop >= lastTop);
-      lastTop = node.scrollTop;
-    };
-    const observer = new ResizeObserver(() => sticks.current && node.scrollTo(0, node.scrollHeight));
-    [node, node.firstElementChild!].forEach(element => observer.observe(element));
-    return () => observer.disconnect();
-  }, []);
-  return scroller;
 }

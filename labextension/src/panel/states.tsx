@@ -6,6 +6,7 @@ import React from 'react';
 import { agentIcon } from '../icons';
 import type { AgentModel } from '../model';
 import { Sentence } from './markdown';
+import { SignIn } from './sign_in';
 
 export type Commands = JupyterFrontEnd['commands'];
 
@@ -84,7 +85,18 @@ export function obstacle(model: AgentModel, commands: Commands): React.JSX.Eleme
   return null;
 }
 
-export function Welcome({ model }: { model: AgentModel }): React.JSX.Element {
+export function Welcome({ model, onSignIn }: { model: AgentModel; onSignIn: () => void }): React.JSX.Element {
+  const canSignIn = Boolean(model.setup?.providers.length);
+  if (model.setup?.problem && canSignIn) {
+    return (
+      <State title="Choose a provider" text="The agent needs a model to think with.">
+        <SignIn model={model} />
+        <p className="dsagent-note">
+          <Sentence text={model.setup.problem} />
+        </p>
+      </State>
+    );
+  }
   if (model.setup?.problem) {
     return (
       <State
@@ -97,7 +109,7 @@ export function Welcome({ model }: { model: AgentModel }): React.JSX.Element {
   return (
     <State
       title="Ask about your data"
-      text="The agent sees this notebook and its variables, adds cells and runs them. Type `@` to name a variable."
+      text="The agent sees this notebook and its variables, adds cells and runs them. Type `@` to name a variable, a cell or a file."
     >
       {STARTERS.map(text => (
         <button
@@ -108,6 +120,11 @@ export function Welcome({ model }: { model: AgentModel }): React.JSX.Element {
           {text}
         </button>
       ))}
+      {canSignIn && (
+        <button className="dsagent-quiet-button" onClick={onSignIn}>
+          Choose a provider
+        </button>
+      )}
     </State>
   );
 }

@@ -1,10 +1,12 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import type { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import { agentIcon } from '../icons';
 import type { AgentModel } from '../model';
+import { Languages } from '../review/diff';
 import { Renderers } from './markdown';
 import { Panel } from './panel';
 import { NoNotebook } from './states';
@@ -19,6 +21,7 @@ export class AgentPanel extends ReactWidget {
 
   constructor(
     private rendermime: IRenderMimeRegistry,
+    private languages: IEditorLanguageRegistry | null,
     private commands: JupyterFrontEnd['commands']
   ) {
     super();
@@ -59,11 +62,13 @@ export class AgentPanel extends ReactWidget {
     };
     return (
       <Renderers.Provider value={this.rendermime}>
-        {model ? (
-          <Panel key={model.context.path} model={model} commands={this.commands} takeFocus={takeFocus} />
-        ) : (
-          <NoNotebook commands={this.commands} />
-        )}
+        <Languages.Provider value={this.languages}>
+          {model ? (
+            <Panel key={model.context.path} model={model} commands={this.commands} takeFocus={takeFocus} />
+          ) : (
+            <NoNotebook commands={this.commands} />
+          )}
+        </Languages.Provider>
       </Renderers.Provider>
     );
   }

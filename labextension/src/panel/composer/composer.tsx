@@ -1,7 +1,13 @@
-import React, { useEffect, useReducer, useRef, useState } from 'react';
+import React, { useEffect, useRef, useState } from 'react';
 
-import type { AgentModel, Draft, Mode } from '../model';
+import { once, useRedraw } from '../../hooks';
+import { written } from '../../logic/mentions';
+import type { Draft, Mode } from '../../logic/outbox';
+import type { AgentModel } from '../../model';
+import { sendDraft } from '../../requests';
+import { ChipRow } from './chips';
 import { useMentions } from './mentions';
+import { Pending } from './pending';
 import { Pickers } from './pickers';
 
 const MOST_IMAGES = 4;
@@ -22,40 +28,56 @@ const MODES = {
 
 export function Composer({
   model,
-  takeFocus
+  takeFocus,
+  onSignIn
 }: {
   model: AgentModel;
   takeFocus: () => boolean;
+  onSignIn: () => void;
 }): React.JSX.Element {
   const { draft } = model;
   const input = useRef<HTMLTextAreaElement>(null);
   const [cursor, setCursor] = useState(0);
-  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  const redraw = useRedraw();
+  const refocus = () => input.current?.focus();
   const change = (changes: Partial<Draft>) => {
     model.draft = { ...model.draft, ...changes };
     redraw(); // At once: the panel redraws a frame later, which would make the cursor jump.
   };
-  const mentions = useMentions(model, draft.text.slice(0, cursor), (typed, name) => {
-    input.current!.setRangeText(`${name} `, cursor - typed.length, cursor, 'end');
+  const mentions = useMentions(model, draft.text.slice(0, cursor), (completion, { start }) => {
+    if (completion.kind === 'cell') {
+      model.chips.pick({ cell: completion.value, text: '' });
+    }
+    input.current!.setRangeText(written(completion), start, cursor, 'end');
     setCursor(input.current!.selectionStart);
     change({ text: input.current!.value });
   });
+  const send = (later: boolean) => {
+    sendDraft(model, later);
+    redraw();
+    refocus();
+  };
 
   useEffect(() => {
     if (takeFocus()) {
-      input.current?.focus();
+      (document.querySelector<HTMLElement>('#dsagent-panel .dsagent-gate') ?? input.current)?.focus();
     }
   });
+  useFocusAfterGate(model.atGate?.gate.id, input);
 
   const onKeyDown = (event: React.KeyboardEvent) => {
     if (event.nativeEvent.isComposing || event.shiftKey) {
       return;
     }
+    const { queue, unheard } = model.outbox;
+    const latest = queue.at(-1)?.request.id ?? unheard.at(-1)?.id;
     if (mentions.handleKey(event.key)) {
       event.preventDefault();
     } else if (event.key === 'Enter') {
       event.preventDefault();
-      void model.send();
+      send(event.altKey);
+    } else if (event.key === 'ArrowUp' && !draft.text && latest) {
+      void model.outbox.takeBack(latest);
     }
   };
   const onPaste = (event: React.ClipboardEvent) => {
@@ -75,8 +97,10 @@ export function Composer({
 
   return (
     <div className="dsagent-composer">
-      {mentions.list}
+      <Pending model={model} refocus={refocus} />
       <div className="dsagent-input">
+        {mentions.list}
+        <ChipRow model={model} refocus={refocus} />
         {draft.images.length > 0 && (
           <div className="dsagent-row">
             {draft.images.map((uri, index) => (
@@ -97,7 +121,7 @@ export function Composer({
           aria-autocomplete="list"
           aria-controls="dsagent-mentions"
           aria-activedescendant={mentions.activeId}
-          placeholder={MODES[draft.mode].placeholder}
+          placeholder={placeholder(model)}
           rows={Math.min(8, Math.max(2, draft.text.split('\n').length))}
           value={draft.text}
           onChange={event => {
@@ -108,6 +132,7 @@ export function Composer({
           onKeyDown={onKeyDown}
           onPaste={onPaste}
         />
+        {model.isBusy && draft.text.trim() && <WhileBusy model={model} send={send} />}
         <div className="dsagent-row">
           <div className="dsagent-modes" role="group" aria-label="Mode">
             {(Object.keys(MODES) as Mode[]).map(mode => (
@@ -121,26 +146,93 @@ export function Composer({
               </button>
             ))}
           </div>
-          {model.live?.activity ? (
-            // The second half of a double click on Send lands here.
-            <button className="dsagent-button" onClick={event => event.detail < 2 && model.stop()}>
+          {model.isBusy ? (
+            <button className="dsagent-button" onClick={once(() => [model.outbox.stop(), refocus()])}>
               Stop
             </button>
           ) : (
             <button
               className="dsagent-button dsagent-primary"
-              disabled={model.isBusy || !draft.text.trim()}
-              onClick={() => void model.send()}
+              disabled={!draft.text.trim()}
+              onClick={() => send(false)}
             >
               Send
             </button>
           )}
         </div>
       </div>
-      <Pickers model={model} />
-      {model.setup?.usage && <p className="dsagent-note dsagent-ellipsis">In all: {model.setup.usage}</p>}
+      <Pickers model={model} onSignIn={onSignIn} />
+      {model.setup?.usage && <p className="dsagent-note">In all: {model.setup.usage}</p>}
     </div>
   );
+}
+
+function WhileBusy({
+  model,
+  send
+}: {
+  model: AgentModel;
+  send: (later: boolean) => void;
+}): React.JSX.Element {
+  const now = sendingNow(model);
+  return (
+    <div className="dsagent-row dsagent-while-busy">
+      <button
+        className="dsagent-button"
+        title="Send when this turn has ended (Alt+Enter)"
+        onClick={() => send(true)}
+      >
+        Queue
+      </button>
+      {now && (
+        <button className="dsagent-button dsagent-primary" title="Enter" onClick={() => send(false)}>
+          {now}
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** What Enter does during a turn; empty where it can only queue. */
+function sendingNow({ live, draft }: AgentModel): string {
+  if (!live || live.isOlder || draft.images.length) {
+    return '';
+  }
+  return draft.mode === 'ask'
+    ? 'Ask now'
+    : live.gate?.kind === 'question'
+      ? 'Reply'
+      : live.activity
+        ? 'Steer'
+        : '';
+}
+
+function placeholder(model: AgentModel): string {
+  const isAwaited = model.entries.at(-1)?.status === 'waiting' || model.live?.gate?.kind === 'question';
+  if (model.draft.mode === 'ask' || !(isAwaited || model.isBusy)) {
+    return MODES[model.draft.mode].placeholder;
+  }
+  return isAwaited
+    ? 'Your reply'
+    : sendingNow(model)
+      ? 'Steer it, or queue what comes next'
+      : 'Queue what comes next';
+}
+
+/** A gate that is settled in the panel goes with the focus in it. */
+function useFocusAfterGate(gate: string | undefined, input: React.RefObject<HTMLElement>): void {
+  const wasInGate = useRef(false);
+  useEffect(() => {
+    const note = ({ target }: Event) =>
+      (wasInGate.current = Boolean((target as Element).closest('.dsagent-gate')));
+    document.addEventListener('focusin', note);
+    return () => document.removeEventListener('focusin', note);
+  }, []);
+  useEffect(() => {
+    if (wasInGate.current && document.activeElement === document.body) {
+      input.current?.focus();
+    }
+  }, [gate, input]);
 }
 
 /** Small enough for a kernel message and for a model. */

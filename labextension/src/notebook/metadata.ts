@@ -3,7 +3,7 @@
 import type { ICellModel } from '@jupyterlab/cells';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
-import type { WrittenCell } from './protocol';
+import type { WrittenCell } from '../protocol';
 
 const KEY = 'dsagent';
 const FORMAT = 1;

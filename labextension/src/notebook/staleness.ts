@@ -2,8 +2,8 @@ import type { ISessionContext } from '@jupyterlab/apputils';
 import type { INotebookModel } from '@jupyterlab/notebook';
 import { Signal } from '@lumino/signaling';
 
-import type { Channel } from './channel';
-import type { Staleness } from './protocol';
+import type { Channel } from '../channel';
+import type { Staleness } from '../protocol';
 
 const QUIET_MS = 500;
 
@@ -47,7 +47,7 @@ export class StaleCells {
 
   private askSoon(): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.ask(), QUIET_MS);
+    this.timer = window.setTimeout(() => this.ask(), QUIET_MS);
   }
 
   private ask(): void {

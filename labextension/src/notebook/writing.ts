@@ -10,7 +10,7 @@ import type { IOutput } from '@jupyterlab/nbformat';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
 import { type CellTag, isAsWritten, isOursAlone, restoreTag, setTag, tagOf } from './metadata';
-import type { Mark, RequestCell, ScreenCell, WrittenCell } from './protocol';
+import type { Mark, RequestCell, ScreenCell, WrittenCell } from '../protocol';
 import { cellWithId, indexOf } from './reading';
 
 export function begin(notebook: INotebookModel, request: RequestCell, replaces: string[]): void {
@@ -38,7 +38,7 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
     written.edited && { edited: true }
   );
   let cell = cellWithId(notebook, written.id);
-  if (!cell && written.fresh === false) {
+  if (!cell && (written.fresh === false || written.role === 'run')) {
     return;
   }
   if (!cell) {
@@ -50,13 +50,18 @@ export function put(notebook: INotebookModel, written: WrittenCell, showsOutput:
       (cell as IAttachmentsCellModel).attachments.fromJSON(written.attachments ?? {});
     }
     setTag(cell, tag);
-  } else if (isAsWritten(cell)) {
+  } else if (written.role !== 'run' && isAsWritten(cell)) {
     if (cell.sharedModel.getSource() !== written.source) {
       rewrite(cell, true, () => cell?.sharedModel.setSource(written.source));
     }
     setTag(cell, tag);
   }
   if (isCodeCellModel(cell)) {
+    if (written.role === 'run' && written.running) {
+      // As when the user runs it: what comes now is their own kernel's output.
+      cell.outputs.clear();
+      cell.trusted = true;
+    }
     if (written.outputs && !showsOutput) {
       cell.outputs.fromJSON(written.outputs as IOutput[]);
     }
@@ -163,7 +168,7 @@ function insert(
   return insertAt(notebook, (above ?? lastFilled()) + 1, id, kind, source);
 }
 
-function insertAt(
+export function insertAt(
   notebook: INotebookModel,
   index: number,
   id: string,

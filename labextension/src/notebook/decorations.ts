@@ -37,7 +37,7 @@ export function decorate(view: NotebookPanel, stale: StaleCells, onClick: OnClic
   notebook.cells.changed.connect(watchNewCells, view);
   notebook.contentChanged.connect(() => {
     clearTimeout(timer);
-    timer = setTimeout(refreshAnswers, STALE_CHECK_MS);
+    timer = window.setTimeout(refreshAnswers, STALE_CHECK_MS);
   }, view);
   watchNewCells();
 }

@@ -1,11 +1,12 @@
 /** Reads cells as they are on screen, saved or not. */
 
 import { type ICellModel, isCodeCellModel } from '@jupyterlab/cells';
-import type { IError, IOutput } from '@jupyterlab/nbformat';
+import type { IError, IMimeBundle, IOutput } from '@jupyterlab/nbformat';
 import type { INotebookModel } from '@jupyterlab/notebook';
 
+import { plotsAmong } from '../logic/plots';
 import { storedTag, tagOf } from './metadata';
-import type { ScreenCell } from './protocol';
+import type { ScreenCell } from '../protocol';
 
 const OUTPUT_LIMIT = 20_000;
 
@@ -38,6 +39,12 @@ export function describeWithOutput(cell: ICellModel) {
   const half = OUTPUT_LIMIT / 2;
   const output = text.length > OUTPUT_LIMIT ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
   return { ...describe(cell), output };
+}
+
+export function describeWithPlots(cell: ICellModel) {
+  const outputs = isCodeCellModel(cell) ? cell.outputs.toJSON() : [];
+  const bundles = plotsAmong(outputs.map(output => (output.data ?? {}) as IMimeBundle));
+  return { ...describeWithOutput(cell), bundles };
 }
 
 export function hasError(cell: ICellModel): boolean {

@@ -2,17 +2,18 @@ import { CodeCell, isCodeCellModel } from '@jupyterlab/cells';
 import type { INotebookModel, NotebookPanel } from '@jupyterlab/notebook';
 import type { JSONObject } from '@lumino/coreutils';
 
-import type { Channel } from './channel';
+import type { Channel } from '../channel';
+import { deleteCell, insertCell, moveCell } from './editing';
 import { Follower } from './follower';
-import type { NotebookOp, WrittenCell } from './protocol';
-import { cellWithId, describeInFull, describeWithOutput } from './reading';
+import type { NotebookOp, Role, WrittenCell } from '../protocol';
+import { cellWithId, describeInFull, describeWithOutput, describeWithPlots } from './reading';
 import * as writing from './writing';
 
 /** Does in one notebook what its kernel asks, whichever notebook is in front. */
 export class NotebookSync {
   private views = new Map<NotebookPanel, Follower>();
   private listening = new Set<string>();
-  private running = new Set<string>();
+  private running = new Map<string, Role>();
   private asLoaded: string | null = null;
 
   constructor(
@@ -42,7 +43,12 @@ export class NotebookSync {
   followToEnd(): void {
     this.followAgain();
     const last = this.notebook.cells.get(this.notebook.cells.length - 1);
-    this.views.forEach(follower => follower.follow(last.id));
+    this.reveal(last.id);
+  }
+
+  /** Scroll to a cell, unless the user has taken over. */
+  reveal(id: string): void {
+    this.views.forEach(follower => follower.follow(id));
   }
 
   /** Select a cell and scroll to it. False if it is no longer there. */
@@ -59,12 +65,12 @@ export class NotebookSync {
 
   /** After the kernel has died, no step is running any more. */
   settle(hasDied: boolean): void {
-    for (const id of this.running) {
+    for (const [id, role] of this.running) {
       const cell = cellWithId(this.notebook, id);
       if (cell && isCodeCellModel(cell)) {
         cell.executionState = 'idle';
       }
-      if (hasDied) {
+      if (hasDied && role !== 'run') {
         writing.commentOut(this.notebook, id);
       }
     }
@@ -76,7 +82,7 @@ export class NotebookSync {
     if (!message.reply_to) {
       return;
     }
-    const id = message.op === 'put' ? message.cell.id : null;
+    const id = message.op === 'put' && 'running' in message.cell && message.cell.running && message.cell.id;
     const cell = id && this.view?.content.widgets.find(widget => widget.model.id === id);
     const future = this.channel.send({ reply_to: message.reply_to, ...answer }, cell instanceof CodeCell);
     if (cell instanceof CodeCell) {
@@ -92,10 +98,18 @@ export class NotebookSync {
         return { cells: [...notebook.cells].map(describeInFull) } as JSONObject;
       case 'notebook':
         return { notebook: notebook.toJSON() as JSONObject };
-      case 'read':
-        return {
-          cells: [...notebook.cells].filter(cell => message.ids.includes(cell.id)).map(describeWithOutput)
-        };
+      case 'read': {
+        const cells = [...notebook.cells].filter(cell => message.ids.includes(cell.id));
+        return { cells: cells.map(message.plots ? describeWithPlots : describeWithOutput) };
+      }
+      case 'insert':
+        return { applied: insertCell(notebook, message) };
+      case 'move':
+        return { applied: Boolean(this.view && moveCell(this.view.content, message)) };
+      case 'delete': {
+        const saved = deleteCell(notebook, message);
+        return { applied: saved !== null, saved: saved as JSONObject | null };
+      }
       case 'edit':
         return { applied: writing.edit(notebook, message.id, message.before, message.after, message.quiet) };
       case 'batch':
@@ -117,7 +131,7 @@ export class NotebookSync {
         }
         break;
       case 'reveal':
-        this.views.forEach(follower => follower.follow(message.id));
+        this.reveal(message.id);
     }
     return {};
   }
@@ -128,7 +142,11 @@ export class NotebookSync {
 
   private put(cell: WrittenCell): void {
     writing.put(this.notebook, cell, Boolean(cell.streamed) && this.listening.has(cell.id));
-    this.running[cell.running ? 'add' : 'delete'](cell.id);
-    this.views.forEach(follower => follower.follow(cell.id));
+    if (cell.running) {
+      this.running.set(cell.id, cell.role);
+    } else {
+      this.running.delete(cell.id);
+    }
+    this.reveal(cell.id);
   }
 }

@@ -1,9 +1,10 @@
 import { InputDialog } from '@jupyterlab/apputils';
 import React from 'react';
 
-import type { AgentModel } from '../model';
+import type { AgentModel } from '../../model';
 
 const OTHER = 'Another model…';
+const SIGN_IN = 'Provider and key…';
 const APPROVALS = {
   none: 'No approvals',
   plan_only: 'Approve the plan',
@@ -12,7 +13,13 @@ const APPROVALS = {
   full: 'Approve everything'
 };
 
-export function Pickers({ model }: { model: AgentModel }): React.JSX.Element | null {
+export function Pickers({
+  model,
+  onSignIn
+}: {
+  model: AgentModel;
+  onSignIn: () => void;
+}): React.JSX.Element | null {
   const { setup } = model;
   if (!setup || model.link !== 'ready') {
     return null;
@@ -31,9 +38,11 @@ export function Pickers({ model }: { model: AgentModel }): React.JSX.Element | n
         aria-label="Model"
         title="Model"
         value={setup.model}
-        onChange={event => void pickModel(event.target.value)}
+        onChange={({ target }) => (target.value === SIGN_IN ? onSignIn() : void pickModel(target.value))}
       >
-        {[...new Set([setup.model, ...setup.models, OTHER])].map(name => (
+        {[
+          ...new Set([setup.model, ...setup.models, OTHER, ...(setup.providers.length ? [SIGN_IN] : [])])
+        ].map(name => (
           <option key={name} value={name}>
             {name || 'No model'}
           </option>
