@@ -28,6 +28,7 @@ export class AgentModel {
   readonly stale: StaleCells;
   readonly chips = new Chips(cell => !this.live?.isOlder && this.sourceOf(cell) !== undefined);
   readonly outbox = new Outbox({
+    sourceOf: cell => this.sourceOf(cell),
     isKernelBusy: () => this.channel.isBusy,
     whenFree: () => this.whenFree(),
     ask: fields => this.ask(fields),

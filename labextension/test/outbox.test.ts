@@ -15,16 +15,24 @@ const request = (text: string, more: Partial<Request> = {}): Request => ({
 
 /** An outbox whose kernel answers calls from `answers`, and ends turns and cells when told to. */
 function rig(answers: Record<string, unknown> = { steer: true, unsteer: true, ask_aside: true }) {
-  const seen = { asked: [] as unknown[], calls: [] as string[], back: [] as string[], interrupts: 0 };
+  const seen = {
+    asked: [] as unknown[],
+    calls: [] as string[],
+    back: [] as string[],
+    words: [] as unknown[],
+    interrupts: 0
+  };
   const kernel = { isBusy: false, endCell: (_isOk: boolean) => {}, reply: (_isTaken: boolean) => {} };
   const outbox = new Outbox({
+    sourceOf: () => 'a = 1\nb = 2\nc = 3',
     isKernelBusy: () => kernel.isBusy,
     whenFree: () => new Promise(resolve => (kernel.endCell = resolve)),
     ask: fields => {
       seen.asked.push(fields.prompt);
       return new Promise(resolve => (kernel.reply = resolve));
     },
-    call: op => {
+    call: (op, fields) => {
+      seen.words.push(fields.text);
       seen.calls.push(op);
       return op in answers ? Promise.resolve(answers[op]) : Promise.reject(new Error('No answer.'));
     },
@@ -55,6 +63,15 @@ test('words during a turn steer it, and queued requests follow it one at a time'
   assert.deepEqual(seen.asked, ['first', 'second']);
   await endTurn();
   assert.deepEqual([seen.asked, seen.back], [['first', 'second', 'third'], []]);
+});
+
+test('steering names what is newly pointed at, without its text', async () => {
+  const { outbox, seen } = rig();
+  const known = { cell: 'known', text: '' };
+  await outbox.submit(request('first', { pointed: [known] }));
+  outbox.onUpdate(true, [], []);
+  await outbox.submit(request('Not this.', { pointed: [known, { cell: '0123456789', text: '2\nc' }] }));
+  assert.deepEqual(seen.words, ['Not this.\n(Pointing at lines 2 to 3 of cell 01234567.)']);
 });
 
 for (const answers of [{ steer: false, ask_aside: false }, { steer: null, ask_aside: null }, {}]) {

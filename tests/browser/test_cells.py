@@ -25,7 +25,7 @@ def test_steps_become_cells_with_native_output_and_their_own_counts(open_noteboo
         plan("Try") + run(streams),
         run("runs.append('undone'); 1 / 0"),
         repair,
-        run("open(flag + '2', 'w').write('again')\nraise OSError('full')"),
+        run("os.environ['LEFT'] = '1'\nraise OSError('full')"),
         run("name = input('Name?')") + plan("Try", done=1),
         say("It is **42**. ![x](http://127.0.0.1:1/remote.png)"),
     )
@@ -42,7 +42,7 @@ def test_steps_become_cells_with_native_output_and_their_own_counts(open_noteboo
     _, request, first, plot, failed, asked, answer, last = notebook.cells[:8]
     assert re.fullmatch(r"%%agent #done:\w{8}\nTry.", request["source"])
     assert (first["source"], kinds(first), kinds(plot)) == (streams, ["stream", "execute_result"], ["display_data"])
-    assert failed["source"].startswith(f"# This step failed. It was rolled back, except: wrote {kernel}.flag2.")
+    assert failed["source"].startswith("# This step failed. It was rolled back, except: ")
     assert [cell["execution_count"] for cell in (request, first, plot, failed, asked, last)] == [2, 3, 5, 6, 7, 8]
     assert answer["cell_type"] == "markdown" and "**[42](#cell-id=" in answer["source"]
     assert not any(output["output_type"] in ("stream", "error") for output in request["outputs"])

@@ -1,8 +1,6 @@
 import json
 import sys
-from pathlib import Path
 
-from jupyter_core.paths import jupyter_data_dir
 from playwright.sync_api import expect
 
 from ..support.kernels import ROOT
@@ -139,26 +137,28 @@ def test_the_agent_follows_unsaved_edits_and_proposes_changes(open_notebook, mod
     assert "Seen." not in told and "unsaved" not in told
 
     def propose(old, new):
-        return call("edit_cell", {"cell": first, "old": old, "new": new})
+        return call("edit_notebook", {"changes": [{"op": "replace", "cell": first, "old": old, "new": new}]})
 
     model.script(call("read_cells", {"find": "rate"}), propose("/ 0", "/ 2"), say("Changed."))
     notebook.run_cell(0)
     notebook.button("Fix").click()
-    expect(panel.root.locator(".dsagent-gate [data-sign='+']")).to_have_text("rate = 1 / 2")
+    expect(notebook.change("Change").locator("[data-sign='+']")).to_have_text("rate = 1 / 2")
     assert notebook.sources[0] == "rate = 1 / 0" and "ZeroDivisionError" in model.requests[-1].last
-    panel.button("Approve").click()
+    expect(panel.root.locator(".dsagent-request").last.get_by_role("button")).to_have_text("rate = 1 / 0")
+    panel.button("Accept all").click()
     panel.wait_done()
-    assert notebook.sources[0] == "rate = 1 / 2" and notebook.value("rate") == "NameError"
+    assert notebook.sources[0] == "rate = 1 / 2" and notebook.value("rate") == "0.5"
     panel.line("Changed").click()
     panel.button("Undo change").click()
     assert notebook.sources[0] == "rate = 1 / 0"
 
     model.script(propose("/ 0", "/ 3"), propose("/ 0", "/ 4"), say("Left alone."))
     panel.send("Again.")
-    panel.button("Skip").click()
-    expect(panel.text("rate = 1 / 4")).to_be_visible()
+    panel.button("Reject").click()
+    expect(notebook.change("rate = 1 / 4")).to_be_visible()
     notebook.set_source(0, "rate = 1 / 0  # mine")
-    panel.button("Approve").click()
+    expect(notebook.change("You have edited this cell")).to_be_visible()
+    panel.button("Accept").click()
     expect(panel.text("Left alone.")).to_be_visible()
     assert notebook.sources[0] == "rate = 1 / 0  # mine" and "their text stands" in model.requests[-1].text
 
@@ -182,15 +182,7 @@ def test_a_request_behind_a_failing_cell_keeps_its_draft(open_notebook, lab):
     expect(panel.input).to_have_value("Keep me.")
 
 
-def test_each_obstacle_says_what_to_do(open_notebook, page):
-    def add_kernel(name, language, prelude="", **environment):
-        start = f"import sys; {prelude}\nfrom ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
-        argv = [sys.executable, "-c", start, "-f", "{connection_file}"]
-        folder = Path(jupyter_data_dir(), "kernels", name)
-        folder.mkdir(exist_ok=True)
-        spec = {"argv": argv, "display_name": name, "language": language, "env": environment}
-        (folder / "kernel.json").write_text(json.dumps(spec))
-
+def test_each_obstacle_says_what_to_do(open_notebook, add_kernel):
     add_kernel("other", "R")
     add_kernel(
         "bare",

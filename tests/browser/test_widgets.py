@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ..support.kernels import PYTHONS
-from ..support.scripted import plan, run, say
+from ..support.scripted import Held, call, plan, run, say
 
 LOAD = "%load_ext dsagent_jupyter\norder = []"
 
@@ -82,3 +82,18 @@ def test_reject_and_interrupt_stop_run_all_and_the_next_turn_works(open_notebook
     notebook.run_all()
     notebook.button("Approve").click()
     assert notebook.value("order") == "['step', 'after']"
+
+
+@pytest.mark.parametrize("kernel", PYTHONS)
+def test_the_user_gets_a_word_in_and_answers_a_question(open_notebook, model, page, kernel):
+    held = Held(call("ask_user", {"question": "Net or gross?", "options": ["Net", "Gross"]}))
+    model.script(run("import time; time.sleep(2)"), held, say("Gross, in euros."))
+    notebook = open_notebook(LOAD, "%%agent\nRevenue?", kernel=kernel)
+    notebook.run_all()
+    box = page.get_by_placeholder("Add to this request")
+    box.press_sequentially("In euros.")
+    box.press("Enter")
+    held.release.set()
+    notebook.button("Gross").click()
+    expect(notebook.text("Gross, in euros.")).to_be_visible()
+    assert "In euros." in model.requests[2].text and "Gross" in model.requests[2].results[-1]

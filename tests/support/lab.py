@@ -22,13 +22,13 @@ expect.set_options(timeout=25_000)
 
 
 class Server:
-    def __init__(self, folder, disabled=(), python=sys.executable, arguments=(), **environment):
+    def __init__(self, folder, disabled=(), python=sys.executable, arguments=(), settings=None, **environment):
         self.root = folder / "notebooks"
         self.root.mkdir()
         self.token = secrets.token_hex(8)
         config = folder / "config"
         _write(config / "labconfig/page_config.json", {"disabledExtensions": dict.fromkeys(disabled, True)})
-        for plugin, values in OVERRIDES.items():
+        for plugin, values in (OVERRIDES | (settings or {})).items():
             _write(config / "lab/user-settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings", values)
         options = [
             "--no-browser",
@@ -81,12 +81,29 @@ def _write(path, values):
     path.write_text(json.dumps(values))
 
 
+def clear(page):
+    """Leaves a loaded JupyterLab as a new one is, which saves loading it again. False if that cannot be done."""
+    return "/lab/" in page.url and page.evaluate(
+        """() => {
+          if (!window.jupyterapp || document.querySelector('.jp-Dialog, .jp-toast-message')) return false;
+          [...jupyterapp.shell.widgets('main')].forEach(widget => widget.context && widget.dispose());
+          jupyterapp.shell.collapseRight();
+          return true;
+        }"""
+    )
+
+
 class Notebook:
     """A notebook on screen. It is read through the document model, and used through real clicks and commands."""
 
     def __init__(self, page, server, name, route=None, wait_idle=True):
         self.page, self.server, self.name = page, server, name
-        page.goto(f"{server.url}/{route or f'lab/workspaces/{secrets.token_hex(4)}/tree'}/{name}?token={server.token}")
+        if page.url.startswith(f"{server.url}/lab/") and not route:
+            self.command("docmanager:open", path=name)
+            self.wait_for(f"panel.context.path === {json.dumps(name)}")
+        else:
+            route = route or f"lab/workspaces/{secrets.token_hex(4)}/tree"
+            page.goto(f"{server.url}/{route}/{name}?token={server.token}")
         self.wait_for_kernel()
         if wait_idle:
             self.wait_idle()
@@ -141,6 +158,12 @@ class Notebook:
     def select(self, index):
         self.evaluate(f"void (panel.content.activeCellIndex = {index}, panel.content.deselectAll())")
 
+    def select_text(self, index, letters):
+        """The last letters of a cell."""
+        self.page.locator(".jp-Cell .cm-content").nth(index).click()
+        for key in ["Control+End", *["Shift+ArrowLeft"] * letters]:
+            self.page.keyboard.press(key)
+
     def set_source(self, index, source):
         self.evaluate(f"panel.model.cells.get({index}).sharedModel.setSource({json.dumps(source)})")
 
@@ -157,6 +180,10 @@ class Notebook:
 
     def text(self, text):
         return self.page.locator(".jp-Notebook").get_by_text(text)
+
+    def change(self, text):
+        """One that is under review."""
+        return self.page.locator(".dsagent-proposal", has_text=text)
 
     def save(self):
         self.evaluate("panel.context.save()")

@@ -6,6 +6,14 @@ export interface Pointing {
   after?: string;
 }
 
+/** By its place and not its text, which may hold values that the model is not to see. */
+export function inWords({ cell, text }: Pointed, source: string): string {
+  const at = text ? source.indexOf(text) : -1;
+  const [first, last] = [at, at + text.trimEnd().length].map(end => source.slice(0, end).split('\n').length);
+  const lines = at < 0 ? '' : first === last ? `line ${first} of ` : `lines ${first} to ${last} of `;
+  return `${lines}cell ${cell.slice(0, 8)}`;
+}
+
 /** The cells that go with the next request: those selected in the notebook, and those picked with `@`. */
 export class Chips {
   private selected: Pointed[] = [];

@@ -1,7 +1,7 @@
 import type { JSONObject } from '@lumino/coreutils';
 
 import type { Steer } from '../protocol';
-import type { Pointing } from './chips';
+import { inWords, type Pointing } from './chips';
 
 export type Mode = 'agent' | 'workflow' | 'ask';
 
@@ -24,6 +24,7 @@ export interface Queued {
 }
 
 export interface Line {
+  sourceOf(cell: string): string | undefined;
   isKernelBusy(): boolean;
   /** When the kernel has run what it was sent so far. False if a cell failed meanwhile. */
   whenFree(): Promise<boolean>;
@@ -68,7 +69,8 @@ export class Outbox {
     if (op) {
       this.line.changed();
       const { id, text, pointed } = request;
-      const fields: JSONObject = op === 'steer' ? { id, text, pointed } : { id, prompt: text, pointed };
+      const fields: JSONObject =
+        op === 'steer' ? { id, text: this.withPointing(request) } : { id, prompt: text, pointed };
       if ((await this.line.call(op, fields).catch(() => false)) === true) {
         this.drop(id);
       } else if (item.state === 'offered') {
@@ -153,6 +155,16 @@ export class Outbox {
       return this.isBusy || this.line.isKernelBusy() ? 'ask_aside' : null;
     }
     return this.isTurnRunning ? 'steer' : null;
+  }
+
+  /** A turn hears words alone. It knows already what its own request pointed at. */
+  private withPointing({ text, pointed }: Request): string {
+    const known = this.current?.request.pointed ?? [];
+    const news = pointed.filter(
+      one => !known.some(({ cell, text }) => cell === one.cell && text === one.text)
+    );
+    const names = news.map(one => inWords(one, this.line.sourceOf(one.cell) ?? ''));
+    return names.length ? `${text}\n(Pointing at ${names.join(', ')}.)` : text;
   }
 
   private drop(id: string): void {

@@ -42,7 +42,7 @@ export function place(cells: string[], changes: Proposal[]): Placed[] {
   });
 }
 
-/** Why the kernel will pass this change over; empty if nothing stands in its way. */
+/** Why this change cannot be made; empty if nothing stands in its way. */
 export function conflict(
   changes: Proposal[],
   index: number,
@@ -62,7 +62,9 @@ export function conflict(
   }
   const first = changes.find(other => other.cell === cell && ['replace', 'delete'].includes(other.op));
   const isEdited = ['replace', 'delete'].includes(op) && first?.before !== sourceOf(cell);
-  return isEdited ? 'You have edited this cell since, so your text stays.' : '';
+  return isEdited
+    ? 'You have edited this cell since. Your text stays: reject this change, or none is made.'
+    : '';
 }
 
 export function undecided(count: number, choices: Choices): number[] {

@@ -62,7 +62,7 @@ export function Step({ entry, model }: Props<ShownStep>): React.JSX.Element {
   return (
     <Fold
       summary={
-        <Title status={entry.status} text={entry.title || opening(entry.text, LONGEST_TITLE)} fate={fate} />
+        <Title status={entry.status} text={opening(entry.title || entry.text, LONGEST_TITLE)} fate={fate} />
       }
       beside={!hasLeft && <CellLink id={entry.cell || entry.id} model={model} label={label} />}
       always={entry.status !== 'undone' && notes([...remarks.filter(isWarning), entry.aftermath])}
@@ -76,9 +76,8 @@ export function Step({ entry, model }: Props<ShownStep>): React.JSX.Element {
 }
 
 export function Tool({ entry }: Props<ShownTool>): React.JSX.Element {
-  const isScratch = entry.name === 'scratch';
-  const text = entry.title || (!isScratch && entry.name) || opening(entry.text, LONGEST_TITLE);
-  const verb = isScratch ? 'Scratch' : entry.title ? '' : 'Tool';
+  const text = opening(entry.title || entry.text, LONGEST_TITLE);
+  const verb = entry.name === 'scratch' ? 'Scratch' : entry.name.replaceAll('_', ' ') || 'Tool';
   return (
     <Fold
       summary={<Title status={entry.status === 'ok' ? 'looked' : entry.status} verb={verb} text={text} />}

@@ -41,6 +41,12 @@ export function ReviewInNotebook(props: ViewProps): React.JSX.Element {
     [view]
   );
 
+  // Under a magic the kernel shows the same review as a widget, whose ticks know nothing of the choices here.
+  useEffect(() => {
+    view.toggleClass('dsagent-reviewing', Boolean(first));
+    return () => view.removeClass('dsagent-reviewing');
+  }, [view, first]);
+
   const groups = new Map<string, Placed[]>();
   for (const placed of places) {
     const key = `${placed.host} ${placed.side === 'from' ? 'at' : placed.side}`;
