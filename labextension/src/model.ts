@@ -6,13 +6,13 @@ import { Channel, type Received } from './channel';
 import { Chips } from './logic/chips';
 import { GateState } from './logic/gate_state';
 import { cellLabel } from './logic/labels';
-import { type Draft, Outbox, type Request } from './logic/outbox';
+import { asRequest, type Draft, Outbox, type Request } from './logic/outbox';
 import { endsUnanswered, fold, type Live } from './logic/updates';
 import { isOursAlone, notebookId, setNotebookId } from './notebook/metadata';
 import { cellsOfTurn, cellWithId, describeInFull, isCopy } from './notebook/reading';
 import { StaleCells } from './notebook/staleness';
 import { NotebookSync } from './notebook/sync';
-import { type Entry, type PanelUpdate, PROTOCOL, REVISION, type Setup, type Signature } from './protocol';
+import { type Entry, type Gate, type PanelUpdate, PROTOCOL, REVISION, type Setup, type Signature } from './protocol';
 import { storedTyped, storeTyped } from './stored';
 
 const KNOWN_KERNEL = 'dsagent:kernel:';
@@ -158,6 +158,15 @@ export class AgentModel {
     return isFree;
   }
 
+  private showGate(gate: Gate | null): void {
+    if (gate && this.atGate?.gate.id === gate.id) {
+      this.atGate.gate = gate;
+    } else {
+      this.giveBack(asRequest({ id: '', text: this.atGate?.unsent ?? '' }));
+      this.atGate = gate && new GateState(gate, decision => this.call('decide', decision));
+    }
+  }
+
   private giveBack(request: Request): void {
     if (request.text) {
       const { text, images, mode } = this.draft;
@@ -191,7 +200,8 @@ export class AgentModel {
       sessionStorage.removeItem(key);
     }
     this.outbox.onKernelLost();
-    this.live = this.atGate = null;
+    this.live = null;
+    this.showGate(null);
     this.sync.settle(hasRestarted);
     this.stale.forget();
     this.update({ link: 'unloaded', draft: this.draft });
@@ -229,11 +239,7 @@ export class AgentModel {
     }
     Object.assign(this, seen, { link: 'ready' });
     const { activity, gate, unheard, side } = seen.live!;
-    if (gate && this.atGate?.gate.id === gate.id) {
-      this.atGate.gate = gate;
-    } else {
-      this.atGate = gate && new GateState(gate, decision => this.call('decide', decision));
-    }
+    this.showGate(gate);
     sessionStorage.setItem(KNOWN_KERNEL + this.channel.kernel?.id, 'yes');
     this.outbox.onUpdate(
       Boolean(activity),

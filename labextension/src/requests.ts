@@ -18,7 +18,7 @@ export function sendDraft(model: AgentModel, later = false): void {
     return;
   }
   if (atGate?.gate.kind === 'question' && !later && draft.mode !== 'ask') {
-    atGate.decide('feedback', draft.text);
+    atGate.pick(draft.text);
     model.update({ draft: { ...draft, text: '' } });
     return;
   }

@@ -144,6 +144,15 @@ test("Ask is answered on the side while the user's cell runs", async () => {
   assert.deepEqual([seen.calls, seen.asked, outbox.isBusy], [['ask_aside'], [], false]);
 });
 
+test('a double click on a command asks once', async () => {
+  const { outbox, seen, endTurn } = rig();
+  const command = { label: 'Fix', fields: {} };
+  await outbox.submit(request('', { id: 'first click', command }));
+  await outbox.submit(request('', { id: 'second click', command }));
+  await endTurn();
+  assert.equal(seen.asked.length, 1);
+});
+
 test('a lost kernel gives back what it had not passed on', async () => {
   const { outbox, seen, beginTurn } = rig();
   await beginTurn();

@@ -80,7 +80,9 @@ test('rejecting the rest keeps what was accepted, and rejecting all takes none',
 test('an option takes typed text along', () => {
   const { state, sent } = reviewOf(0);
   state.feedback = 'but in euros';
+  assert.equal(state.unsent, 'but in euros');
   state.pick('Net');
+  assert.equal(state.unsent, '');
   assert.deepEqual([sent[0].action, sent[0].text], ['feedback', 'Net\nbut in euros']);
 });
 

@@ -98,8 +98,8 @@ def test_a_line_in_a_cell_then_a_file_then_tidy_from_the_magic_across_a_reload(o
     assert (lab.root / "rules.py").read_text() == "LIMIT = 2\n"
 
     model.script(edits({"op": "delete", "cell": unused}), say("Tidied."))
-    notebook.set_source(3, "%agent tidy")
     notebook.save()
+    notebook.set_source(3, "%agent tidy")
     notebook.run_cell(3)
     proof = page.get_by_role("region", name="Review", exact=True).get_by_role("group", name="Proof")
     expect(proof).to_contain_text("Same results", timeout=90_000)
@@ -107,7 +107,7 @@ def test_a_line_in_a_cell_then_a_file_then_tidy_from_the_magic_across_a_reload(o
     page.reload()
     notebook.wait_for_kernel()
     expect(proof).to_contain_text("No longer made: unused")
-    page.wait_for_timeout(3500)
+    expect(notebook.text("%agent tidy")).to_be_visible()  # Unsaved, and back once this page has taken over.
     notebook.change("Delete").get_by_role("button", name="Accept").click()
     notebook.wait_idle()
     assert notebook.sources[:2] == ["rate = 10 + 7", "print(rate)"] and unused not in ids(notebook)

@@ -5,14 +5,14 @@ import json
 from playwright.sync_api import expect
 
 from ..support.lab import Panel
-from ..support.scripted import Held, call, run, say
+from ..support.scripted import Held, call, plan, run, say
 
 WAIT = "import os, time\nwhile not os.path.exists({!r}): time.sleep(0.05)"
 
 
 def test_steering_queueing_questions_and_asking_while_busy(open_notebook, model, page, lab):
     held = Held(call("ask_user", {"question": "Net or gross?", "options": ["Net", "Gross"]}))
-    model.script(held, call("run_cell", {"code": "6 * 7", "scratch": True}), say("Net it is."), say("Which year?"))
+    model.script(held, call("run_cell", {"code": "6 * 7", "scratch": True}), say("Net it is."), plan("Split"), say("Which year?"))
     notebook = open_notebook(WAIT.format("free") + "\nended = True")
     panel = Panel(notebook)
     panel.send("Revenue?")

@@ -8,6 +8,7 @@ export class GateState {
   edited: string;
   feedback = '';
   choices: Choices = {};
+  private sentFeedback = '';
 
   constructor(
     public gate: Gate,
@@ -20,8 +21,18 @@ export class GateState {
     return undecided(this.gate.changes.length, this.choices);
   }
 
+  get isPartial(): boolean {
+    return Object.values(this.choices).includes('reject');
+  }
+
+  /** What would be lost if the gate closed now. */
+  get unsent(): string {
+    return this.feedback === this.sentFeedback ? '' : this.feedback;
+  }
+
   decide(action: Action, text = this.feedback, declined: number[] = []): void {
     const aside = action === 'feedback' ? this.edited : this.feedback;
+    this.sentFeedback = this.feedback;
     this.send({ gate: this.gate.id, action, text, aside, declined });
   }
 

@@ -63,6 +63,11 @@ export class Outbox {
 
   /** During a turn it steers, or is answered on the side, unless it is for `later`. */
   async submit(request: Request, later = false): Promise<void> {
+    const pending = [this.current?.request, ...this.queue.map(item => item.state !== 'held' && item.request)];
+    const gist = ({ command, text }: Request) => JSON.stringify([command, text]);
+    if (request.command && pending.some(other => other && gist(other) === gist(request))) {
+      return; // A double click.
+    }
     const op = later ? null : this.shortcutFor(request);
     const item: Queued = { request, state: op ? 'offered' : 'queued' };
     this.queue.push(item);
@@ -206,6 +211,6 @@ function fieldsOf({ text, images, mode, pointed, after, command }: Request): JSO
   return { prompt: text, images, ...modes, pointed, ...(after && { after }), ...command?.fields };
 }
 
-function asRequest({ id, text }: Steer): Request {
+export function asRequest({ id, text }: Steer): Request {
   return { id, text, images: [], mode: 'agent', pointed: [] };
 }

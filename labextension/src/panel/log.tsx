@@ -97,11 +97,19 @@ function Aside({ question, answer, is_done }: SideQuestion): React.JSX.Element {
 
 function Activity({ model }: { model: AgentModel }): React.JSX.Element {
   const { text, share } = model.live?.activity ?? { text: 'Waiting for the kernel', share: null };
+  const plan = model.entries.findLast(({ kind }) => kind === 'plan' || kind === 'request');
+  const steps = model.live?.activity && plan?.kind === 'plan' ? plan.steps : [];
+  const at = steps.findIndex(step => step.status === 'pending');
   return (
     <div className="dsagent-activity" role="status">
       <span className="dsagent-sign" data-status="running" />
       <span>
         <Sentence text={text.replace(/[.…]$/, '')} />…
+        {at >= 0 && (
+          <small className="dsagent-note">
+            {at + 1} of {steps.length}: <Sentence text={steps[at].title} />
+          </small>
+        )}
       </span>
       {typeof share === 'number' && <progress value={share} />}
     </div>

@@ -10,6 +10,10 @@ export function SignIn({ model, onClose }: { model: AgentModel; onClose?: () => 
   const [isSending, setSending] = useState(false);
   const key = useRef<HTMLInputElement>(null);
   const provider = providers.find(provider => provider.name === name) ?? providers[0];
+  const leave = () => {
+    onClose?.();
+    document.querySelector<HTMLElement>('#dsagent-panel .dsagent-composer textarea')?.focus();
+  };
   const submit = async (event: React.FormEvent) => {
     event.preventDefault();
     setSending(true);
@@ -18,7 +22,7 @@ export function SignIn({ model, onClose }: { model: AgentModel; onClose?: () => 
       key.current?.form?.reset();
       setProblem('');
       model.update({ problem: '' });
-      onClose?.();
+      leave();
     } catch (error) {
       setProblem((error as Error).message);
     }
@@ -28,7 +32,7 @@ export function SignIn({ model, onClose }: { model: AgentModel; onClose?: () => 
     <form
       className="dsagent-sign-in"
       onSubmit={event => void submit(event)}
-      onKeyDown={event => event.key === 'Escape' && onClose?.()}
+      onKeyDown={event => event.key === 'Escape' && leave()}
     >
       <label>
         Provider
@@ -64,7 +68,7 @@ export function SignIn({ model, onClose }: { model: AgentModel; onClose?: () => 
           Save
         </button>
         {onClose && (
-          <button type="button" className="dsagent-button" onClick={onClose}>
+          <button type="button" className="dsagent-button" onClick={leave}>
             Cancel
           </button>
         )}

@@ -12,7 +12,7 @@ import { Fold } from './fold';
 import { CellLink } from './link';
 import { Code, Images, Markdown, Sentence } from './markdown';
 
-const LONGEST_TITLE = 56;
+const LONGEST_TITLE = 100;
 const DONE: Record<Op, string> = {
   replace: 'Changed',
   insert: 'Inserted',
@@ -32,8 +32,10 @@ function Title(props: { status: string; verb?: string; text: string; fate?: stri
     <>
       <span className="dsagent-sign" data-status={props.status} role="img" aria-label={props.status} />
       <span>
-        {props.verb && <span className="dsagent-verb">{props.verb} </span>}
-        <Sentence text={props.text} />
+        <span className="dsagent-gist" title={props.text}>
+          {props.verb && <span className="dsagent-verb">{props.verb} </span>}
+          <Sentence text={props.text} />
+        </span>
         {props.fate && <small className="dsagent-note">{props.fate}</small>}
       </span>
     </>
@@ -91,7 +93,7 @@ export function Tool({ entry }: Props<ShownTool>): React.JSX.Element {
 export function Thinking({ entry }: Props<ShownLine>): React.JSX.Element {
   return (
     <Fold
-      summary={<Title status="looked" verb="Thought" text={opening(entry.text.replaceAll('**', ''), 40)} />}
+      summary={<Title status="looked" verb="Thought" text={opening(entry.text.replaceAll('**', ''), LONGEST_TITLE)} />}
     >
       <Markdown text={entry.text} />
     </Fold>

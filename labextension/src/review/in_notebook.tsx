@@ -7,6 +7,7 @@ import { useRedraw } from '../hooks';
 import { counted } from '../logic/labels';
 import { conflict, type Placed } from '../logic/review';
 import { InCell } from '../notebook/in_cell';
+import { cellWithId, describeInFull } from '../notebook/reading';
 import { Diff } from './diff';
 import { withSource } from './in_panel';
 import {
@@ -108,7 +109,10 @@ function Card(props: ViewProps & { placed: Placed }): React.JSX.Element {
     const next = nextOpen(props, index);
     return next !== undefined && showChange(props, next, true);
   };
-  const what = { insert: `a ${change.kind === 'code' ? 'code' : 'text'} cell here`, move: 'here' };
+  const cell = cellWithId(props.model.context.model, change.cell);
+  const count = cell && describeInFull(cell).count;
+  const cellName = count ? `cell [${count}]` : 'this cell';
+  const what = { insert: `a ${change.kind === 'code' ? 'code' : 'text'} cell here`, move: `${cellName} here` };
   return (
     <section
       className="dsagent-proposal"
@@ -120,7 +124,7 @@ function Card(props: ViewProps & { placed: Placed }): React.JSX.Element {
       <header>
         <span>
           <span className="dsagent-verb">{VERBS[change.op]}</span>{' '}
-          {change.op === 'insert' || change.op === 'move' ? what[change.op] : 'this cell'}
+          {change.op === 'insert' || change.op === 'move' ? what[change.op] : cellName}
         </span>
         <Choice {...props} index={index} onChosen={goOn} />
       </header>

@@ -31,8 +31,8 @@ export function ReviewInPanel(props: Props): React.JSX.Element {
               isOpen={!placed.has(index)}
               onOpen={() => showChange(props, index)}
               summary={
-                <span>
-                  <span className="dsagent-verb">{VERBS[change.op]}</span> {subjectOf(props, change, 40)}
+                <span className="dsagent-gist">
+                  <span className="dsagent-verb">{VERBS[change.op]}</span> {subjectOf(props, change, 100)}
                 </span>
               }
               beside={changes.length > 1 && <Choice {...props} index={index} isShort />}
@@ -43,7 +43,7 @@ export function ReviewInPanel(props: Props): React.JSX.Element {
           </li>
         ))}
       </ol>
-      <div className="dsagent-row">
+      <div className="dsagent-row dsagent-verdict">
         <AllButtons {...props} />
       </div>
     </>

@@ -67,7 +67,7 @@ export function Choice(
             title={word}
             onClick={once(() => choose(choice))}
           >
-            {props.isShort ? sign : word}
+            {props.isShort ? sign : review.choices[index] === choice ? `${word}ed` : word}
           </button>
         );
       })}
@@ -80,6 +80,9 @@ export function AllButtons({ review }: Props): React.JSX.Element {
   const which = total === 1 ? '' : review.open.length < total ? ' the rest' : ' all';
   return (
     <>
+      {review.isPartial && review.gate.proof.length > 0 && (
+        <p className="dsagent-note dsagent-warning dsagent-caveat">The comparison holds only with all the changes.</p>
+      )}
       <button className="dsagent-button dsagent-primary" onClick={once(() => review.settle('accept'))}>
         Accept{which}
       </button>
@@ -92,11 +95,10 @@ export function AllButtons({ review }: Props): React.JSX.Element {
 
 export function Proof({ review }: Props): React.JSX.Element | null {
   const [first, ...details] = review.gate.proof;
-  const isPartial = Object.values(review.choices).includes('reject');
   if (!first) {
     return null;
   }
-  const holds = isProven(review.gate.proof) && !isPartial;
+  const holds = isProven(review.gate.proof) && !review.isPartial;
   return (
     <div className="dsagent-proof" data-holds={holds} role="group" aria-label="Proof">
       <span className="dsagent-sign" data-status={holds ? 'ok' : 'failed'} />
@@ -104,7 +106,6 @@ export function Proof({ review }: Props): React.JSX.Element | null {
         <b>
           <Sentence text={first} />
         </b>
-        {isPartial && <p>That was with all the changes. It says nothing about only some of them.</p>}
         {details.map((line, index) => (
           <p key={index}>
             <Sentence text={line} />

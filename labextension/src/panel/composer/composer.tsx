@@ -63,6 +63,12 @@ export function Composer({
       (document.querySelector<HTMLElement>('#dsagent-panel .dsagent-gate') ?? input.current)?.focus();
     }
   });
+  useEffect(() => {
+    // Text that comes back must be in the field before the next key, or that key would overwrite it.
+    const show = () => model.draft.text !== input.current?.value && redraw();
+    model.changed.connect(show);
+    return () => void model.changed.disconnect(show);
+  }, [model, redraw]);
   useFocusAfterGate(model.atGate?.gate.id, input);
 
   const onKeyDown = (event: React.KeyboardEvent) => {
