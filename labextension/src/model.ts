@@ -12,7 +12,15 @@ import { isOursAlone, notebookId, setNotebookId } from './notebook/metadata';
 import { cellsOfTurn, cellWithId, describeInFull, isCopy } from './notebook/reading';
 import { StaleCells } from './notebook/staleness';
 import { NotebookSync } from './notebook/sync';
-import { type Entry, type Gate, type PanelUpdate, PROTOCOL, REVISION, type Setup, type Signature } from './protocol';
+import {
+  type Entry,
+  type Gate,
+  type PanelUpdate,
+  PROTOCOL,
+  REVISION,
+  type Setup,
+  type Signature
+} from './protocol';
 import { storedTyped, storeTyped } from './stored';
 
 const KNOWN_KERNEL = 'dsagent:kernel:';

@@ -44,7 +44,17 @@ test("an older kernel's update gets every field that the panel reads", () => {
   assert.deepEqual(live?.gate, { id: 'g', options: [], changes: [], proof: [] });
   assert.deepEqual(seen.entries, [
     { ...entries[0], about: [], images: [] },
-    { ...entries[1], title: '', cell: '1', changes: [], findings: [], images: [] },
+    {
+      ...entries[1],
+      title: '',
+      cell: '1',
+      output: '',
+      error: '',
+      aftermath: '',
+      changes: [],
+      findings: [],
+      images: []
+    },
     { ...entries[2], op: 'replace', title: '' }
   ]);
   assert.equal(fold(NOTHING, update({ unheard: [] })).live?.isOlder, false);

@@ -17,6 +17,26 @@ PASTE_IMAGE = """async input => {
 }"""
 
 
+def test_each_obstacle_says_what_to_do(open_notebook, add_kernel):
+    add_kernel("other", "R")
+    add_kernel(
+        "bare",
+        "python",
+        "import dsagent_jupyter as d; sys.path.remove(d.__path__[0].rpartition('/')[0]); del sys.modules[d.__name__]",
+    )
+    add_kernel("keyless", "python", DSAGENT_MODEL="openai/gpt-6-luna", DSAGENT_BASE_URL="")
+    notebook = open_notebook("1", kernel="other")
+    panel = Panel(notebook)
+    expect(panel.text("This kernel runs R.")).to_be_visible()
+    for kernel, advice in {"bare": "The kernel lacks the package", "keyless": "%agent login openai"}.items():
+        notebook.evaluate(f"void panel.sessionContext.changeKernel({{name: '{kernel}'}})")
+        expect(panel.text(advice)).to_be_visible()
+    notebook.evaluate("panel.sessionContext.shutdown()")
+    expect(panel.button("Choose a kernel")).to_be_visible()
+    notebook.evaluate("panel.dispose()")
+    expect(panel.text("No notebook is open")).to_be_visible()
+
+
 def test_a_turn_from_the_panel_by_keyboard_then_the_magic_goes_on_with_it(open_notebook, model, page):
     fetched = []
     page.on("request", lambda request: "remote.png" in request.url and fetched.append(request.url))
@@ -182,39 +202,6 @@ def test_a_request_behind_a_failing_cell_keeps_its_draft(open_notebook, lab):
     expect(panel.input).to_have_value("Keep me.")
 
 
-def test_each_obstacle_says_what_to_do(open_notebook, add_kernel):
-    add_kernel("other", "R")
-    add_kernel(
-        "bare",
-        "python",
-        "import dsagent_jupyter as d; sys.path.remove(d.__path__[0].rpartition('/')[0]); del sys.modules[d.__name__]",
-    )
-    add_kernel("keyless", "python", DSAGENT_MODEL="openai/gpt-6-luna", DSAGENT_BASE_URL="")
-    notebook = open_notebook("1", kernel="other")
-    panel = Panel(notebook)
-    expect(panel.text("This kernel runs R.")).to_be_visible()
-    for kernel, advice in {"bare": "The kernel lacks the package", "keyless": "%agent login openai"}.items():
-        notebook.evaluate(f"void panel.sessionContext.changeKernel({{name: '{kernel}'}})")
-        expect(panel.text(advice)).to_be_visible()
-    notebook.evaluate("panel.sessionContext.shutdown()")
-    expect(panel.button("Choose a kernel")).to_be_visible()
-    notebook.evaluate("panel.dispose()")
-    expect(panel.text("No notebook is open")).to_be_visible()
-
-
-def test_notebook_7(open_notebook, model):
-    held = Held(say("It is 3."))
-    model.script(run("sum(sales)"), held)
-    notebook = open_notebook(SETUP, route="notebooks")
-    notebook.run_cell(0)
-    panel = Panel(notebook)
-    panel.send("Add up.")
-    expect(panel.button("Cell [2]")).to_be_visible()
-    held.release.set()
-    expect(panel.text("It is 3.")).to_be_visible()
-    assert notebook.sources[1:4] == ["> Add up.", "sum(sales)", f"It is [3](#cell-id={notebook.cells[2]['id']})."]
-
-
 def test_with_schema_the_notebook_on_screen_gives_away_no_value(open_notebook, model):
     notebook = open_notebook("names = ['canaryA']  # canaryB\nnames", "int(names[0])", "doomed = 'canaryC'")
     panel = Panel(notebook)
@@ -250,3 +237,16 @@ def test_mcp_tools_and_their_gate_in_the_panel(open_notebook, model, tmp_path):
     panel.button("Approve").click()
     panel.line("order").click()
     expect(panel.root.locator(".dsagent-output")).to_have_text("ordered")
+
+
+def test_notebook_7(open_notebook, model):
+    held = Held(say("It is 3."))
+    model.script(run("sum(sales)"), held)
+    notebook = open_notebook(SETUP, route="notebooks")
+    notebook.run_cell(0)
+    panel = Panel(notebook)
+    panel.send("Add up.")
+    expect(panel.button("Cell [2]")).to_be_visible()
+    held.release.set()
+    expect(panel.text("It is 3.")).to_be_visible()
+    assert notebook.sources[1:4] == ["> Add up.", "sum(sales)", f"It is [3](#cell-id={notebook.cells[2]['id']})."]

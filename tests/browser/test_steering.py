@@ -10,6 +10,33 @@ from ..support.scripted import Held, call, plan, run, say
 WAIT = "import os, time\nwhile not os.path.exists({!r}): time.sleep(0.05)"
 
 
+def test_a_first_time_user_picks_a_provider_and_enters_a_key(open_notebook, model, page, add_kernel, tmp_path):
+    key, logged = "sk-canary-0123456789abcdef", []
+    page.on("console", lambda message: logged.append(message.text))
+    settings = {
+        "DSAGENT_MODEL": "",
+        "DSAGENT_BASE_URL": "",
+        "DSAGENT_HOME": str(tmp_path),
+        "OPENAI_BASE_URL": model.url,
+    }
+    add_kernel("new", "python", "sys.modules['xllamacpp'] = None", **settings)
+    notebook = open_notebook("1", kernel="new")
+    panel = Panel(notebook)
+    panel.root.get_by_label("Provider").select_option("openai")
+    panel.root.get_by_label("API key").fill("not a key")
+    panel.button("Save").click()
+    expect(panel.text("That is not a key")).to_be_visible()
+    panel.root.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")
+    expect(panel.text("Ask about your data")).to_be_visible()
+    notebook.restart()
+    model.script(say("Hello."))
+    panel.ask("Hi.")
+    assert model.requests[0].headers["authorization"] == f"Bearer {key}"
+    kept = page.evaluate("[{...localStorage}, {...sessionStorage}, document.body.innerHTML]")
+    assert key not in json.dumps([kept, logged, notebook.save()])
+
+
 def test_steering_queueing_questions_and_asking_while_busy(open_notebook, model, page, lab):
     held = Held(call("ask_user", {"question": "Net or gross?", "options": ["Net", "Gross"]}))
     model.script(held, call("run_cell", {"code": "6 * 7", "scratch": True}), say("Net it is."), plan("Split"), say("Which year?"))
@@ -28,7 +55,7 @@ def test_steering_queueing_questions_and_asking_while_busy(open_notebook, model,
     held.release.set()
     panel.button("Net").click()
     expect(panel.text("Waiting for your reply")).to_be_visible()
-    assert "In euros." in model.requests[1].text and "Net" in model.requests[1].results[-1]
+    assert "In euros." in model.requests[1].text and "says: Net" in model.requests[1].text
     assert "Then by year." in model.requests[3].last and "In dollars." not in model.requests[3].text
     expect(panel.root.locator(".dsagent-output, .dsagent-problem")).to_have_count(0)
     panel.line("Scratch").press("Enter")
@@ -86,30 +113,3 @@ def test_chips_mentions_plots_and_where_new_cells_go(open_notebook, model, page,
     assert notebook.sources[2:6] == ["new = 2", "Done.", plot, "last = 1"]
     panel.root.locator(".dsagent-request").get_by_role("button", name="PIL").click()
     assert notebook.evaluate("panel.content.activeCellIndex") == 4
-
-
-def test_a_first_time_user_picks_a_provider_and_enters_a_key(open_notebook, model, page, add_kernel, tmp_path):
-    key, logged = "sk-canary-0123456789abcdef", []
-    page.on("console", lambda message: logged.append(message.text))
-    settings = {
-        "DSAGENT_MODEL": "",
-        "DSAGENT_BASE_URL": "",
-        "DSAGENT_HOME": str(tmp_path),
-        "OPENAI_BASE_URL": model.url,
-    }
-    add_kernel("new", "python", "sys.modules['xllamacpp'] = None", **settings)
-    notebook = open_notebook("1", kernel="new")
-    panel = Panel(notebook)
-    panel.root.get_by_label("Provider").select_option("openai")
-    panel.root.get_by_label("API key").fill("not a key")
-    panel.button("Save").click()
-    expect(panel.text("That is not a key")).to_be_visible()
-    panel.root.get_by_label("API key").fill(key)
-    page.keyboard.press("Enter")
-    expect(panel.text("Ask about your data")).to_be_visible()
-    notebook.restart()
-    model.script(say("Hello."))
-    panel.ask("Hi.")
-    assert model.requests[0].headers["authorization"] == f"Bearer {key}"
-    kept = page.evaluate("[{...localStorage}, {...sessionStorage}, document.body.innerHTML]")
-    assert key not in json.dumps([kept, logged, notebook.save()])

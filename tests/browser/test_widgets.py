@@ -96,4 +96,4 @@ def test_the_user_gets_a_word_in_and_answers_a_question(open_notebook, model, pa
     held.release.set()
     notebook.button("Gross").click()
     expect(notebook.text("Gross, in euros.")).to_be_visible()
-    assert "In euros." in model.requests[2].text and "Gross" in model.requests[2].results[-1]
+    assert "In euros." in model.requests[2].text and "says: Gross" in model.requests[2].text

@@ -46,7 +46,7 @@ export function completions(
     [...new Set([...cells.filter(isNumbered), ...cells.filter(holds)])].map(cell => ({
       kind: 'cell',
       value: cell.id,
-      label: cellLabel(cell, 40),
+      label: cellLabel(cell, 80),
       detail: 'cell'
     }))
   ];

@@ -13,6 +13,16 @@ export interface Seen {
   setup: Setup | null;
 }
 
+const UNFINISHED_STEP = {
+  title: '',
+  output: '',
+  error: '',
+  aftermath: '',
+  changes: [],
+  findings: [],
+  images: []
+};
+
 export function fold(seen: Seen, { reset, entries, setup, gate, ...rest }: PanelUpdate): Seen {
   const live = withDefaults<Live>(
     { ...rest, gate: gate && completeGate(gate), isOlder: !rest.unheard },
@@ -42,9 +52,9 @@ function complete(entry: Entry): Entry {
     case 'request':
       return withDefaults(entry, { about: [], images: [] });
     case 'step':
-      return withDefaults(entry, { title: '', cell: entry.id, changes: [], findings: [], images: [] });
+      return withDefaults(entry, { ...UNFINISHED_STEP, cell: entry.id });
     case 'tool':
-      return withDefaults(entry, { title: '' });
+      return withDefaults(entry, { title: '', name: '', output: '' });
     case 'change':
       return withDefaults(entry, { op: 'replace', title: '' });
     default:

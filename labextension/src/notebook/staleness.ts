@@ -58,8 +58,8 @@ export class StaleCells {
     const question = JSON.stringify(cells);
     if (question !== this.asked) {
       this.asked = question;
-      this.channel.call<Staleness>('stale', { cells, wants_order: false }).then(
-        ({ reasons }) => this.show(reasons),
+      this.channel.call<Staleness | null>('stale', { cells, wants_order: false }).then(
+        answer => this.show(answer?.reasons ?? {}),
         () => undefined
       );
     }

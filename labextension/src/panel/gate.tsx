@@ -50,7 +50,7 @@ export function GateView({ state, model }: { state: GateState; model: AgentModel
       )}
       {gate.kind === 'question' && gate.actions.includes('skip') && (
         <button className="dsagent-quiet-button" onClick={once(() => state.decide('skip'))}>
-          Let the agent choose
+          You decide
         </button>
       )}
       {gate.problem && (

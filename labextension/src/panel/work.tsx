@@ -93,7 +93,13 @@ export function Tool({ entry }: Props<ShownTool>): React.JSX.Element {
 export function Thinking({ entry }: Props<ShownLine>): React.JSX.Element {
   return (
     <Fold
-      summary={<Title status="looked" verb="Thought" text={opening(entry.text.replaceAll('**', ''), LONGEST_TITLE)} />}
+      summary={
+        <Title
+          status="looked"
+          verb="Thought"
+          text={opening(entry.text.replaceAll('**', ''), LONGEST_TITLE)}
+        />
+      }
     >
       <Markdown text={entry.text} />
     </Fold>

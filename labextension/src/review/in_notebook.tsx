@@ -112,7 +112,10 @@ function Card(props: ViewProps & { placed: Placed }): React.JSX.Element {
   const cell = cellWithId(props.model.context.model, change.cell);
   const count = cell && describeInFull(cell).count;
   const cellName = count ? `cell [${count}]` : 'this cell';
-  const what = { insert: `a ${change.kind === 'code' ? 'code' : 'text'} cell here`, move: `${cellName} here` };
+  const what = {
+    insert: `a ${change.kind === 'code' ? 'code' : 'text'} cell here`,
+    move: `${cellName} here`
+  };
   return (
     <section
       className="dsagent-proposal"

@@ -81,7 +81,9 @@ export function AllButtons({ review }: Props): React.JSX.Element {
   return (
     <>
       {review.isPartial && review.gate.proof.length > 0 && (
-        <p className="dsagent-note dsagent-warning dsagent-caveat">The comparison holds only with all the changes.</p>
+        <p className="dsagent-note dsagent-warning dsagent-caveat">
+          The comparison holds only with all the changes.
+        </p>
       )}
       <button className="dsagent-button dsagent-primary" onClick={once(() => review.settle('accept'))}>
         Accept{which}

@@ -56,7 +56,9 @@ export function useMentions(
           onMouseDown={event => event.preventDefault()}
           onClick={() => choose(match, mention)}
         >
-          <code>{match.label}</code>
+          <code className="dsagent-gist" title={match.label}>
+            {match.label}
+          </code>
           <span className="dsagent-ellipsis">{match.detail}</span>
         </li>
       ))}
