@@ -59,7 +59,7 @@ def test_a_turn_from_the_panel_by_keyboard_then_the_magic_goes_on_with_it(open_n
     panel.input.evaluate(PASTE_IMAGE)
     expect(panel.button("Remove this image")).to_be_visible()
     page.keyboard.type("Add up @sa")
-    expect(panel.root.get_by_role("option", name="sales")).to_be_visible()
+    expect(panel.root.get_by_role("option", name="sales list")).to_be_visible()
     page.keyboard.press("Enter")
     page.keyboard.press("Shift+Enter")
     page.keyboard.type("please")

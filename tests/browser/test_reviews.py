@@ -93,7 +93,9 @@ def test_a_line_in_a_cell_then_a_file_then_tidy_from_the_magic_across_a_reload(o
     model.script(call("edit_file", {"path": "rules.py", "old": "1", "new": "2"}), say("Raised."))
     panel.send("Raise the limit.")
     expect(panel.root.locator(".dsagent-gate [data-sign='+']")).to_have_text("LIMIT = 2")
-    panel.button("Accept").click()
+    page.keyboard.press("Control+Shift+Space")
+    expect(panel.root.locator(".dsagent-gate")).to_be_focused()
+    page.keyboard.press("Control+Enter")
     expect(panel.text("Raised.")).to_be_visible()
     assert (lab.root / "rules.py").read_text() == "LIMIT = 2\n"
 

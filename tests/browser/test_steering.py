@@ -39,7 +39,13 @@ def test_a_first_time_user_picks_a_provider_and_enters_a_key(open_notebook, mode
 
 def test_steering_queueing_questions_and_asking_while_busy(open_notebook, model, page, lab):
     held = Held(call("ask_user", {"question": "Net or gross?", "options": ["Net", "Gross"]}))
-    model.script(held, call("run_cell", {"code": "6 * 7", "scratch": True}), say("Net it is."), plan("Split"), say("Which year?"))
+    model.script(
+        held,
+        call("run_cell", {"code": "6 * 7", "scratch": True}),
+        say("Net it is.", thinking="Taxes are no revenue."),
+        plan("Split"),
+        say("Which year?"),
+    )
     notebook = open_notebook(WAIT.format("free") + "\nended = True")
     panel = Panel(notebook)
     panel.send("Revenue?")
@@ -58,6 +64,7 @@ def test_steering_queueing_questions_and_asking_while_busy(open_notebook, model,
     assert "In euros." in model.requests[1].text and "says: Net" in model.requests[1].text
     assert "Then by year." in model.requests[3].last and "In dollars." not in model.requests[3].text
     expect(panel.root.locator(".dsagent-output, .dsagent-problem")).to_have_count(0)
+    expect(panel.line("Thought")).to_have_attribute("aria-expanded", "false")
     panel.line("Scratch").press("Enter")
     expect(panel.root.locator(".dsagent-output")).to_have_text("42")
 

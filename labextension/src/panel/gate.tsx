@@ -25,8 +25,19 @@ export function GateView({ state, model }: { state: GateState; model: AgentModel
     event.preventDefault();
     state.decide('feedback');
   };
+  const onKeyDown = (event: React.KeyboardEvent) => {
+    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && !event.repeat) {
+      event.preventDefault();
+      event.currentTarget.querySelector<HTMLElement>('.dsagent-primary')?.click();
+    }
+  };
   return (
-    <section className="dsagent-card dsagent-gate" aria-label={gate.question} tabIndex={-1}>
+    <section
+      className="dsagent-card dsagent-gate"
+      aria-label={gate.question}
+      tabIndex={-1}
+      onKeyDown={onKeyDown}
+    >
       <b>
         <Sentence text={gate.question} />
       </b>
