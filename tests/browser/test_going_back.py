@@ -83,7 +83,7 @@ def test_regenerate_works_with_no_cell_and_after_a_restart_and_run_all(open_note
 def test_regenerate_keeps_a_gates_edit_and_a_fix_its_cell(open_notebook, model, page):
     notebook = open_notebook("1 / zero")
     notebook.run_all()
-    change = call("edit_cell", {"cell": notebook.cells[0]["id"], "old": "zero", "new": "2"})
+    change = call("edit_notebook", {"changes": [{"op": "replace", "cell": notebook.cells[0]["id"], "source": "1 / 2"}]})
     model.script(run("x = 1"), change, say("Fixed."), say("Fixed anew."))
     panel = Panel(notebook)
     panel.root.get_by_label("Approvals").select_option("full")
@@ -92,13 +92,13 @@ def test_regenerate_keeps_a_gates_edit_and_a_fix_its_cell(open_notebook, model, 
     for question in (
         "Go ahead with this plan?",
         "Run this code?",
-        "Change your cell like this?",
+        "Make 2 changes to your notebook?",
         "Accept this answer?",
     ):
         gate = panel.root.get_by_label(question)
         if question == "Run this code?":
             gate.get_by_role("textbox").first.fill("x = 'mine'")
-        gate.get_by_role("button", name="Approve").click()
+        gate.locator(".dsagent-primary").click()
     panel.button("Regenerate").click()
     panel.button("Approve").click()
     expect(page.locator("[data-dsagent=answer]").last).to_contain_text("Fixed anew.")
