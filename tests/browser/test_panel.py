@@ -1,8 +1,6 @@
 import json
 import sys
-from pathlib import Path
 
-from jupyter_core.paths import jupyter_data_dir
 from playwright.sync_api import expect
 
 from ..support.kernels import ROOT
@@ -17,6 +15,26 @@ PASTE_IMAGE = """async input => {
   clipboardData.items.add(new File([blob], 'plot.png', { type: 'image/png' }));
   input.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
 }"""
+
+
+def test_each_obstacle_says_what_to_do(open_notebook, add_kernel):
+    add_kernel("other", "R")
+    add_kernel(
+        "bare",
+        "python",
+        "import dsagent_jupyter as d; sys.path.remove(d.__path__[0].rpartition('/')[0]); del sys.modules[d.__name__]",
+    )
+    add_kernel("keyless", "python", DSAGENT_MODEL="openai/gpt-6-luna", DSAGENT_BASE_URL="")
+    notebook = open_notebook("1", kernel="other")
+    panel = Panel(notebook)
+    expect(panel.text("This kernel runs R.")).to_be_visible()
+    for kernel, advice in {"bare": "The kernel lacks the package", "keyless": "%agent login openai"}.items():
+        notebook.evaluate(f"void panel.sessionContext.changeKernel({{name: '{kernel}'}})")
+        expect(panel.text(advice)).to_be_visible()
+    notebook.evaluate("panel.sessionContext.shutdown()")
+    expect(panel.button("Choose a kernel")).to_be_visible()
+    notebook.evaluate("panel.dispose()")
+    expect(panel.text("No notebook is open")).to_be_visible()
 
 
 def test_a_turn_from_the_panel_by_keyboard_then_the_magic_goes_on_with_it(open_notebook, model, page):
@@ -41,7 +59,7 @@ def test_a_turn_from_the_panel_by_keyboard_then_the_magic_goes_on_with_it(open_n
     panel.input.evaluate(PASTE_IMAGE)
     expect(panel.button("Remove this image")).to_be_visible()
     page.keyboard.type("Add up @sa")
-    expect(panel.root.get_by_role("option", name="sales")).to_be_visible()
+    expect(panel.root.get_by_role("option", name="sales list")).to_be_visible()
     page.keyboard.press("Enter")
     page.keyboard.press("Shift+Enter")
     page.keyboard.type("please")
@@ -139,25 +157,28 @@ def test_the_agent_follows_unsaved_edits_and_proposes_changes(open_notebook, mod
     assert "Seen." not in told and "unsaved" not in told
 
     def propose(old, new):
-        return call("edit_cell", {"cell": first, "old": old, "new": new})
+        return call("edit_notebook", {"changes": [{"op": "replace", "cell": first, "old": old, "new": new}]})
 
     model.script(call("read_cells", {"find": "rate"}), propose("/ 0", "/ 2"), say("Changed."))
     notebook.run_cell(0)
     notebook.button("Fix").click()
-    expect(panel.root.locator(".dsagent-gate [data-sign='+']")).to_have_text("+rate = 1 / 2")
+    expect(notebook.change("Change").locator("[data-sign='+']")).to_have_text("rate = 1 / 2")
     assert notebook.sources[0] == "rate = 1 / 0" and "ZeroDivisionError" in model.requests[-1].last
-    panel.button("Approve").click()
+    expect(panel.root.locator(".dsagent-request").last.get_by_role("button")).to_have_text("rate = 1 / 0")
+    panel.button("Accept all").click()
     panel.wait_done()
-    assert notebook.sources[0] == "rate = 1 / 2" and notebook.value("rate") == "NameError"
+    assert notebook.sources[0] == "rate = 1 / 2" and notebook.value("rate") == "0.5"
+    panel.line("Changed").click()
     panel.button("Undo change").click()
     assert notebook.sources[0] == "rate = 1 / 0"
 
     model.script(propose("/ 0", "/ 3"), propose("/ 0", "/ 4"), say("Left alone."))
     panel.send("Again.")
-    panel.button("Skip").click()
-    expect(panel.text("+rate = 1 / 4")).to_be_visible()
+    panel.button("Reject").click()
+    expect(notebook.change("rate = 1 / 4")).to_be_visible()
     notebook.set_source(0, "rate = 1 / 0  # mine")
-    panel.button("Approve").click()
+    expect(notebook.change("You have edited this cell")).to_be_visible()
+    panel.button("Accept").click()
     expect(panel.text("Left alone.")).to_be_visible()
     assert notebook.sources[0] == "rate = 1 / 0  # mine" and "their text stands" in model.requests[-1].text
 
@@ -179,47 +200,6 @@ def test_a_request_behind_a_failing_cell_keeps_its_draft(open_notebook, lab):
     (lab.root / "go").touch()
     expect(panel.text("An earlier cell failed")).to_be_visible()
     expect(panel.input).to_have_value("Keep me.")
-
-
-def test_each_obstacle_says_what_to_do(open_notebook, page):
-    def add_kernel(name, language, prelude="", **environment):
-        start = f"import sys; {prelude}\nfrom ipykernel.kernelapp import launch_new_instance; launch_new_instance()"
-        argv = [sys.executable, "-c", start, "-f", "{connection_file}"]
-        folder = Path(jupyter_data_dir(), "kernels", name)
-        folder.mkdir(exist_ok=True)
-        spec = {"argv": argv, "display_name": name, "language": language, "env": environment}
-        (folder / "kernel.json").write_text(json.dumps(spec))
-
-    add_kernel("other", "R")
-    add_kernel(
-        "bare",
-        "python",
-        "import dsagent_jupyter as d; sys.path.remove(d.__path__[0].rpartition('/')[0]); del sys.modules[d.__name__]",
-    )
-    add_kernel("keyless", "python", DSAGENT_MODEL="openai/gpt-6-luna", DSAGENT_BASE_URL="")
-    notebook = open_notebook("1", kernel="other")
-    panel = Panel(notebook)
-    expect(panel.text("This kernel runs R.")).to_be_visible()
-    for kernel, advice in {"bare": "The kernel lacks the package", "keyless": "%agent login openai"}.items():
-        notebook.evaluate(f"void panel.sessionContext.changeKernel({{name: '{kernel}'}})")
-        expect(panel.text(advice)).to_be_visible()
-    notebook.evaluate("panel.sessionContext.shutdown()")
-    expect(panel.button("Choose a kernel")).to_be_visible()
-    notebook.evaluate("panel.dispose()")
-    expect(panel.text("No notebook is open")).to_be_visible()
-
-
-def test_notebook_7(open_notebook, model):
-    held = Held(say("It is 3."))
-    model.script(run("sum(sales)"), held)
-    notebook = open_notebook(SETUP, route="notebooks")
-    notebook.run_cell(0)
-    panel = Panel(notebook)
-    panel.send("Add up.")
-    expect(panel.button("Cell [2]")).to_be_visible()
-    held.release.set()
-    expect(panel.text("It is 3.")).to_be_visible()
-    assert notebook.sources[1:4] == ["> Add up.", "sum(sales)", f"It is [3](#cell-id={notebook.cells[2]['id']})."]
 
 
 def test_with_schema_the_notebook_on_screen_gives_away_no_value(open_notebook, model):
@@ -255,5 +235,18 @@ def test_mcp_tools_and_their_gate_in_the_panel(open_notebook, model, tmp_path):
     panel.send("Order tea.")
     expect(panel.root.locator(".dsagent-gate")).to_contain_text('order({"item": "tea"})')
     panel.button("Approve").click()
-    panel.text("Tool").click()
+    panel.line("order").click()
     expect(panel.root.locator(".dsagent-output")).to_have_text("ordered")
+
+
+def test_notebook_7(open_notebook, model):
+    held = Held(say("It is 3."))
+    model.script(run("sum(sales)"), held)
+    notebook = open_notebook(SETUP, route="notebooks")
+    notebook.run_cell(0)
+    panel = Panel(notebook)
+    panel.send("Add up.")
+    expect(panel.button("Cell [2]")).to_be_visible()
+    held.release.set()
+    expect(panel.text("It is 3.")).to_be_visible()
+    assert notebook.sources[1:4] == ["> Add up.", "sum(sales)", f"It is [3](#cell-id={notebook.cells[2]['id']})."]

@@ -2,8 +2,8 @@ import type { ISessionContext } from '@jupyterlab/apputils';
 import type { INotebookModel } from '@jupyterlab/notebook';
 import { Signal } from '@lumino/signaling';
 
-import type { Channel } from './channel';
-import type { Staleness } from './protocol';
+import type { Channel } from '../channel';
+import type { Staleness } from '../protocol';
 
 const QUIET_MS = 500;
 
@@ -47,7 +47,7 @@ export class StaleCells {
 
   private askSoon(): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.ask(), QUIET_MS);
+    this.timer = window.setTimeout(() => this.ask(), QUIET_MS);
   }
 
   private ask(): void {
@@ -58,8 +58,8 @@ export class StaleCells {
     const question = JSON.stringify(cells);
     if (question !== this.asked) {
       this.asked = question;
-      this.channel.call<Staleness>('stale', { cells, wants_order: false }).then(
-        ({ reasons }) => this.show(reasons),
+      this.channel.call<Staleness | null>('stale', { cells, wants_order: false }).then(
+        answer => this.show(answer?.reasons ?? {}),
         () => undefined
       );
     }
