@@ -46,8 +46,8 @@ def test_every_imported_package_is_declared():
         [*project["dependencies"], *(r for extra in project["optional-dependencies"].values() for r in extra)]
     )
     owners = metadata.packages_distributions()
-    assert list(undeclared("def f():\n    import anyio, azure.core, yaml, os", known, owners)) == [
-        "anyio",
+    assert list(undeclared("def f():\n    import pytest, azure.core, yaml, os", known, owners)) == [
+        "pytest",
         "azure.core",
     ]
     missing = {

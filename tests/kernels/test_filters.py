@@ -16,7 +16,6 @@ df = pd.DataFrame({"sex": [" Female", " Male"] * 10, "town": [f"Town {n}" for n 
         ("len(df[df['sex'] != 'women'])", "' Male'", True),
         ("df.loc[df.town.isin(['sao paulo'])]", "'São Paulo'", True),
         ("df[df.sex.astype('category') == 'F']", "' Female'", True),
-        ("df.query('sex == \"F\"')", "' Female'", False),
         ("df[(df.sex == ' Female') & (df.age > 50)]", "No row meets all", False),
     ],
 )

@@ -80,7 +80,7 @@ def test_from_a_cut_conversion_to_a_shared_server_that_exits_when_idle(
     (gguf,) = tmp_path.rglob("*.gguf")
     for model in (f"local/{SOURCE}", f"local/{gguf}", f"local/{with_tools(gguf)}"):
         agent.session.start_over()
-        agent.ask("Say hello.", ask_only=True, model=model, max_tokens=1, max_rounds=1)
+        agent.ask("Say hello.", ask_only=SOURCE in model, model=model, max_tokens=1, max_rounds=1)
         assert ("tools" in agent.session.gateway.sent[-1]["body"]) == ("tools" in model.rpartition("/")[2])
         assert agent.session.usage.output_tokens == 1
     for file in home.glob("local/*.json"):

@@ -23,10 +23,10 @@ class Comparison:
 
 
 def tap() -> None:
+    """Not `query`, which counts stack frames to find its `@` variables."""
     for comparison in (pd.Series.__eq__, pd.Series.__ne__, pd.Series.isin):
         TAPS.add(comparison, _check_comparison, when=_texts_sought)
     TAPS.add(pd.Series.__and__, _check_conjunction, when=lambda call: isinstance(call.args[0], pd.Series))
-    TAPS.add(pd.DataFrame.query, _check_query)
 
 
 def _texts_sought(call: Call) -> list[str]:
@@ -67,11 +67,3 @@ def _check_conjunction(call: Call, ledger: Ledger) -> None:
     """That may be the true answer, so only the model hears of it."""
     if call.result.dtype == bool and len(call.result) and not call.result.any():
         ledger.seen.hints.append("No row meets all the conditions of a filter.")
-
-
-def _check_query(call: Call, ledger: Ledger) -> None:
-    table = call.args[0]
-    if call.result is not None and len(table) and not len(call.result):
-        named = [name for name in column_names(table.columns) if name in call.given["expr"]]
-        texts = [table[name] for name in named if table[name].dtype.kind == "O"][:3]
-        ledger.seen.hints += ["The query matched no row.", *(_what_it_holds(column, []) for column in texts)]
