@@ -147,7 +147,7 @@ class OutlineTables:
 
 @dataclass(frozen=True)
 class DigestVariables:
-    """A Digest for each variable that holds data."""
+    """A Digest for each variable that holds data, and for each file that the steps wrote."""
 
 
 @dataclass(frozen=True)
@@ -163,6 +163,13 @@ class TimeCells:
     """The seconds that each of these cells took, for those that have run here."""
 
     cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReloadModule:
+    """The error, if the module in this file has been imported and does not load again; otherwise empty."""
+
+    path: str
 
 
 @dataclass(frozen=True)
@@ -280,7 +287,9 @@ class ContextOverflow(Exception):
 
 Inspect = ReadStep | ReadVariable | ReadFile
 Rewind = FindWayBack | GoBack | GoForward | BeginDetour | EndDetour
-Query = FillFields | FindOutdated | OutlineTables | FindInputs | TimeCells | DigestVariables | SearchSchema
+Query = (
+    FillFields | FindOutdated | OutlineTables | FindInputs | TimeCells | DigestVariables | SearchSchema | ReloadModule
+)
 KernelRequest = RunCode | Query | ReadText | FindPlots | Observe | Inspect | FileTime | BeginStage | FindStale | Rewind
 Editing = ListCells | ListScreen | ReadCells | ReadSource | MakeChange | InFreshKernel
 Request = AskModel | AskHuman | KernelRequest | Editing | ListTools | CallTools

@@ -3,20 +3,25 @@
 import hashlib
 import json
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..domain.cells import NotebookCell, label
 from ..domain.charts import chart_in
-from ..domain.execution import Digest
+from ..domain.execution import FILE, Digest
 from ..domain.text import as_shown, listed, one_line
 from .flow import RANDOM, Scope
 from .reader import effects_of
 
 ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 MOST_LINES = 12
+_NAMES_AN_OBJECT = re.compile(r"<[\w.]+[ >:]|$")
+_IS_DRAWN = re.compile(r"^image/|plotly|vega")
+_BY_CHANCE = re.compile(
+    r"<dc:date>[^<]*|\bT_[0-9a-f]{5}|\b[mp][0-9a-f]{10}\b|\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b"
+)
+_OF_A_PLOT = re.compile(r"(array)?[\[(\s]*(<(Axes|matplotlib\.|seaborn\.|Figure|\w+Container)|Text\(-?\d)")
 
 
 @dataclass
@@ -40,16 +45,22 @@ class Verdict:
     equal_cells: int = 0
 
 
-def lines_shown(outputs: Iterable[Mapping[str, Any]]) -> list[str]:
-    """Warnings are left out, as they name line numbers. A plot is one line, with a digest of it."""
-    texts = []
-    for output in outputs:
-        data = output.get("data", {})
-        if plot := chart_in(data) or next((data[kind] for kind in data if kind in ("image/png", "image/jpeg")), None):
-            texts.append(f"a plot ({hashlib.blake2b(json.dumps(plot).encode(), digest_size=4).hexdigest()})")
-        elif output.get("name") != "stderr":
-            texts.append(str(output.get("text") or data.get("text/markdown") or data.get("text/plain", "")))
-    return [line.strip() for line in ADDRESS.sub("0x", as_shown("\n".join(texts))).split("\n") if line.strip()]
+def blocks_shown(outputs: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Each output as text. Warnings are left out, as they name line numbers."""
+    texts = (as_shown(ADDRESS.sub("0x", _as_text(output))) for output in outputs if output.get("name") != "stderr")
+    blocks = ("\n".join(line.strip() for line in text.split("\n") if line.strip()) for text in texts)
+    return [block for block in blocks if block]
+
+
+def _as_text(output: Mapping[str, Any]) -> str:
+    """What has no text that tells it apart, such as a plot or a styled table, is one line with a digest."""
+    data = output.get("data", {})
+    plain = str(output.get("text") or data.get("text/markdown") or data.get("text/plain", ""))
+    rich = chart_in(data) or {kind: form for kind, form in data.items() if kind != "text/plain"}
+    if rich and (_NAMES_AN_OBJECT.match(plain) or any(map(_IS_DRAWN.search, data)) or chart_in(data)):
+        digest = hashlib.blake2b(_BY_CHANCE.sub("", json.dumps(rich)).encode(), digest_size=4).hexdigest()
+        return f"a plot or rich output ({digest})"
+    return "" if data and _OF_A_PLOT.match(plain) else plain
 
 
 def verdict_on(old: Results, new: Results, old_again: Results) -> Verdict:
@@ -90,55 +101,70 @@ def _downstream_of_failures(old: Results, new: Results) -> tuple[set[str], set[s
 
 
 def _compare_variables(verdict: Verdict, old: Results, new: Results, again: Results, skipped: Collection[str]) -> None:
-    gone, varying = [], []
+    gone, varying, renamed = [], [], []
     added = {digest.value: name for name, digest in new.variables.items() if name not in old.variables and digest.value}
     for name, then in old.variables.items():
         now = new.variables.get(name)
         if name in skipped:
             continue
         if now is None and then.value in added:
-            verdict.remarks.append(f"`{name}` is gone, and `{added.pop(then.value)}` has its value.")
+            renamed.append(added.pop(then.value))
+            verdict.remarks.append(f"`{name}` is gone, and `{renamed[-1]}` has its value.")
+        elif now is None and then.summary == FILE:
+            (verdict.not_compared if new.failures else verdict.differences).append(f"`{name}` is no longer written.")
         elif now is None:
             gone.append(name)
         elif obstacle := then.obstacle or now.obstacle:
             verdict.not_compared.append(f"`{name}`, as {obstacle}.")
         elif then.value == now.value:
-            verdict.equal_variables += 1
+            verdict.equal_variables += then.summary != FILE
         elif again.variables.get(name) != then:
             varying.append(name)
         elif then.summary == now.summary:
             verdict.differences.append(f"`{name}` ({then.summary}) holds other values.")
         else:
             verdict.differences.append(f"`{name}` was {then.summary}, and is now {now.summary}.")
-    verdict.remarks += [f"No longer made: {listed(gone)}."] * bool(gone)
-    verdict.not_compared += [f"{listed(varying)}, which the unchanged notebook makes differently each time."] * bool(
-        varying
-    )
+    came = [name for name in new.variables if name not in old.variables and name not in {*skipped, *renamed}]
+    if gone and came:  # One may be the other under a new name, with another value.
+        verdict.not_compared.append(f"{listed(gone)}, no longer made, and {listed(came)}, newly made.")
+    elif gone or came:
+        verdict.remarks.append(f"No longer made: {listed(gone)}." if gone else f"Newly made: {listed(came)}.")
+    verdict.not_compared += [f"{listed(varying)}, for depending on chance or the time."] * bool(varying)
 
 
 def _compare_outputs(
     verdict: Verdict, old: Results, new: Results, again: Results, old_skipped: set[str], new_skipped: set[str]
 ) -> None:
-    unmatched = Counter(line for cell, lines in new.shown.items() if cell not in new_skipped for line in lines)
-    kept, ever_shown = {cell.id for cell in new.cells}, {line for lines in new.shown.values() for line in lines}
+    whole = (
+        "".join(f"\n{block}" for cell, blocks in new.shown.items() if cell not in new_skipped for block in blocks)
+        + "\n"
+    )
+    unmatched, kept, code = whole, {cell.id for cell in new.cells}, "\n".join(cell.source for cell in new.cells)
     lost: list[tuple[NotebookCell, str]] = []
     varying = 0
-    for cell in sorted(old.cells, key=lambda cell: cell.id not in kept):
-        lines = Counter(old.shown[cell.id])
-        missing, unmatched = lines - unmatched, unmatched - lines
-        if cell.id in old_skipped or not lines:
-            continue
-        if not missing:
+    # The longest first, so that a short one does not take a line out of it.
+    blocks = sorted(
+        ((cell, block) for cell in old.cells for block in old.shown[cell.id]), key=lambda pair: -len(pair[1])
+    )
+    missing: dict[NotebookCell, list[str]] = {cell: [] for cell, _ in blocks if cell.id not in old_skipped}
+    for cell, block in blocks:
+        if f"\n{block}\n" in unmatched:
+            unmatched = unmatched.replace(f"\n{block}\n", "\n\n", 1)
+        elif cell in missing and (cell.id in kept or f"\n{block}\n" not in whole):
+            missing[cell].append(block)
+    for cell, absent in missing.items():
+        if not absent:
             verdict.equal_cells += 1
         elif again.shown[cell.id] != old.shown[cell.id]:
-            varying += missing.total()
-            verdict.not_compared.append(f"the output of `{label(cell.source)}`, which is different each time.")
-        elif absent := [line for line in missing if cell.id in kept or line not in ever_shown]:
+            varying += sum(block.count("\n") + 1 for block in absent)
+            verdict.not_compared.append(f"the output of `{label(cell.source)}`, for depending on chance or the time.")
+        else:
             lost.append((cell, absent[0]))
-    surplus = list(unmatched) if unmatched.total() > varying else []
-    for cell, line in lost:
-        if surplus or cell.id in kept:
-            verdict.differences.append(f"`{label(cell.source)}` showed {_quoted([line])}, which is no longer shown.")
+    surplus = [line for line in unmatched.split("\n") if line]
+    surplus = surplus if len(surplus) > varying else []
+    for cell, block in lost:
+        if surplus or cell.id in kept or cell.source.strip().rpartition("\n")[2].strip() in code:
+            verdict.differences.append(f"`{label(cell.source)}` showed {_quoted([block])}, which is no longer shown.")
         else:
             verdict.remarks.append(f"The output of `{label(cell.source)}` goes with that cell.")
     if surplus:

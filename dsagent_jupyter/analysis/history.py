@@ -124,6 +124,9 @@ class History:
         self.latest: dict[str, Run] = {}
         """By cell, in the order in which the cells first ran."""
         self.taken_back: set[str] = set()
+        self._before_step: dict[str, Run | None] = {}
+        self.reloaded: dict[str, int] = {}
+        """Names whose module has been changed, each with the number of runs there had been."""
         self.steps: dict[str, Run] = {}
         """The runs that the agent made for a turn, by cell."""
 
@@ -138,6 +141,16 @@ class History:
 
     def standing_run(self, cell: str) -> Run | None:
         return None if cell in self.taken_back else self.latest.get(cell)
+
+    def source_run(self, cell: str) -> Run | None:
+        """The run that the cell's variables come from. After a step's run of it went back, that is an earlier one."""
+        return self._before_step.get(cell) if cell in self.taken_back else self.latest.get(cell)
+
+    def take_back(self, steps: Collection[str]) -> None:
+        runs = self.runs_of(steps)
+        ended = {run.cell for run in runs if self.standing_run(run.cell) is run}
+        self._before_step |= {run.cell: run.displaced for run in reversed(runs) if run.cell in ended}
+        self.taken_back |= ended
 
     def runs_of(self, steps: Collection[str]) -> list[Run]:
         """Whoever ran them. Where a step ran a cell that was there already, from then on while it read the same."""
@@ -202,7 +215,7 @@ class History:
         source = execution.source if execution.finished is None else execution.finished
         run = Run(len(self.runs), source, execution.origin, was_watched=sights is not None, failed=execution.failed)
         run.seconds, run.effects = execution.seconds, execution.effects
-        run.displaced = self.standing_run(run.cell) if execution.origin.step else None
+        run.displaced = self.source_run(run.cell) if execution.origin.step else None
         run.shared = {name: others for name, others in execution.shares.items() if others}
         bound, changed, run.doubted = self._written(execution, flow)
         run.mutated = frozenset(name for name in changed if name not in bound or name in _changed_first(run, flow))

@@ -171,6 +171,8 @@ class _Walk:
     def _input_fault(self, run: Run, name: str) -> Cause | None:
         seen, expected = run.read[name], self._expected.get(name)
         maker = self._history.run_of(seen)
+        if run.number < self._history.reloaded.get(name, 0):
+            return Cause.INPUT_CHANGED
         if expected is None:
             if maker is None or seen.content is None:
                 return None

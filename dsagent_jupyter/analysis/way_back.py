@@ -54,7 +54,7 @@ class _Finder:
         start = next((n for n, cell in enumerate(notebook) if cell.id in cells), None)
         # A cell that was there before the steps ran it counts as it ran before that.
         former = {run.cell: run.displaced for run in reversed(self.own)}
-        standing = (history.standing_run(cell.id) for cell in notebook)
+        standing = (history.source_run(cell.id) for cell in notebook)
         stood = (former[run.cell] if run and run.number in own else run for run in standing)
         runs = [(n, run) for n, run in enumerate(stood) if run]
         self._later = {

@@ -25,6 +25,8 @@ class Change:
     was_below: str = TOP
     saved: dict[str, Any] | None = None
     """A deleted cell with its outputs, as the notebook had it."""
+    review: str = ""
+    """The same for changes that were accepted together, which may only make sense together."""
 
     @property
     def title(self) -> str:

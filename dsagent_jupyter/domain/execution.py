@@ -6,6 +6,7 @@ from typing import Any, Literal
 from .findings import Finding
 
 MOST_NAMED = 8
+FILE = "a file"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..agent.requests import (
@@ -14,6 +15,7 @@ from ..agent.requests import (
     OutlineTables,
     Permit,
     Query,
+    ReloadModule,
     Rewind,
     RunCode,
     Running,
@@ -31,7 +33,7 @@ from ..domain.cells import NotebookCell
 from ..domain.events import Event
 from ..domain.execution import ExecutionResult, KernelState, Outline
 from ..domain.staleness import Stale
-from . import guard, jupyter_private, memory_watch
+from . import guard, jupyter_private, memory_watch, modules
 from .attempt import Attempt
 from .checks import Checks
 from .filling import fill
@@ -39,11 +41,12 @@ from .hints import hint
 from .inspector import Inspector
 from .outputs import LARGEST_KEPT
 from .state import altered
-from .state.digests import digests
+from .state.digests import digests, file_digests
 from .state.frame_changes import frame_changes
 from .state.namespace import SHELF, Namespace
 from .state.recorder import Recorder
 from .state.rewinder import Rewinder
+from .state.settings import Settings
 from .state.slow_work import SlowWork
 from .state.undo import UndoLog
 
@@ -55,6 +58,7 @@ _LOADS = re.compile(r"\b(read|load)_\w+$")
 class LiveKernel:
     def __init__(self, shell: Any, largest_output: int = LARGEST_KEPT) -> None:
         self.shell = shell
+        self.first_folder = Path(shell.starting_dir)
         self._largest_output = largest_output
         self._namespace = Namespace(shell)
         self._bindings = self._namespace.bindings
@@ -146,7 +150,9 @@ class LiveKernel:
             case TimeCells(cells):
                 return [run.seconds for cell in cells if (run := history.latest.get(cell)) and run.was_watched]
             case DigestVariables():
-                return digests(self.variables())
+                return digests(self.variables()) | file_digests(self._guard.files.as_left())
+            case ReloadModule(path):
+                return self._reload(path)
             case SearchSchema():
                 return self._inspector.search_schema(self.variables(), request)
             case OutlineTables(names):
@@ -198,6 +204,7 @@ class LiveKernel:
         attempt = Attempt(self.shell, self._namespace, self._guard, code, self._slow_work, self._largest_output)
         unfinished = self.recorder.history.left_by_a_stop(effects_of(code).reads) if is_cell or self._continues else []
         checking = nullcontext() if is_replay else self._checks.watching()
+        settings = Settings(code) if is_scratch else None
         self._in_step = True
         try:
             result = attempt.run(
@@ -212,7 +219,8 @@ class LiveKernel:
             result = replace(result, hint="\n".join(list(dict.fromkeys(filter(None, attempt.seen.hints)))[:MOST_HINTS]))
         if attempt.has_started:
             self._note_effects(code)
-            if is_scratch:
+            if settings:
+                self._guard.effects = settings.restore(self._guard.effects)
                 self._inspector.forget(attempt.before.reached)
                 result = self._with_variables(result, code)  # While its tables are there to show their secrets.
             stands = (result.success or result.stopped_by) and not is_scratch
@@ -224,6 +232,18 @@ class LiveKernel:
         if attempt.seen and (is_scratch or not (result.success or result.stopped_by)):
             self._checks.forget_last_step()
         return self._with_variables(result, code)
+
+    def _reload(self, path: str) -> str:
+        """As a replay, so that the module's own code is behind the guard."""
+        history = self.recorder.history
+        if not (affected := modules.affected_by(path)):
+            return ""
+        imported = modules.imported_from(affected, dict.fromkeys(run.source for run in history.runs))
+        code = f"__import__('sys').modules[{modules.__name__!r}].reload({affected!r}, {imported!r}, globals())"
+        error = self.execute(code, None, lambda _: False, cell_id="reload", is_replay=True).error
+        history.latest.pop("reload", None)
+        history.reloaded |= dict.fromkeys({*imported, *modules.users_of(affected, self.variables())}, len(history.runs))
+        return error.rpartition("\n")[2]
 
     def _note_effects(self, code: str) -> None:
         if self._guard.effects:

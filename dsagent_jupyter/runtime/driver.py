@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from ..agent.requests import (
@@ -80,6 +81,7 @@ class LocalKernel(Protocol):
     """A kernel in this process, whose functions can be tools, and in which the user runs cells too."""
 
     recorder: Recorder
+    first_folder: Path
 
     def variables(self) -> dict[str, Any]: ...
 
@@ -178,7 +180,8 @@ class Driver:
                 return (yield from self._in_fresh_kernel(steps))
 
     def _in_fresh_kernel(self, steps: Steps[T]) -> Generator[Event, None, T]:
-        with closing(managed_kernel(self.project.folder, PYTHONHASHSEED="0")) as kernel:
+        folder = self.kernel.first_folder if isinstance(self.kernel, LocalKernel) else self.project.folder
+        with closing(managed_kernel(folder, PYTHONHASHSEED="0")) as kernel:
             return (yield from replace(self, kernel=kernel, human=None, notebook=None).drive(steps))
 
 

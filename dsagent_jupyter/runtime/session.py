@@ -168,10 +168,10 @@ class Session:
     def take_back(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
         """Take back these turns' variables and their changes to the user's cells."""
         steps = [step for turn in turns for step in (*turn.steps, *turn.inserted)]
-        undone = yield from going_back.go_back(steps, allow_risky=False, keeps_later_cells=True)
-        _, remains = yield from going_back.revert([change for turn in turns for change in turn.changes])
+        variables = going_back.go_back(steps, allow_risky=False, keeps_later_cells=True)
+        undone, _ = yield from going_back.with_changes(variables, [change for turn in turns for change in turn.changes])
         self._open_for_revision(turns)
-        return replace(undone, remains=(*undone.remains, *remains))
+        return undone
 
     def undo(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
         """The same, on the record and with the model told."""

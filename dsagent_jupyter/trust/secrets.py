@@ -34,6 +34,7 @@ _SIGNED = re.compile(r"""((?:Bearer|Authorization: Basic) (?=[^\s'";&]*[\d=])|[;
 _NAME_END = re.compile(NAME_END)
 _REMEMBERED = re.compile(r"(?<=%agent remember ).+")
 _SAID = re.compile(r"""(?i)(\bpassword(?: is)? )(?=[^\s'"]*[^\W\d])(?=[^\s'"]*\d)[^\s'"(\[{]{6,}(?![^\s'"])""")
+_IN_SQL = re.compile(r"(?i)(\b(?:password|identified (?:with \w+ )?by)\s+')(?:[^'\s]|'')+(?=')")
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -64,6 +65,7 @@ def redact(text: str, secrets: tuple[str, ...]) -> str:
     text = _SHAPES.sub(REDACTED, text)
     text = _URL_PASSWORD.sub(rf"\1{REDACTED}", text)
     text = _SIGNED.sub(rf"\1{REDACTED}", text)
+    text = _IN_SQL.sub(rf"\1{REDACTED}", text) if " '" in text else text
     text = _REMEMBERED.sub(lambda fact: without_said_passwords(fact[0]), text)
     return _without_named(text, ends) if (ends := _name_ends(text)) else text
 

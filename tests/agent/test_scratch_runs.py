@@ -66,3 +66,15 @@ def test_one_that_times_out_is_rolled_back_too(agent, model):
     model.script(scratch("df['a'] *= 2\nwhile True: pass"), say("Too slow."))
     agent.ask(timeout=0.3)
     assert agent["df"].a.sum() == 125 and "not rolled back" not in model.requests[-1].last
+
+
+def test_it_leaves_no_setting_changed(agent, model):
+    agent.user_runs("import os, warnings, pandas as pd, matplotlib as mpl")
+    state = (
+        "(os.getcwd(), dict(os.environ), pd.options.display.max_rows, mpl.rcParams['axes.grid'], warnings.filters[:])"
+    )
+    before = agent.shell.ev(state)
+    probe = "os.chdir('..'); os.environ['PROBE'] = '1'; pd.set_option('display.max_rows', 3)"
+    model.script(scratch(f"{probe}; mpl.rcParams['axes.grid'] = True; warnings.filterwarnings('error')"), say("Seen."))
+    turn = agent.ask()
+    assert agent.shell.ev(state) == before and not any("left" in event.message for event in turn.events)

@@ -1,20 +1,22 @@
 """What the comparison of two versions of a notebook calls the same, different, or beyond it."""
 
+import io
 import sqlite3
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
 
-from dsagent_jupyter.analysis.comparison import Results, lines_shown, verdict_on
+from dsagent_jupyter.analysis.comparison import Results, blocks_shown, verdict_on
 from dsagent_jupyter.domain.cells import NotebookCell
 from dsagent_jupyter.kernels.state.digests import digests
 
 
 def results(variables=None, failures=None, refused=(), **cells):
-    """Each cell is its source and the lines that it showed."""
+    """Each cell is its source and the outputs that it showed."""
     listed = [NotebookCell(name, "code", source) for name, (source, *_) in cells.items()]
     shown = {name: lines for name, (_, *lines) in cells.items()}
     failed = {cell: f"`{cell}` did not run: {why}" for cell, why in (failures or {}).items()}
@@ -94,6 +96,37 @@ def test_a_new_error_is_a_difference_and_a_refusal_only_limits_the_proof():
 def test_plots_count_and_warnings_and_addresses_do_not():
     def shown(image, address):
         warning = {"name": "stderr", "text": address}
-        return lines_shown([warning, {"data": {"image/png": image}}, {"data": {"text/plain": f"<a at {address}>"}}])
+        return blocks_shown([warning, {"data": {"image/png": image}}, {"data": {"text/plain": f"<a at {address}>"}}])
 
     assert shown("A", "0x7f0000000001") == shown("A", "0x7f0000000002") != shown("B", "0x7f0000000001")
+
+
+def test_lines_that_changed_places_within_an_output_are_a_difference():
+    old = results(a=("show()", "Before\n1\nAfter\n2"))
+    assert verdict_on(old, results(a=("show()", "Before\n2\nAfter\n1")), old).differences
+    assert not verdict_on(old, results(a=("first()", "Before\n1"), b=("second()", "After\n2")), old).differences
+
+
+def test_a_table_that_a_merge_no_longer_shows_is_a_difference():
+    old = results(a=("df.describe()", "table"), b=("df.shape", "(1, 2)"))
+    assert verdict_on(old, results(b=("df.describe()\ndf.shape", "(1, 2)")), old).differences
+
+
+def test_a_name_that_goes_while_another_comes_limits_the_proof():
+    old = results({"df2": 1, "a": 5})
+    assert "`df2`" in verdict_on(old, results({"large": 2, "a": 5}), old).not_compared[0]
+    assert not verdict_on(old, results({"large": 1, "a": 5}), old).not_compared
+
+
+def test_styled_tables_and_vector_plots_count_by_their_content_and_a_plots_return_value_does_not():
+    def styled(value):
+        style = pd.DataFrame({"a": [value]}).style
+        return blocks_shown([{"data": {"text/html": style.to_html(), "text/plain": repr(style)}}])
+
+    def drawn(value):
+        (figure := Figure()).subplots().plot([0, value])
+        figure.savefig(svg := io.StringIO(), format="svg")
+        return blocks_shown([{"data": {"image/svg+xml": svg.getvalue(), "text/plain": "<Figure>"}}])
+
+    assert styled(1) == styled(1) != styled(2) and drawn(1) == drawn(1) != drawn(2)
+    assert not blocks_shown({"data": {"text/plain": text}} for text in ("<Axes: >", "Text(0.5, 1.0, 'A title')"))

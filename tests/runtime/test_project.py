@@ -110,3 +110,12 @@ def test_a_tool_of_the_users_may_have_the_name_of_a_built_in_one(agent, model):
     )
     model.script(call("read_file", {"n": 7}), say("Done."))
     assert agent.ask().success and "777" in model.requests[-1].last
+
+
+def test_passwords_in_sql_stay_home(agent, model, tmp_path):
+    (tmp_path / "a.sql").write_text(
+        "CREATE USER bob WITH PASSWORD 'sqlPass99';\nALTER USER al IDENTIFIED BY 'otherPass';"
+    )
+    model.script(say("Read."))
+    agent.ask("Explain @a.sql.")
+    assert "CREATE USER bob" in model.requests[0].text and "Pass" not in model.requests[0].last.replace("PASS", "")

@@ -138,6 +138,7 @@ def test_tidy_proves_the_same_results_or_says_what_differs(kernel, model, tmp_pa
     sources = [LOAD, "print(df.a.sum())", "unused = 1", "df['b'] = df.a.sample(2).values", "print(len(df))", files]
     notebook = ran(kernel, *sources, "import sqlite3; conn = sqlite3.connect(':memory:'); open('new.txt', 'w').close()")
     (tmp_path / "new.txt").unlink()
+    notebook.value("__import__('os').chdir('..')")  # The proof starts where the kernel did.
     load, total, unused, column, *_ = notebook.cells
     merge = op("replace", load, source=f"{LOAD}\nprint(df.a.sum())"), op("delete", total), op("delete", unused)
     model.script(edits(*merge), say("Tidied."))
@@ -152,9 +153,15 @@ def test_tidy_proves_the_same_results_or_says_what_differs(kernel, model, tmp_pa
     assert (tmp_path / "mine.txt").read_text() == "mine!" and not (tmp_path / "new.txt").exists()
 
     notebook.decision = "skip"
-    model.script(edits(op("replace", column, old=".values", new=".values + 1"), same_results=True), say("No."))
+    other = (
+        op("replace", notebook.cells[-1], old=".close()", new=".write('x')"),
+        op("replace", load, old="25", new="26"),
+    )
+    model.script(edits(*other, op("replace", column, old="(2)", new="(frac=1)"), same_results=True), say("No."))
     notebook.ask("Tidy again.")
-    assert notebook.last_gate["proof"][0] == "The results differ." and "`df`" in notebook.last_gate["proof"][1]
+    verdict, *particulars = notebook.last_gate["proof"]
+    assert verdict == "The results differ." and "`new.txt`" in particulars[0] + particulars[1]
+    assert any("showed `125`" in line for line in particulars)
 
 
 def test_the_panel_steers_and_asks_while_a_step_runs(kernel, model, tmp_path):
@@ -203,3 +210,39 @@ def test_the_tidy_magic_leaves_only_its_own_line_as_a_comment_and_copes_with_a_s
     assert notebook.last_gate["proof"] == ["Same results: the code and its order are unchanged."]
     model.script(run("b = 2"), say("Nothing to tidy."))
     assert notebook.add_and_run("%agent tidy") and notebook.sources[-2:] == ["b = 2", "Nothing to tidy."]
+
+
+def test_asking_anew_and_undoing_twice_keep_the_variables_of_the_users_cells(kernel, model):
+    notebook = ran(kernel, LOAD, "df['a'] *= 2")
+    notebook.is_attended, cell = True, notebook.cells[1]
+    triple = edits(op("replace", cell, old="2", new="3"), op("run", cell)), say("Done.")
+    model.script(*triple, run("seen = int(df.a.sum())"), say("Done."))
+    assert notebook.add_and_run("%%agent\nTriple it.") and notebook.regenerate(2) and notebook.value("seen") == "250"
+    for runs_all in (False, True):
+        model.script(*triple)
+        notebook.ask("Triple it.")
+        assert notebook.value(TOTAL) == "375" and (not runs_all or notebook.run_all())
+        assert not notebook.undo() and notebook.value(TOTAL) == "250"
+
+
+def test_undo_keeps_a_whole_set_if_the_user_has_edited_part_of_it(kernel, model):
+    notebook = ran(kernel, "a = 1", "rate = 0.07\nb = 2")
+    a, b = notebook.cells
+    model.script(edits(op("replace", a, source="a = 1\nrate = 0.07"), op("replace", b, source="b = 2")), say("Moved."))
+    notebook.ask("Move the rate.")
+    notebook.set_source(1, "b = 2  # Mine")
+    assert "nor those that came with it" in notebook.magic("%agent undo") and "rate" in notebook.sources[0]
+
+
+def test_a_changed_module_reaches_its_importers_marks_its_users_and_goes_back_before_a_replay(kernel, model, tmp_path):
+    (tmp_path / "cfg.py").write_text("N = 5\n")
+    (tmp_path / "uses.py").write_text("from cfg import N\ndef twice():\n    return 2 * N\n")
+    notebook = ran(
+        kernel, "import cfg, uses\nfrom cfg import N as alias", "N = 5", "y = cfg.N * 10", "z = uses.twice()"
+    )
+    change = call("edit_file", {"path": "cfg.py", "old": "5", "new": "7"})
+    model.script(change, edits(op("run", notebook.cells[2])), say("Done."))
+    notebook.ask("Make it seven.")
+    assert notebook.value("(N, alias, y, uses.twice())") == "(5, 7, 70, 14)"
+    assert notebook.stale_reasons()[notebook.cells[3].id] == "`uses` has changed since it ran"
+    assert notebook.run_all() and not notebook.undo() and notebook.value("(alias, y)") == "(5, 50)"

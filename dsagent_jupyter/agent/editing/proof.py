@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Sequence
 
-from ...analysis.comparison import Results, Verdict, lines_shown, verdict_on
+from ...analysis.comparison import Results, Verdict, blocks_shown, verdict_on
 from ...analysis.syntax import own_code
 from ...domain import edits
 from ...domain.approvals import Action, Gate, GateKind
@@ -21,9 +21,9 @@ SAME = "Same results"
 START_SECONDS = 3
 ASKS_FROM_SECONDS = 60
 _SEED = """\
-__import__("random").seed(0)
+__import__("random").seed({seed})
 if __import__("importlib.util").util.find_spec("numpy"):
-    __import__("numpy").random.seed(0)"""
+    __import__("numpy").random.seed({seed})"""
 
 
 def compare(notebook: Sequence[NotebookCell], changes: Sequence[Change]) -> Steps[tuple[str, ...]]:
@@ -37,7 +37,7 @@ def compare(notebook: Sequence[NotebookCell], changes: Sequence[Change]) -> Step
     after: Results = yield InFreshKernel(_results(new, "Running the changed notebook"))
     verdict = verdict_on(before, after, before)
     if verdict.differences:
-        again: Results = yield InFreshKernel(_results(old, "Running it once more, to tell chance from change"))
+        again: Results = yield InFreshKernel(_results(old, "Running it once more, to tell chance from change", seed=1))
         verdict = verdict_on(before, after, again)
     return _in_words(verdict)
 
@@ -61,14 +61,14 @@ def _announce(cells: list[NotebookCell]) -> Steps[bool]:
     ).action is Action.APPROVE
 
 
-def _results(cells: list[NotebookCell], doing: str) -> Steps[Results]:
+def _results(cells: list[NotebookCell], doing: str, seed: int = 0) -> Steps[Results]:
     results, files = Results(cells), GoBack(WayBack(cells=tuple(cell.id for cell in cells)), with_files=True)
     try:
-        yield from rerun.run_again(NotebookCell(str(uuid.uuid4()), "code", _SEED), allow_risky=False)
+        yield from rerun.run_again(NotebookCell(str(uuid.uuid4()), "code", _SEED.format(seed=seed)), allow_risky=False)
         for done, cell in enumerate(cells):
             yield Event(EventType.PROGRESS, doing, share_done=done / len(cells))
             result = yield from rerun.run_again(cell, allow_risky=False, is_replay=False, asks=False)
-            results.shown[cell.id] = lines_shown(result.outputs)
+            results.shown[cell.id] = blocks_shown(result.outputs)
             if not result.success:
                 results.failures[cell.id] = rerun.did_not_run(cell, result)
                 results.refused |= {cell.id} if result.refused else set()

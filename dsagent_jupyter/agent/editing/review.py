@@ -1,6 +1,8 @@
 """One review for a set of changes, and what follows from it."""
 
+import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...domain import edits
 from ...domain.approvals import Action, Gate, GateKind
@@ -37,7 +39,8 @@ def review(
         if not findings or findings[0].startswith(proof.SAME):
             break
     context.has_edited = True
-    made = yield from make_all([change for change in taken if change.op != "run"])
+    together = uuid.uuid4().hex
+    made = yield from make_all([replace(change, review=together) for change in taken if change.op != "run"])
     if not isinstance(made, list):
         why = "you changed that text meanwhile" if made is False else "the notebook did not answer"
         yield Event(EventType.NOTICE, f"Nothing was changed, as {why}.")

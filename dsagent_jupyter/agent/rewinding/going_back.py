@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...domain.approvals import Gate, GateKind
-from ...domain.cells import NotebookCell, label
+from ...domain.cells import NotebookCell
 from ...domain.edits import Change
 from ...domain.outcome import Ending, TurnEnded
-from ...domain.text import counted, listed, one_line
+from ...domain.text import counted, listed
 from ...domain.way_back import Undone, WayBack
-from ..editing.making import make
+from ..editing.making import make_all, revert
 from ..gates import pass_gate
-from ..requests import FindWayBack, GoBack, GoForward, ListScreen, ReadCells, Steps
+from ..requests import FindWayBack, GoBack, GoForward, ListScreen, Steps
 from . import rerun
 
 _BY_HAND = "Restart the kernel and run the cells that you want to keep, or set {names} yourself"
@@ -58,21 +58,19 @@ def go_back(
     raise CannotGoBack(f"{listed(way.remake)} must be made anew and {rerun.did_not_run(*failures[0])}", way.remake)
 
 
-def revert(changes: Sequence[Change]) -> Steps[tuple[list[Change], list[str]]]:
-    """What was done to take back these changes to the user's cells and files, and a remark for each that stays."""
-    made, remains = [], []
-    for change in reversed(changes):
-        if isinstance(inverse := (yield from make(change.inverse)), Change):
-            made.append(inverse)
-        elif change.op == "file":
-            remains.append(f"the change to `{change.cell}`, which you have edited since")
-        elif (now := (yield ReadCells((change.cell,)))) and change.op == "move":
-            remains.append(f"the move of `{label(change.before)}`, as the cell that was above it is gone")
-        elif now and now[0].source != change.before:
-            remains.append(f"the change to `{one_line(now[0].source, 40)}`, which you have edited since")
-        elif inverse is None:
-            remains.append(f"the change to `{label(change.before or change.after)}`, as no notebook answered")
-    return made, remains
+def with_changes(variables: Steps[Undone], changes: Sequence[Change]) -> Steps[tuple[Undone, list[Change]]]:
+    """Goes back, with a turn's changes to the user's files and cells. Also returns what was done to those.
+
+    Files go first, since cells that run again may import them.
+    """
+    files, kept_files = yield from revert([change for change in changes if change.op == "file"])
+    try:
+        undone = yield from variables
+    except TurnEnded:
+        yield from make_all([change.inverse for change in reversed(files)])
+        raise
+    cells, kept_cells = yield from revert([change for change in changes if change.op != "file"])
+    return replace(undone, remains=(*undone.remains, *kept_files, *kept_cells)), [*files, *cells]
 
 
 def _ask(way: WayBack) -> Steps[None]:

@@ -40,16 +40,16 @@ class Replacement:
 
     def go_back(self, allow_risky: bool) -> Steps[None]:
         inserted = [cell for turn in self.turns if self.is_same_request for cell in turn.inserted]
-        yield from going_back.go_back(
+        variables = going_back.go_back(
             [*self.cells, *inserted],
             allow_risky,
             self.host,
             may_discard=self.is_in_batch,
             with_files=self.is_same_request,
         )
+        changes = [change for turn in self.turns if self.is_same_request for change in turn.changes]
+        _, self._reverted = yield from going_back.with_changes(variables, changes)
         self._has_gone_back = True
-        if self.is_same_request:
-            self._reverted, _ = yield from going_back.revert([change for turn in self.turns for change in turn.changes])
 
     def settle(self, conversation: Conversation, transcript: Transcript) -> Steps[None]:
         attempt = next(latest_first(transcript.entries))

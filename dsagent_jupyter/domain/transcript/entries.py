@@ -16,6 +16,8 @@ from ..findings import Finding
 from ..messages import Usage
 from ..plan import PlanStep
 
+_OF_A_CHANGE = Change.__dataclass_fields__.keys() - {"kind"}
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -203,6 +205,7 @@ class ChangeEntry(Entry):
     below: str = TOP
     was_below: str = TOP
     saved: dict[str, Any] | None = None
+    review: str = ""
 
     @classmethod
     def of(cls, change: Change) -> "ChangeEntry":
@@ -211,9 +214,7 @@ class ChangeEntry(Entry):
 
     @property
     def change(self) -> Change:
-        return Change(
-            self.cell, self.before, self.after, self.op, self.cell_kind, self.below, self.was_below, self.saved
-        )
+        return Change(kind=self.cell_kind, **{name: getattr(self, name) for name in _OF_A_CHANGE})
 
 
 @dataclass(frozen=True)

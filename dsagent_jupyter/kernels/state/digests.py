@@ -1,14 +1,15 @@
 """A digest of each variable's whole value, which is the same in any process that holds an equal value."""
 
 import hashlib
+import os
 import pickle
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ...data.variables import describe
-from ...domain.execution import Digest
+from ...domain.execution import FILE, Digest
 
 _DRAWINGS = ("matplotlib", "seaborn", "mpl_toolkits")
 _LAZY = ("dask", "dask_expr", "pyspark", "ibis")
@@ -28,6 +29,14 @@ def digests(variables: Mapping[str, Any]) -> dict[str, Digest]:
             found[name] = Digest(summary, _digest(value))
         except Exception:
             found[name] = Digest(summary, obstacle=f"a {type(value).__name__} has no value to compare")
+    return found
+
+
+def file_digests(paths: Iterable[str]) -> dict[str, Digest]:
+    found = {}
+    for path in filter(os.path.isfile, paths):
+        with open(path, "rb") as file:
+            found[os.path.relpath(path)] = Digest(FILE, hashlib.file_digest(file, "blake2b").hexdigest())
     return found
 
 

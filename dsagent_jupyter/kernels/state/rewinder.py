@@ -48,8 +48,8 @@ class Rewinder:
         self._recorder.catch_up()
         self._undo_log.release(self._namespace.values)
         history = self._recorder.history
-        hosted = (run.cell for run in history.latest.values() if request.host and run.origin.host == request.host)
-        cells = {*request.cells, *(set(hosted) - history.taken_back)}
+        hosted = (run for run in history.latest.values() if request.host and run.origin.host == request.host)
+        cells = {*request.cells, *(run.step for run in hosted if run.cell not in history.taken_back)}
         return find_way_back(
             history,
             history.as_notebook() if request.notebook is None else request.notebook,
@@ -73,7 +73,7 @@ class Rewinder:
         for name in way.unbind:
             values.pop(name, None)
         _put_back(self._recorder, versions | dict.fromkeys(way.unbind, ABSENT))
-        history.taken_back |= {run.cell for run in history.runs_of(way.cells) if history.latest.get(run.cell) is run}
+        history.take_back(way.cells)
 
     def _now(self, names: Collection[str]) -> "_Moment":
         self._recorder.catch_up()
