@@ -19,7 +19,7 @@ from dsagent_jupyter import describe_file
 
 from .harness import report
 
-BLOCK_ROWS = 100_000
+BLOCK_CELLS = 500_000
 _GERMAN = str.maketrans(",.", ".,")
 
 
@@ -29,6 +29,8 @@ class Case(NamedTuple):
     title: str = ""
     amount: Callable[[float], str] = "{:.2f}".format
     day: str = "%Y-%m-%d"
+    measures: int = 0  # More columns of numbers.
+    texts: int = 0  # More columns of prose.
 
 
 def _with_comma(amount: float) -> str:
@@ -41,6 +43,8 @@ def _in_euros(amount: float) -> str:
 
 CASES = {
     "clean": Case(2),
+    "clean, 100 more columns of numbers": Case(2, measures=100),
+    "clean, 4 more columns of prose": Case(2, texts=4),
     "title, decimal commas, total": Case(4, ";", "Orders\n\n", _with_comma),
     "title, 1.234,50 €, total": Case(4, ";", "Orders\n\n", _in_euros),
     "title, 1.234,50 €, 31.12.2024, total": Case(4, ";", "Orders\n\n", _in_euros, "%d.%m.%Y"),
@@ -50,23 +54,28 @@ CASES = {
 def write(path: Path, case: Case, megabytes: float) -> tuple[int, float]:
     """Returns the number of rows, and the sum of their prices."""
     random = np.random.default_rng(0)
-    cents = random.integers(1, 1_000_000, BLOCK_ROWS)
-    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 2000, BLOCK_ROWS), "D")
+    rows = BLOCK_CELLS // (5 + case.measures + case.texts)
+    cents = random.integers(1, 1_000_000, rows)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 2000, rows), "D")
     table = pd.DataFrame(
         {
-            "order": [f"A-{number}" for number in random.integers(0, 10**7, BLOCK_ROWS)],
-            "city": random.choice(["Málaga", "Oslo", "Köln", "Lima"], BLOCK_ROWS),
+            "order": [f"A-{number}" for number in random.integers(0, 10**7, rows)],
+            "city": random.choice(["Málaga", "Oslo", "Köln", "Lima"], rows),
             "day": days.strftime(case.day),
             "price": [case.amount(amount) for amount in cents / 100],
-            "units": random.integers(1, 500, BLOCK_ROWS),
+            "units": random.integers(1, 500, rows),
         }
     )
+    measures = pd.DataFrame(random.normal(0, 100, (rows, case.measures)).round(4)).add_prefix("measure ")
+    table, words = table.join(measures), ["parcel", "came", "late,", "the", "box", "was", "très", "fine", "thanks"]
+    for number in range(case.texts):
+        table[f"remark {number}"] = list(map(" ".join, random.choice(words, (rows, 12)).tolist()))
     header, *lines = table.to_csv(index=False, sep=case.separator).encode().splitlines(keepends=True)
     count = int(megabytes * 1e6 / np.mean([len(line) for line in lines]))
     price, units = np.resize(cents, count).sum() / 100, np.resize(table["units"], count).sum()
     with path.open("wb") as file:
         file.write(case.title.encode() + header)
-        for start in range(0, count, BLOCK_ROWS):
+        for start in range(0, count, rows):
             file.writelines(lines[: count - start])
         if case.title:
             file.write(f"Gesamt;;;{case.amount(price)};{units}\n".encode())

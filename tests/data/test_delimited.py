@@ -26,6 +26,7 @@ def zipped(text):
 
 
 FORMS = {
+    "windows-1252": CLEAN.encode("cp1252"),
     "tabs": spelt(sep="\t"),
     "pipes": spelt(sep="|"),
     "sep line": "sep=;\n" + spelt(sep=";"),
@@ -167,6 +168,7 @@ def test_what_may_not_be_data_is_kept_and_named(tmp_path, text, doubt):
         ("cp1250", "imię,miasto\nMałgorzata,Łódź\nPaweł,Gdańsk\n"),
         ("cp1251", "город,край\nМосква,центр\nКазань,восток\n"),
         ("cp1253", "πόλη,νομός\nΑθήνα,Αττική\n"),
+        ("cp1254", "şehir,ürün\nMuğla,fıstık\nEskişehir,buğday\n"),
         ("shift_jis", "品種,産地\nふじ,青森県\nつがる,長野県\n"),
         ("gbk", "品种,产地\n富士,山东烟台\n嘎啦,陕西洛川\n"),
         ("big5", "城市,天氣\n臺北,下雨\n高雄,晴天\n"),
@@ -178,9 +180,10 @@ def test_legacy_encodings(tmp_path, encoding, text):
     assert frame.to_csv(index=False) == text and not card.ambiguities
 
 
-def test_too_few_letters_to_tell_the_encoding_by_are_right_or_named(tmp_path):
-    card, frame = load(tmp_path, CLEAN.encode("cp1252"))
-    assert frame.equals(EXPECTED) or "encoding='cp1252'" in card.ambiguities[0]
+@pytest.mark.parametrize("word", ["Açaí", "Pêche", "España", "Tromsø", "Genève", "Città", "naïve", "£ sterling", "µg"])
+def test_one_accent_is_enough_for_windows_1252(tmp_path, word):
+    card, frame = load(tmp_path, f"fruit,cost\n{word},2.5\nKiwi,3\n".encode("cp1252"))
+    assert frame.fruit[0] == word and not card.ambiguities
 
 
 def test_one_column_of_decimal_commas(tmp_path):

@@ -54,6 +54,9 @@ def test_a_survey_gives_its_answers_and_its_card_the_questions(tmp_path, ids):
     [
         ("Price,Close,Close\nTicker,APL,PER\nDate,,\n", ["Date", "Close APL", "Close PER"]),
         ("Price,Close,Volume\nTicker,APL,APL\nDate,,\n", ["Date", "Close APL", "Volume APL"]),
+        ("Price,Close,Close\n\nTicker,APL,PER\nDate,,\n", ["Date", "Close APL", "Close PER"]),
+        ("Price,Close,Volume\nTicker,APL,APL\n,,\nDate,,\n", ["Date", "Close APL", "Volume APL"]),
+        ("Report\n\nPrice,Close,Volume\n\nTicker,APL,APL\n\nDate,,\n\n", ["Date", "Close APL", "Volume APL"]),
         ("day,Sales,\n,north,south\n", ["day", "Sales north", "Sales south"]),
         ("Report\n\nday,Sales,\n,2025,2026\n", ["day", "Sales 2025", "Sales 2026"]),
         (",2025,2026\nday,kg,kg\n", ["day", "2025 kg", "2026 kg"]),
@@ -62,6 +65,23 @@ def test_a_survey_gives_its_answers_and_its_card_the_questions(tmp_path, ids):
 def test_a_header_of_several_rows(tmp_path, header, names):
     card, frame = load(tmp_path, header + "2026-09-14,1.5,52\n2026-09-15,2.5,143\n")
     assert list(frame) == names and list(frame.iloc[:, 1:].sum()) == [4, 195] and not card.ambiguities
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "day,Sales,,,\n,north,,south,\n,kg,t,kg,t",
+        ",Sales,,Costs,\n,north,south,north,south\nday,kg,kg,kg,kg",
+        "a,Sales,Sales,Costs,Costs\nb,north,south,north,south\nday,,,,",
+    ],
+)
+@pytest.mark.parametrize("gap", ["", ",,,,"])
+def test_an_empty_line_inside_a_header_changes_nothing(tmp_path, header, gap):
+    lines = [*header.split("\n"), "2026-09-14,1.5,52,3,4", "2026-09-15,2.5,143,7,9", "2026-09-16,4.5,17,8,1"]
+    expected = load(tmp_path, "\n".join(lines))[1]
+    assert len(expected) == 3 and "Sales north" in expected.columns[1]
+    for place in (1, 2):
+        assert load(tmp_path, "\n".join([*lines[:place], gap, *lines[place:]]))[1].equals(expected)
 
 
 def test_joined_names_follow_a_later_file(tmp_path):

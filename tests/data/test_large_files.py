@@ -116,6 +116,20 @@ def test_a_surprise_in_a_later_file_raises(tmp_path, usual, odd):
         run(card)
 
 
+@pytest.mark.parametrize("spelling", ["{:,.2f} €", "{:,.2f}", "(${:,.2f})"])
+def test_the_faster_code_of_a_long_table_gives_the_same_figures_and_raises_too(tmp_path, spelling):
+    def text(count, last):
+        cells = [spelling.format(number) for number in (1234567.5, 0.25)] * count + ["", spelling.format(3), last]
+        return pd.DataFrame(dict.fromkeys("abc", cells) | {"day": "31.12.2024"}).to_csv(index=False)
+
+    short = load(tmp_path, text(1, ""))[1]
+    card, frame = load(tmp_path, text(13_000, ""))
+    assert "fullmatch" in card.load_code and frame.tail(5).reset_index(drop=True).equals(short)
+    write(tmp_path, text(1, "1,5"))
+    with pytest.raises(ValueError, match="thousands separator"):
+        run(card)
+
+
 def test_data_called_total_in_the_middle_is_kept(tmp_path):
     rows = "Shell,UK,1\n" * 500
     _, frame = load(tmp_path, gzip.compress(f"firm,land,n\n{rows}Total,FR,1\n{rows}Total,,1001\n".encode()), "a.csv.gz")

@@ -10,7 +10,9 @@ from .loading import load
 
 ROWS = st.lists(
     st.tuples(
-        st.text("abéñü ,;\"'|\n", max_size=8).map(lambda text: f"x{text}x"),
+        st.lists(st.sampled_from([" José ", " España ", " Müller ", *"ab ,;\"'|\n"]), max_size=8).map(
+            lambda pieces: f"x{''.join(pieces)}x"
+        ),
         st.dates(date(1970, 1, 1), date(2060, 1, 1)),
         st.integers(-(10**9), 10**9),
     ),
@@ -50,9 +52,6 @@ def test_a_table_survives_any_spelling(tmp_path, rows, sep, marks, unit, spellin
 
     card, frame = load(tmp_path, text.encode(encoding))
 
-    if any("encoding='cp1252'" in doubt for doubt in card.ambiguities):  # A few letters may fit several encodings.
-        assert encoding == "cp1252"
-        return
     expected = pd.DataFrame(
         [(name, str(day), cents / 100) for name, day, cents in rows], columns=["name", "day", "cost"]
     )

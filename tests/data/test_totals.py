@@ -105,3 +105,44 @@ def test_tables_of_random_figures_keep_every_row(tmp_path):
         table = pd.DataFrame(figures).add_prefix("x").assign(name=[f"item {n}" for n in range(count)])
         table["note"] = random.choice(["", "late", "paid"], count)
         assert len(load(tmp_path, table.to_csv(index=False))[1]) == count
+
+
+def regions(countries, years):
+    """Two regions and their countries, in alphabetical order."""
+    people = np.random.default_rng(0).integers(10**6, 10**8, (countries, years))
+    table = pd.DataFrame(people, index=[f"{'ACPZ'[n % 4]}land {n}" for n in range(countries)])
+    table.loc["Baltica"], table.loc["Oceania"] = table[:3].sum(), table[3:-1].sum()
+    return table.sort_index().rename(columns=lambda n: 1980 + n).rename_axis(index="land", columns="year")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        regions(7, 1),
+        regions(10, 3),
+        regions(7, 3).stack(),
+        regions(30, 40).stack(),
+        (regions(30, 40) / 7000).round(1).T.stack(),
+    ],
+    ids=["one figure", "years across", "years down", "many countries", "rounded, by year"],
+)
+def test_regions_among_their_countries_are_named(tmp_path, table):
+    card, frame = load(tmp_path, table.to_csv())
+    assert len(frame) == len(table) and "('Baltica; Oceania') may be a total" in card.ambiguities[0]
+
+
+@pytest.mark.parametrize("place", [100, 105])
+def test_a_region_beside_its_countries_in_a_long_list_is_named(tmp_path, place):
+    figures = np.random.default_rng(0).integers(1000, 90_000, (300, 2))
+    rows = [f"place {n},{a},{b},{n % 7}.5" for n, (a, b) in enumerate(figures)]
+    rows.insert(place, "Benelux,{},{},3.5".format(*figures[100:105].sum(axis=0)))
+    assert "'Benelux'" in load(tmp_path, "\n".join(["land,men,women,rate", *rows]))[0].ambiguities[0]
+
+
+def test_chance_sums_of_net_and_gross_raise_no_doubt(tmp_path):
+    random = np.random.default_rng(0)
+    for count in (12, 2000) * 5:
+        table = pd.DataFrame(
+            {"item": [f"item {n}" for n in range(count)], "net": random.integers(1, 10**5, count) / 100}
+        )
+        assert not load(tmp_path, table.assign(gross=(table.net * 1.19).round(2)).to_csv(index=False))[0].ambiguities

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import values
 from .card import listed
-from .recipe import Recipe
+from .recipe import Recipe, indented
 from .values import AS_IT_IS, KEEP, MISSING, NUMERIC, Reading
 
 _BOOLEAN = "{text}.map(lambda word: {'true': True, 'false': False}[word.lower()], na_action='ignore')"
@@ -88,9 +88,8 @@ def plan(columns: Mapping[Any, Column], sheet: Sheet | None, all_as_text: bool, 
         for name, column in columns.items():
             if name not in codes and readings[name].code == NUMERIC and column.is_whole and column.cells:
                 codes[name] = KEEP if all(map(str.isdecimal, column.dropped)) else _WHOLE_AGAIN
-    if any(column.is_long for column in columns.values()):
-        codes = {name: _faster(name, code, readings[name], recipe) for name, code in codes.items()}
-    _convert(codes, list(columns), recipe)
+    steps = {name: _step(code, readings[name], columns[name].is_long, recipe.name) for name, code in codes.items()}
+    _convert({name: step for name, step in steps.items() if codes[name] != KEEP}, list(columns), recipe)
 
 
 def report(readings: Mapping[Any, Reading], recipe: Recipe) -> None:
@@ -201,32 +200,32 @@ def _plan_missing(cells: Mapping[Any, Collection[str]], readings: Mapping[Any, R
         recipe.note("A word", rest, next(iter(worded.values())))
 
 
-def _faster(name: Any, code: str, reading: Reading, recipe: Recipe) -> str:
-    """The same result, from code that is less usual but ten times as fast."""
-    if reading.has_fractions:
-        return f"{code.removeprefix('pd.to_numeric(')[:-1]}.astype('Float64').astype(float)"
-    if ".dt.strftime" not in code:
-        return code
-    target, places, days = f"{recipe.name}[{name!r}]", f"{recipe.name}_places", f"{recipe.name}_days"
-    recipe.steps += [
-        f"{places}, {days} = {target}.factorize(use_na_sentinel=False)  # Each date is converted once.",
-        f"{target} = {code.replace(KEEP, days).replace('.dt.', '.')}[{places}]",
-    ]
-    return KEEP
+def _step(code: str, reading: Reading, is_long: bool, frame: str) -> str:
+    """A long table gets the same result from code that is less usual but several times as fast."""
+    if is_long and reading.has_fractions:
+        code, (slow, fast) = code.removeprefix("pd.to_numeric(")[:-1], reading.ungroup
+        before, after = code.split(slow) if slow else (KEEP, code.removeprefix(KEEP))
+        first = f"{KEEP} = {before}\n" * (before != KEEP)
+        return f"{first}{fast or f'{KEEP} = {KEEP}'}{after}.astype('Float64').astype(float)"
+    if is_long and ".dt.strftime" in code:
+        return (
+            f"{frame}_places, {frame}_days = {KEEP}.factorize(use_na_sentinel=False)  # Each date is converted once.\n"
+            f"{KEEP} = {code.replace('.dt.', '.').replace(KEEP, f'{frame}_days')}[{frame}_places]"
+        )
+    return f"{KEEP} = {code}"
 
 
-def _convert(codes: Mapping[Any, str], names: list[Any], recipe: Recipe) -> None:
+def _convert(steps: Mapping[Any, str], names: list[Any], recipe: Recipe) -> None:
     frame, alike = recipe.name, defaultdict(list)
-    for name, code in codes.items():
-        if code != KEEP:
-            alike[code].append(name)
-    for code, group in alike.items():
+    for name, step in steps.items():
+        alike[step].append(name)
+    for step, group in alike.items():
         if len(group) <= 2:
-            targets = [f"{frame}[{name!r}]" for name in group]
-            recipe.steps += [f"{target} = {code.replace(KEEP, target)}" for target in targets]
+            recipe.steps += [step.replace(KEEP, f"{frame}[{name!r}]") for name in group]
             continue
         selection = repr(group)
         if len(group) > max(20, len(names) / 2):
             selection = f"{frame}.columns.drop({sorted(set(names) - set(group), key=str)!r})"
-        function = "pd.to_numeric" if code == NUMERIC else f"lambda text: {code.replace(KEEP, 'text')}"
-        recipe.steps.append(f"{frame}[{selection}] = {frame}[{selection}].apply({function})")
+        recipe.steps.append(
+            f"for {frame}_column in {selection}:\n{indented(step.replace(KEEP, f'{frame}[{frame}_column]'))}"
+        )

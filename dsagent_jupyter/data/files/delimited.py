@@ -55,10 +55,7 @@ def describe(text: Text, recipe: Recipe) -> FileCard:
 def _set_text_options(text: Text, recipe: Recipe) -> None:
     if not text.encoding.startswith("utf-8"):  # pandas drops UTF-8's byte-order mark by itself.
         recipe.options["encoding"] = text.encoding
-    if text.western_letters not in ("", text.letters):
-        rest = f"are read as {text.encoding}, but may be cp1252; if they look wrong, load it with `encoding='cp1252'`"
-        recipe.doubt("Its letters", rest, text.letters)
-    elif text.letters:
+    if text.letters:
         recipe.note("Its letters", f"are read as {text.encoding}; if they look wrong, change `encoding`", text.letters)
     if text.compression != suffixes.COMPRESSIONS.get(PurePath(recipe.path).suffix.lower()):
         recipe.options["compression"] = text.compression
@@ -182,7 +179,7 @@ def _names(rows: Sequence[Row], top: layout.Top, reader: str, recipe: Recipe) ->
 def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> Iterator[Batch]:
     """Arrow splits the blocks whose rows are regular, and Python the others."""
     number, rest = 0, b""
-    for block in text.blocks(min(source.BLOCK_BYTES * max(1, width // 30), 30 * source.BLOCK_BYTES)):
+    for block in text.blocks(min(source.BLOCK_BYTES * max(1, width // 30), 15 * source.BLOCK_BYTES)):
         block, rest = rest + block, b""
         if number < skipped:
             taken: list[str] = []
@@ -234,7 +231,7 @@ def _split_by_arrow(block: bytes, width: int, options: dict[str, Any]) -> Batch 
             pa.py_buffer(block),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, quote_char=has_quotes and '"', newlines_in_values=has_quotes),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(check_utf8=not block.isascii(), column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None

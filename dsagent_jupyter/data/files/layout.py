@@ -35,7 +35,8 @@ def find_top(rows: Sequence[Row], reader: str, recipe: Recipe, spans: Mapping[in
         used.pop(0)
     if not used:
         raise source.empty(recipe.path)
-    start, end = _header_rows(rows, _below_titles(rows, used), spans or {})
+    header = _header_rows(rows, used, _below_titles(rows, used), spans or {})
+    start, end = header[0], header[-1] + 1
     if start:
         recipe.options["skiprows"] = start
     if titles := [index for index in used if index < start]:
@@ -48,30 +49,46 @@ def find_top(rows: Sequence[Row], reader: str, recipe: Recipe, spans: Mapping[in
         return Top(start, start, names)
     recipe.guesses_header = True
     if end > start + 1:
-        span = max((spans or {}).get(index, 0) for index in range(start, end))
-        return Top(start, end, _join_header(rows[start:end], start, span, reader, recipe))
+        span = max((spans or {}).get(index, 0) for index in header)
+        return Top(start, end, _join_header([rows[index] for index in header], header, span, reader, recipe))
     if skipped := _rows_under_header(rows[start:], recipe):
         recipe.options["skiprows"] = [*range(start), *range(end, end + skipped)]
     return Top(start, end + skipped)
 
 
-def _header_rows(rows: Sequence[Row], start: int, spans: Mapping[int, int]) -> tuple[int, int]:
+def _header_rows(lines: Sequence[Row], used: list[int], first: int, spans: Mapping[int, int]) -> list[int]:
+    """Their positions. Empty lines may lie between them."""
+    rows, start = [lines[index] for index in used], used.index(first)
     end = start + 1
-    while start and end - start < _MOST_HEADER_ROWS and _names_groups(rows[start - 1], rows[start], start - 1 in spans):
+    while start and end - start < _MOST_HEADER_ROWS:
+        is_apart = used[start - 1] + 1 < used[start]  # Then it is a title, unless the row below is not names alone.
+        if is_apart and not (
+            _repeats(_joined(rows[start:end])) or _has_gaps(rows[start], rows[min(start + 1, len(rows) - 1)])
+        ):
+            break
+        if not _names_groups(rows[start - 1], rows[start], used[start - 1] in spans):
+            break
         start -= 1
     while end - start < _MOST_HEADER_ROWS and end < len(rows) and len(rows[end]) == len(rows[start]):
         upper, lower, names = rows[end - 1], rows[end], _joined(rows[start:end])
-        if not (below := list(filter(filled, rows[end + 1 : end + 21]))):
+        if not (below := rows[end + 1 : end + 21]):
             break
         # pandas writes the name of the index on a row of its own.
         names_index = end > start + 1 and _is_index_name(lower, below[0])
-        has_gaps = any(filled(upper[:n]) and not upper[n].strip() and lower[n].strip() for n in range(len(upper)))
-        has_gaps |= not upper[0].strip() and bool(lower[0].strip()) and all(map(YEAR.fullmatch, filled(upper)))
-        is_needed = has_gaps or _repeats(names) or (len(below) > 1 and _is_index_name(*below[:2]))
+        names_corner = (
+            not names[0] and lower[0].strip() and (end > start + 1 or all(map(YEAR.fullmatch, filled(upper))))
+        )
+        is_needed = _has_gaps(upper, lower) or names_corner or _repeats(names)
+        is_needed = is_needed or (len(below) > 1 and _is_index_name(*below[:2]))
         if not (names_index or (is_needed and _is_over_values(lower, below))):
             break
         end += 1
-    return (start, end) if end == start + 1 or not _repeats(_joined(rows[start:end])) else (start, start + 1)
+    return [used[start]] if _repeats(_joined(rows[start:end])) else used[start:end]
+
+
+def _has_gaps(upper: Row, lower: Row) -> bool:
+    pairs = enumerate(zip(upper, lower, strict=False))
+    return any(not above.strip() and cell.strip() and filled(upper[:n]) for n, (above, cell) in pairs)
 
 
 def _repeats(row: Row) -> bool:
@@ -109,11 +126,13 @@ def _is_over_values(row: Row, below: Sequence[Row]) -> bool:
     return bool(tops) and all(tops)
 
 
-def _join_header(header: Sequence[Row], start: int, span: int, reader: str, recipe: Recipe) -> list[str]:
+def _join_header(header: Sequence[Row], places: list[int], span: int, reader: str, recipe: Recipe) -> list[str]:
     """The code reads the names from the file, as a later one may have other years."""
     cells, names, height = f"{recipe.name}_header", f"{recipe.name}_names", len(header)
     has_index = filled(header[-1]) == [header[-1][0].strip()]
     groups, limit = height - 1 - has_index, f", limit={span - 1}" * (span > 1)
+    if places[-1] - places[0] >= height:
+        recipe.options["skiprows"] = [index for index in range(places[-1]) if index not in places]
     call = recipe.call(reader, header=None, nrows=height, dtype=str, keep_default_na=False, na_values=[""])
     recipe.setup += [
         f"{cells} = {call}",
@@ -122,7 +141,7 @@ def _join_header(header: Sequence[Row], start: int, span: int, reader: str, reci
         *[f"{names}[0] = {cells}.iloc[-1, 0]"] * has_index,
         f"del {cells}",
     ]
-    recipe.options.update(skiprows=start + height, header=None, names=Code(names))
+    recipe.options.update(skiprows=places[-1] + 1, header=None, names=Code(names))
     recipe.note(f"The header has {height} rows, which are joined into one name for each column")
     return list(recipe.run(f"{recipe.name} = {names}"))
 

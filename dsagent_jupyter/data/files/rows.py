@@ -225,7 +225,7 @@ def _shapes(column: Any) -> tuple[Any, Any]:
     digits = data - np.uint8(ord("0"))
     is_digit = digits < 10
     becomes_one = np.zeros(len(data) + 1, bool)
-    becomes_one[1:] = is_digit
+    becomes_one[1:] = data - np.uint8(ord(".")) < 12  # After a digit, a point or a slash.
     becomes_one[starts] = False
     becomes_one = becomes_one[:-1]
     becomes_one |= digits > 0

@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,7 +18,7 @@ import chardet
 
 from ...errors import AgentError
 
-BLOCK_BYTES = 1_000_000
+BLOCK_BYTES = 2_000_000
 HEAD_BYTES = 200_000
 LOAD_BYTES = 600_000_000  # A frame takes several times the size of its file.
 JSON_LOAD_BYTES = 50_000_000  # Python's objects take ten times the size of their JSON.
@@ -27,6 +28,9 @@ SAMPLE_ROWS = 1_000
 
 _SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY|\x17rE)", "xz": rb"\xfd7zXZ", "zip": rb"PK(\x03\x04|\x05\x06)"}
 _TWENTY_LINES = re.compile(r"(?:[^\r\n]*+[\r\n]++){20}")
+_WORD = re.compile(rb"(?:[@-{}~]+|[\x80-\xff]+[0-9|]?)+")  # A character's second byte can be a digit or a pipe.
+# One accented word fits several code pages. These few words tip such a tie to the commonest; more text outweighs them.
+_WESTERN_WORDS = b"que les della og "
 _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
 
 
@@ -57,7 +61,6 @@ class Text:
     compression: str | None
     encoding: str = "utf-8"
     letters: str = ""  # Some of those that depend on the encoding.
-    western_letters: str = ""  # The same in Windows-1252, if that is nearly as likely.
     head: str = ""
     is_whole: bool = True  # The head is everything.
     size: float = 0  # In bytes once unpacked; an estimate for a compressed file.
@@ -104,9 +107,9 @@ def open_text(file: Path, start: bytes, path: str) -> Text:
         while telling and telling.isascii():  # Only other bytes tell encodings apart, and they may come late.
             telling = stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES)
         if text.compression:
-            stream.read(8 * BLOCK_BYTES if text.size > BLOCK_BYTES else 0)
+            stream.read(4 * BLOCK_BYTES if text.size > BLOCK_BYTES else 0)
             text.size *= stream.tell() / raw.tell()
-    _set_encoding(text, first if b"\0" in first else telling or first)
+    _set_encoding(text, first if b"\0" in first or not telling else _telling_words(telling))
     for block in text.blocks(HEAD_BYTES):
         text.head += block.decode()
         if len(text.head) > HEAD_BYTES / 2 and _TWENTY_LINES.match(text.head):
@@ -117,22 +120,21 @@ def open_text(file: Path, start: bytes, path: str) -> Text:
     return text
 
 
+def _telling_words(lines: bytes) -> bytes:
+    """chardet knows prose. Figures, English headings, repeats and the capitals of names only mislead it."""
+    found = chain.from_iterable(map(_WORD.findall, filterfalse(bytes.isascii, lines.splitlines())))
+    words = dict.fromkeys(islice(filterfalse(bytes.isascii, found), 200))
+    return b",".join([*(word[:1].lower() + word[1:] for word in words), _WESTERN_WORDS])
+
+
 def _set_encoding(text: Text, sample: bytes) -> None:
-    best, *others = chardet.detect_all(
-        sample, True, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample) or 1, prefer_superset=False
-    )
-    if best["encoding"] is None:
+    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
+    if found is None:
         raise AgentError(
             f"{text.path!r} is a binary file and not a table, so export its data as CSV, Excel or Parquet."
         )
-    text.encoding = "utf-8" if best["encoding"] == "ascii" else codecs.lookup(best["encoding"]).name
+    text.encoding = "utf-8" if sample.isascii() and found == "Windows-1252" else codecs.lookup(found).name
     if not text.encoding.startswith("utf"):
-        text.letters = _letters(sample, text.encoding)
-        if any(
-            other["encoding"] == "Windows-1252" and other["confidence"] * 2 > best["confidence"] for other in others
-        ):
-            text.western_letters = _letters(sample, "cp1252")
-
-
-def _letters(sample: bytes, encoding: str) -> str:
-    return " ".join(list(dict.fromkeys(re.findall(r"[^\x00-\x7f]", sample.decode(encoding, "ignore"))))[:12])
+        text.letters = " ".join(
+            list(dict.fromkeys(re.findall(r"[^\x00-\x7f]", sample.decode(text.encoding, "ignore"))))[:12]
+        )

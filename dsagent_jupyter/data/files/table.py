@@ -7,8 +7,8 @@ from typing import Any
 
 from ...domain.text import counted
 from ...trust.secret_names import may_be_secret
-from . import columns, totals, values
-from .card import listed
+from . import aggregates, columns, totals, values
+from .card import Remark, listed
 from .layout import filled
 from .recipe import Recipe
 from .rows import FIRST_ROWS, Batch, Row, Rows, Rule, Survey, Test
@@ -132,7 +132,8 @@ def _drop_footer_and_totals(
     below: list[Row] = []
     for _ in range(_MOST_LEVELS):
         marks = columns.decimal_marks(dict(zip(names, survey.cells, strict=True)), sheet, recipe)
-        found = totals.find(rows, survey, [{"."} if sheet and sheet.stored[n] else marks for n in names], hidden)
+        figures = totals.figure_columns(survey, [{"."} if sheet and sheet.stored[n] else marks for n in names])
+        found = totals.find(rows, survey, figures, hidden)
         if found and not found.is_sure:
             subject = "A row" if found.count == 1 else f"Each of {found.count:,} rows"
             rest = "may be a total of other rows or may be data; it is kept, so check it before summing"
@@ -146,6 +147,9 @@ def _drop_footer_and_totals(
         subject = "the total row" if found.count == 1 else f"{found.count:,} rows of totals"
         recipe.note(f"Dropped {subject}", "whose figures are sums of other rows", found.label)
         survey = rows.survey(totals.LABELS)
+    if sums := [label for label in aggregates.find(rows, survey, figures, hidden) if not found or label != found.label]:
+        rest = "may be a total of other rows, as its figures are their sums; it is kept, so leave it out before summing"
+        recipe.doubts.append(Remark("A row" if len(sums) == 1 else "Each of some rows", rest, "; ".join(sums), 200))
     if below := [row for row in below if not rows.is_dropped(row)]:
         rest = "may be data or may summarise it, as an average does; it is kept, so check it before summing"
         recipe.doubt("What follows the last total", rest, None if 0 in hidden else below[0][0])

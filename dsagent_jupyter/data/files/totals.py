@@ -36,7 +36,7 @@ FOR_A_WORD, FOR_BLANKS, FOR_A_REPEAT, FOR_A_MISS = 2.0, 1.0, 0.5, 0.7
 MOST_FIGURES, MOST_SEEDS, MOST_NESTED = 12, 6, 2000
 
 
-class _Figure(NamedTuple):
+class Figure(NamedTuple):
     column: int
     decimal: str
     places: int
@@ -57,12 +57,8 @@ def is_label(cell: str) -> bool:
     return len(cell) < 60 and bool(_WORD.search(cell))
 
 
-def find(rows: Rows, survey: Survey, marks: Sequence[set[str]], hidden: set[int]) -> Finding | None:
-    """The next kind of total, or else a doubt.
-
-    `marks` has each column's decimal marks, should its own cells not settle them. `hidden` columns are never quoted.
-    """
-    figures = _figure_columns(survey, marks)
+def find(rows: Rows, survey: Survey, figures: list[Figure], hidden: set[int]) -> Finding | None:
+    """The next kind of total, or else a doubt. `hidden` columns are never quoted."""
     if survey.count < 2:
         return None
     doubt = None
@@ -96,7 +92,7 @@ def find(rows: Rows, survey: Survey, marks: Sequence[set[str]], hidden: set[int]
     return doubt or (Finding((), 1, None if 0 in hidden else row[0]) if is_striking else None)
 
 
-def _chained(first: Batch, count: int, figure: _Figure) -> int:
+def _chained(first: Batch, count: int, figure: Figure) -> int:
     """How many groups follow one another, each with its sum before or after it. 0 if they may be chance."""
     cells = _or_zero(first.figures(figure.column, figure.decimal)[:MOST_NESTED]).tolist()
     for leads in (False, True):
@@ -114,8 +110,9 @@ def _chained(first: Batch, count: int, figure: _Figure) -> int:
     return 0
 
 
-def _figure_columns(survey: Survey, marks: Sequence[set[str]]) -> list[_Figure]:
-    found: list[_Figure] = []
+def figure_columns(survey: Survey, marks: Sequence[set[str]]) -> list[Figure]:
+    """`marks` has each column's decimal marks, should its own cells not settle them."""
+    found: list[Figure] = []
     for index, cells in enumerate(survey.cells):
         numbers = [] if survey.is_text[index] else [cell for cell in cells if values.is_number(cell)]
         if not numbers or len(found) == MOST_FIGURES:
@@ -123,7 +120,7 @@ def _figure_columns(survey: Survey, marks: Sequence[set[str]]) -> list[_Figure]:
         decimal = values.decimal_mark(numbers, marks[index])
         sizes = [values.value(re.sub(r"\d", "9", cell) if "e" not in cell else cell, decimal) or 0 for cell in numbers]
         places = min(6, max(values.places(cell, decimal) for cell in numbers))
-        found.append(_Figure(index, decimal, places, np.inf if min(sizes) < 0 else max(sizes)))
+        found.append(Figure(index, decimal, places, np.inf if min(sizes) < 0 else max(sizes)))
     return found
 
 
@@ -132,7 +129,7 @@ def _or_zero(figures: Any) -> Any:
     return figures if is_finite.all() else np.where(is_finite, figures, 0)
 
 
-def _evidence(claimed: Any, sums: Any, parts: Any, figure: _Figure) -> Any:
+def _evidence(claimed: Any, sums: Any, parts: Any, figure: Figure) -> Any:
     """NaN where a claim is not the sum."""
     size, unit = np.abs(claimed), 10.0**-figure.places
     error = np.abs(claimed - sums) - size * 1e-11 - 1e-9
@@ -147,7 +144,7 @@ def _evidence(claimed: Any, sums: Any, parts: Any, figure: _Figure) -> Any:
     return np.where(error <= slack, np.maximum(digits, 0.1) * np.clip((parts - 1) / 2, 0, 1), np.nan)
 
 
-def _seeds(rows: Rows, survey: Survey, figures: list[_Figure]) -> list[tuple[float, Row, Row]]:
+def _seeds(rows: Rows, survey: Survey, figures: list[Figure]) -> list[tuple[float, Row, Row]]:
     """Rows that may be the first total, each with its evidence and the row beside it."""
     found: list[tuple[float, Row, Row]] = []
     sums, parts = dict.fromkeys(figures, 0.0), dict.fromkeys(figures, 0)
@@ -208,7 +205,7 @@ def _rules(row: Row, neighbour: Row, hidden: set[int]) -> Iterator[Rule]:
         yield blanks
 
 
-def _check(rules: Sequence[Rule], label: str | None, rows: Rows, figures: list[_Figure]) -> list[Finding]:
+def _check(rules: Sequence[Rule], label: str | None, rows: Rows, figures: list[Figure]) -> list[Finding]:
     """Those rules whose rows add up, or are worth naming."""
     picked: list[list[Any]] = [[] for _ in rules]
     ends = np.zeros((len(rules), 2, len(figures)))  # The sum and the count of the other rows' figures so far.
@@ -251,7 +248,7 @@ def _check(rules: Sequence[Rule], label: str | None, rows: Rows, figures: list[_
     return findings
 
 
-def _adding_up(claimed: Any, running: Any, figures: list[_Figure], has_word: bool) -> Any:
+def _adding_up(claimed: Any, running: Any, figures: list[Figure], has_word: bool) -> Any:
     """The evidence that each row sums those since an earlier one, or NaN."""
 
     def evidence(claims: Any, spans: Any) -> Any:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -79,6 +80,7 @@ class Reading:
     is_doubt: bool = False
     is_automatic: bool = False  # pandas reads the column this way unasked.
     has_fractions: bool = False
+    ungroup: tuple[str, str] = ("", "")  # The call that removes thousands separators, and lines that do so faster.
 
 
 AS_IT_IS = Reading(is_automatic=True)
@@ -108,6 +110,7 @@ def is_date(text: str) -> bool:
     return bool(_ISO.fullmatch(text) or _SHAPE.fullmatch(text))
 
 
+@lru_cache(4096)
 def is_missing(cell: str) -> bool:
     return cell in MISSING or not cell.strip() or bool(_PLACEHOLDER.fullmatch(cell.strip()))
 
@@ -172,6 +175,7 @@ def _is_code(text: str) -> bool:
     return bool(_CODE.fullmatch(text))
 
 
+@lru_cache(4096)
 def _split(text: str) -> _Parts | None:
     match = _WRITTEN.fullmatch(text)
     if not match or (match["prefix"] and match["suffix"]):
@@ -204,7 +208,7 @@ def _conversion(parts: Sequence[_Parts], decimal: str, example: str, as_fraction
     """The code removes only what the file shows, so that `to_numeric` raises on anything new in a later one."""
     signs, characters = {part.sign for part in parts}, set("".join(part.digits for part in parts))
     unit = max(part.unit for part in parts)
-    code, found, is_fraction = KEEP, [], as_fractions and unit == "%"
+    code, found, is_fraction, ungroup = KEEP, [], as_fractions and unit == "%", ("", "")
     if unit:
         pattern, instead = f"[{_SPACES[:3]}]*".join(["", re.escape(unit), ""]), "e-2" * is_fraction
         spellings = {part.spaced_unit for part in parts} - {""}
@@ -219,8 +223,15 @@ def _conversion(parts: Sequence[_Parts], decimal: str, example: str, as_fraction
         groupers.add(".")  # Or a later file's 1.200 would pass as 1.2.
     if groupers:
         size = "2,3" if any(re.search(r",\d\d,", part.digits) for part in parts) else "3"
-        grouping = rf"[{''.join(sorted(groupers))}](\d{{{size}}})\b"
-        code += rf".str.replace({_pattern_code(grouping)}, r'\1', regex=True)"
+        marks = "".join(sorted(groupers))
+        grouping, in_place = rf"[{marks}](\d{{{size}}})\b", rf"(?:[^{marks}]|[{marks}]\d{{{size}}}\b)*"
+        ungroup = (
+            rf".str.replace({_pattern_code(grouping)}, r'\1', regex=True)",
+            f"if not {KEEP}.str.fullmatch({_pattern_code(in_place)}, na=True).all():\n"
+            "    raise ValueError('A thousands separator is out of place.')\n"
+            f"{KEEP} = {KEEP}" + "".join(f".str.replace({mark!r}, '')" for mark in marks),
+        )
+        code += ungroup[0]
     if decimal == "," and "," in characters:
         code += TO_POINT
         found.append("decimal commas")
@@ -236,7 +247,7 @@ def _conversion(parts: Sequence[_Parts], decimal: str, example: str, as_fraction
     )
     remark = f"is converted to numbers{scale} (from {', '.join(found or ['unusual minus signs'])})"
     has_fractions = is_fraction or bool(characters & {decimal, "e", "E"})
-    return Reading(NUMERIC.replace(KEEP, code), remark, example, has_fractions=has_fractions)
+    return Reading(NUMERIC.replace(KEEP, code), remark, example, has_fractions=has_fractions, ungroup=ungroup)
 
 
 def may_be_serials(name: str, values: Sequence[str]) -> bool:
