@@ -30,10 +30,11 @@ def find(rows: Rows, survey: Survey, figures: Sequence[Figure], hidden: set[int]
     """Their labels."""
     periods = [index for index in range(rows.width) if all(_is_period(row[index]) for row in survey.first)]
     figures = [figure for figure in figures if figure.column not in periods]
-    worded = {
-        index for row in survey.first for index, cell in enumerate(row) if not (is_missing(cell) or is_number(cell))
-    }
-    texts = sorted(worded - hidden - set(periods))
+    texts = [
+        index
+        for index, cells in enumerate(zip(*survey.first, strict=True))
+        if index not in (*hidden, *periods) and not all(is_number(cell) or is_missing(cell) for cell in cells)
+    ]
     if not (texts and figures and survey.count > 2):
         return []
     first = next(iter(rows))

@@ -78,10 +78,10 @@ class Batch:
         """For each shape, its first cell and its count."""
         if index not in self._examples:
             shapes, kinds = _shapes(self.columns[index])
-            self._kinds[index] = np.minimum(kinds, MOST_SHAPES).astype(np.int16)
-            shapes = shapes[:MOST_SHAPES]
-            # Shapes are numbered as they first appear.
-            firsts = np.searchsorted(np.maximum.accumulate(kinds), np.arange(len(shapes)))
+            self._kinds[index], shapes = kinds.astype(np.int16), shapes[:MOST_SHAPES]
+            # Shapes are numbered as they first appear, so none is new after the last one's first cell.
+            start = kinds[: (kinds == len(shapes) - 1).argmax() + 1] if len(kinds) else kinds
+            firsts = np.searchsorted(np.maximum.accumulate(start), np.arange(len(shapes)))
             cells = zip(self.columns[index].take(firsts).to_pylist(), np.bincount(kinds).tolist(), strict=False)
             self._examples[index] = dict(zip(shapes.to_pylist(), cells, strict=True))
         return self._examples[index]
@@ -220,13 +220,13 @@ def _bytes(column: Any) -> tuple[Any, Any]:
 
 
 def _shapes(column: Any) -> tuple[Any, Any]:
-    """The distinct shapes, and each cell's. In a shape every digit is 1, but for a zero that leads."""
+    """The distinct shapes, and each cell's. In a shape every digit is 1, but for a zero that leads a number."""
     starts, data = _bytes(column)
     digits = data - np.uint8(ord("0"))
     is_digit = digits < 10
     becomes_one = np.zeros(len(data) + 1, bool)
     becomes_one[1:] = data - np.uint8(ord(".")) < 12  # After a digit, a point or a slash.
-    becomes_one[starts] = False
+    becomes_one[starts.astype(np.intp)] = False
     becomes_one = becomes_one[:-1]
     becomes_one |= digits > 0
     becomes_one &= is_digit
