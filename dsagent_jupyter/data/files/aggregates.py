@@ -108,7 +108,7 @@ def _trials(series: Any, is_rounded: bool) -> Iterator[Trial]:
 def _solved(series: Any, rising: Any) -> Iterator[Trial]:
     """With enough periods, least squares tells which smaller rows make up a row."""
     for _ in range(MOST_TRIALS):
-        triangle = np.linalg.qr(series[rising[: series.shape[1]]].T, mode="r")
+        triangle: Any = np.linalg.qr(series[rising[: series.shape[1]]].T, mode="r")
         # What the smaller rows leave unexplained is within rounding.
         explained = np.flatnonzero(np.abs(triangle.diagonal()) < np.sqrt(series.shape[1]))
         if not len(explained):
@@ -130,7 +130,7 @@ def _is_sum(series: Any, row: int, parts: Any, is_rounded: Any, needed: float) -
     needed += misses.sum()
     if np.log10(np.abs(claims[agrees])).sum() <= needed:
         return False
-    digits = {}
+    digits: dict[float, float] = {}
     for figure, period in np.argwhere(agrees)[:50]:
         sizes, column = np.sort(np.abs(cells[:, figure, period])), series[:, figure, period]
         repeats = np.unique(column[column != 0], return_counts=True)[1]
@@ -139,4 +139,4 @@ def _is_sum(series: Any, row: int, parts: Any, is_rounded: Any, needed: float) -
         chance = max(step / sizes[-2], (repeats * (repeats - 1)).sum() / repeats.sum() ** 2)
         # Figures in proportion, such as net and gross, agree together and count once.
         digits[round(sizes[-2] / sizes[-1], 2)] = max(0, -math.log10(chance))
-    return sum(digits.values()) > needed
+    return bool(sum(digits.values()) > needed)
