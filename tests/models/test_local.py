@@ -7,6 +7,7 @@ import stat
 import time
 import urllib.error
 import urllib.request
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -84,7 +85,8 @@ def test_from_a_cut_conversion_to_a_shared_server_that_exits_when_idle(
         assert ("tools" in agent.session.gateway.sent[-1]["body"]) == ("tools" in model.rpartition("/")[2])
         assert agent.session.usage.output_tokens == 1
     for file in home.glob("local/*.json"):
-        wait_until_gone(json.loads(file.read_text())["pid"])
+        with suppress(FileNotFoundError):  # It has exited meanwhile.
+            wait_until_gone(json.loads(file.read_text())["pid"])
     assert not list(home.glob("local/*.json"))
 
 
