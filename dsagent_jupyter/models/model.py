@@ -131,7 +131,9 @@ class Model:
         if not any(tool.name == RUN_CELL for tool in request.tools):
             return await plain_chat.ask(send, request, emit, self.is_small)
         if request.cell_to_change:
-            return await cell_rewrite.ask(send, request, request.cell_to_change)
+            return await cell_rewrite.ask(
+                send, request, request.cell_to_change, {"grammar": cell_rewrite.ONE_BLOCK} if self.is_small else {}
+            )
         if prompts.TIDY_RULES in request.messages[last_request(request.messages)].note:
             raise AgentError(f"{self.endpoint.name} has no tool calling, so it cannot tidy; use a model that has.")
         if self.is_small:
