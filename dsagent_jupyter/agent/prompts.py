@@ -28,6 +28,7 @@ OUT = "Leave the result in the variable `{name}`, assigned in one of your cells.
 CONTINUE = "The last request was not finished. Go on from where it stopped; do not repeat steps that succeeded."
 FIX = "Fix this cell, which failed."
 EXPLAIN = "Explain this cell and its output."
+SELECTED = "This cell is selected, though the request may be about something else."
 IN_PLACE = "Change that cell itself with edit_notebook; add no other."
 TIDY = "Tidy this notebook."
 TIDY_RULES = (

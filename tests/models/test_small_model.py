@@ -1,8 +1,11 @@
 import pytest
 
+from dsagent_jupyter.agent import prompts
 from dsagent_jupyter.data.variables import describe
 from dsagent_jupyter.domain.execution import Variable
+from dsagent_jupyter.domain.messages import Message
 from dsagent_jupyter.models.small_model import drafts, faithful, oversights
+from dsagent_jupyter.models.small_model.earlier_turns import without_selection
 
 SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}
 MEASURES = tuple((repr(label), "float64") for label in ("mass_g", "bill_length_mm", "wing_length_mm", "EggCount"))
@@ -182,3 +185,9 @@ def test_an_assignment_is_not_moved_above_a_change_to_what_it_reads():
 def test_a_label_of_another_year_is_not_taken_for_a_slip():
     sales = {"sales": Variable("pandas DataFrame", (("'revenue_2020'", "float64"),))}
     assert "revenue_2021" in drafts.finished("sales['revenue_2021'].sum()", sales, "", None)
+
+
+def test_the_active_cell_is_shown_only_when_the_request_points():
+    note = f"<data>\nVariables</data>\n\n<data>\n{prompts.SELECTED} Cell 1: heavy\n</data>"
+    shown = [without_selection(Message("user", text, note)) for text in ("How many are female?", "Plot this.")]
+    assert ["heavy" in text for text in shown] == [False, True] and all("Variables" in text for text in shown)

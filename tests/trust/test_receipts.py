@@ -199,3 +199,10 @@ def test_failed_and_undone_steps_back_nothing(agent, model):
     agent.ask()
     agent.undo()
     assert agent.ask("Again.").unverified == ("42",)
+
+
+def test_a_small_count_that_the_last_step_printed_alone_is_backed_among_other_small_numbers():
+    sizes = Evidence("penguins: pandas DataFrame, 344 rows, 8 columns\ndf: pandas DataFrame, 4 rows, 3 columns")
+    evidence = [sizes, Evidence("5", "print(len(penguins[penguins['sex'] == 'female']))", "cell")]
+    for count, is_backed in ((5, True), (6, False)):
+        assert check(f"There are {count} female penguins.", "How many?", evidence)[0].is_backed is is_backed

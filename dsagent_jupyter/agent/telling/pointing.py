@@ -6,6 +6,7 @@ from ...domain.cells import NotebookCell, Pointer, references
 from ...domain.text import clip, fenced
 from ...domain.tools import ToolResult
 from ...trust.receipts import Evidence
+from .. import prompts
 from ..requests import ReadCells, Steps
 from ..tools.context import ToolContext
 from ..tools.inspection import SOURCE_SUFFIXES, project_file
@@ -40,8 +41,8 @@ def _cells(context: ToolContext) -> Steps[tuple[tuple[NotebookCell, ...], list[s
     limit, numbers = context.window.briefing_characters // max(2, len(cells)), {cell.id: cell.count for cell in known}
     texts = [f"That is cell {names[cell]}." for cell in about if cell in names]
     for cell in (cell for cell in cells if cell.id not in about):
-        how = f" as @[{numbers[cell.id]}]" if numbers[cell.id] in counts else ""
-        texts.append(f"The user points at this{how}. {notebook_news.shown(sharing.cell(cell), names[cell.id], limit)}")
+        how = f"The user refers to this as @[{numbers[cell.id]}]." if numbers[cell.id] in counts else prompts.SELECTED
+        texts.append(f"{how} {notebook_news.shown(sharing.cell(cell), names[cell.id], limit)}")
         selections = (pointer.text for pointer in pointers if pointer.cell == cell.id and sharing.values)
         texts += [f"Selected in it:\n{fenced(clip(text, limit), '')}" for text in selections if text.strip()]
         context.evidence.append(Evidence(cell.output, cell.source, cell.id))

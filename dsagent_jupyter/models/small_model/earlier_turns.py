@@ -56,6 +56,13 @@ def plain_note(note: str) -> str:
     return _NOT_FOR_US.sub("", without_data_marks(note)).strip()
 
 
+def without_selection(message: Message) -> str:
+    """Its note. A small model takes the active cell for the subject, so it sees that only if the words point."""
+    if re.search(r"(?i)\b(this|these|here|above|selected|cells?)\b", message.text):
+        return message.note
+    return re.sub(rf"(?s)<data>\n{re.escape(prompts.SELECTED)}.*?</data>", "", message.note)
+
+
 def without_files(text: str, request: AskModel) -> str:
     for file in request.files:
         if file.load_code:

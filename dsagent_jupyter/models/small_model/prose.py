@@ -22,6 +22,7 @@ from .earlier_turns import (
     without_failures,
     without_files,
     without_mentions,
+    without_selection,
 )
 from .examples import printing_example
 
@@ -138,7 +139,7 @@ def _coached(request: AskModel) -> tuple[Message, ...]:
     cards = {file.load_code: plain_note(file.card) for file in request.files}
     coached: list[Message] = []
     for message in without_failures(request.messages):
-        message = replace(message, note=plain_note(message.note), is_data=False)
+        message = replace(message, note=plain_note(without_selection(message)), is_data=False)
         if runs.get(message.call_id) in cards and not message.failed:
             # As if the table had been there all along.
             asked = next(m for m in reversed(coached) if m.is_request)

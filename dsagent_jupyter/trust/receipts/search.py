@@ -64,7 +64,8 @@ class Search:
     def copied(self, others: Mapping[int, Match]) -> Match | None:
         nearby, quoted = _nearby(others), {match.number for match in others.values()}
         for source, number, _ in self._matches:
-            if number.is_label and self._names_that_row(number, nearby):
+            is_the_result = source is self._evidence[0] and source.computed == [number] and not any(number.row)
+            if is_the_result or (number.is_label and self._names_that_row(number, nearby)):
                 return Match(source, number, float("inf"))
         if not (matches := [match for match in self._matches if not match.number.is_label]):
             return None
