@@ -21,7 +21,7 @@ from .judge import Judge, Objection
 from .requests import AskModel, ContextOverflow, FindStale, ListTools, Observe, Steps
 from .task import Task
 from .telling import briefing, pointing
-from .tools.built_in.search_schema import tables_for_request
+from .telling.catalogues import tables_for_request
 from .tools.context import ToolContext
 
 MAX_REPEATS = 3

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from typing import Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
-from ..agent.task import Task
+if TYPE_CHECKING:  # The extension loads this module, and not yet the engine.
+    from ..agent.task import Task
 
 MarkState = Literal["done", "unfinished", "undone"]
 _MARK = re.compile(r"\s*#(done|unfinished|undone):([0-9a-f]{8})\b")
@@ -15,7 +16,7 @@ class Mark(NamedTuple):
     fingerprint: str
 
 
-def fingerprint(task: Task) -> str:
+def fingerprint(task: "Task") -> str:
     """Of what was asked for. The model, the approvals and stray white space are no part of that."""
     asked = repr((task.prompt.split(), task.ask_only, task.out, *["workflow"] * task.is_workflow))
     return hashlib.sha256(asked.encode()).hexdigest()[:8]

@@ -1,17 +1,13 @@
 from ....domain.events import Event, EventType
 from ....domain.text import clip
 from ....domain.tools import Power, ToolResult, ToolUse
-from ...conversation import Conversation
 from ...requests import SearchSchema, Steps
+from ...telling.catalogues import has_catalogue
 from .. import built_in_tool
 from ..context import ToolContext
 
 
-def _has_catalogue(conversation: Conversation) -> bool:
-    return any(variable.has_catalogue for variable in conversation.variables.values())
-
-
-@built_in_tool(Power.READS, ("analyst", "coder"), given=_has_catalogue)
+@built_in_tool(Power.READS, ("analyst", "coder"), given=has_catalogue)
 def search_schema(context: ToolContext, query: str, connection: str = "") -> Steps[ToolResult]:
     """Find tables in every schema, with their columns, comments, keys and sizes. `query` is a few words or a table's
     name; `connection` is a variable, by default all."""
@@ -24,13 +20,3 @@ def search_schema(context: ToolContext, query: str, connection: str = "") -> Ste
         EventType.TOOL_FINISHED, text, code=f"search_schema({query!r})", error=text if failed else None, call=use
     )
     return ToolResult(text, failed)
-
-
-def tables_for_request(context: ToolContext) -> Steps[str]:
-    """The search that a turn starts with, unless the model has its result already."""
-    conversation, task = context.conversation, context.task
-    if not _has_catalogue(conversation):
-        return ""
-    budget = context.window.briefing_characters // 2
-    text, failed = yield SearchSchema(task.prompt, budget, task.shares_values, is_briefing=True)
-    return "" if failed or any(text in message.note for message in conversation.messages) else str(text)
