@@ -52,13 +52,9 @@ def review(
     if findings:
         yield Event(EventType.NOTICE, " ".join(findings))
     kept = {(change.cell, change.op) for change in taken}
-    left_out = "; ".join(f"{c.op} of {_name(context, c)}" for c in changes if (c.cell, c.op) not in kept)
+    left_out = "; ".join(f"{c.op} of {_name(c)}" for c in changes if (c.cell, c.op) not in kept)
     notes = [prompts.EDIT_LEFT_OUT.format(titles=left_out) * bool(left_out), told]
-    notes += [
-        f"{_name(context, change)} is cell {change.cell[:REFERENCE_LENGTH]}."
-        for change in made
-        if change.op == "insert"
-    ]
+    notes += [f"{_name(change)} is cell {change.cell[:REFERENCE_LENGTH]}." for change in made if change.op == "insert"]
     result = ToolResult(
         prompts.EDIT_APPLIED, note="\n".join(filter(None, notes)), is_data=False, ends_reply=bool(left_out)
     )
@@ -73,6 +69,6 @@ def tell_of_stale_cells(context: ToolContext) -> Steps[None]:
         yield Event(EventType.CELLS_OUTDATED, text)
 
 
-def _name(context: ToolContext, change: Change) -> str:
+def _name(change: Change) -> str:
     """The model wrote a new cell itself, so quoting that shares nothing."""
     return f"`{label(change.after)}`" if change.op == "insert" else f"cell {change.cell[:REFERENCE_LENGTH]}"
