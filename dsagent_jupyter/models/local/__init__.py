@@ -3,13 +3,57 @@
 import hashlib
 import importlib.util
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...errors import AgentError
 
-DEFAULT_SOURCE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-SMALL_SOURCES = (DEFAULT_SOURCE, "HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct")
+_CHAT = (
+    "{% for message in messages %}<|im_start|>{{ message.role }}\n"
+    "{% if message.role == 'assistant' %}OPENING{% endif %}{{ message.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\nOPENING{% endif %}"
+)
+
+
+@dataclass(frozen=True)
+class Hosted:
+    """A model on the hub that we can convert."""
+
+    repository: str
+    gigabytes: float
+    quantisation: str = "Q8_0"
+    word_splitter: str = "smollm"
+    weight_files: tuple[str, ...] = ("model.safetensors",)
+    reply_opening: str = ""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return ("config.json", "tokenizer.json", *self.weight_files)
+
+    @property
+    def chat_template(self) -> str:
+        return _CHAT.replace("OPENING", self.reply_opening)
+
+
+_SMOLLM3 = Hosted(
+    "HuggingFaceTB/SmolLM3-3B",
+    6.2,
+    "Q4_0",
+    "smaug-bpe",
+    ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+    reply_opening="<think>\n\n</think>\n",  # Thinking takes minutes on a CPU.
+)
+_SMOLLM2 = Hosted("HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.4)
+HOSTED = {
+    _SMOLLM3.repository: _SMOLLM3,
+    f"{_SMOLLM3.repository}:Q8_0": replace(_SMOLLM3, quantisation="Q8_0"),
+    _SMOLLM2.repository: _SMOLLM2,
+    f"{_SMOLLM2.repository}:Q4_0": replace(_SMOLLM2, quantisation="Q4_0"),
+    "HuggingFaceTB/SmolLM2-360M-Instruct": Hosted("HuggingFaceTB/SmolLM2-360M-Instruct", 0.7),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Hosted("HuggingFaceTB/SmolLM2-135M-Instruct", 0.3),
+}
+DEFAULT_SOURCE = _SMOLLM2.repository
+SMALL_SOURCES = tuple(HOSTED)
 WINDOW = 8192
 INSTALL_HINT = 'install the `local` extra (`pip install ".[local]"` in your copy of dsagent-jupyter)'
 

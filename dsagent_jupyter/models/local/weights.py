@@ -9,24 +9,26 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path, hf_hub_download
 from tqdm import tqdm
 
-from .convert import QUANTISATION, SOURCE_FILES, convert
+from . import HOSTED
+from .convert import convert
 
 Progress = Callable[[str, float], None]
 
 
 def gguf_file(source: str, progress: Progress) -> Path:
-    """`source` is an absolute path, `owner/repository/file.gguf`, or a SmolLM2 repository."""
+    """`source` is an absolute path, `owner/repository/file.gguf`, or one of HOSTED."""
     if Path(source).is_absolute():
         return Path(source)
     if source.lower().endswith(".gguf"):
         owner, repository, file = source.split("/", 2)
         return _download(f"{owner}/{repository}", file, progress)
-    name = source.split("/")[-1]
-    target = cached_assets_path("dsagent_jupyter", subfolder="gguf") / f"{name}-{QUANTISATION.name}.gguf"
+    hosted = HOSTED[source]
+    name = hosted.repository.split("/")[-1]
+    target = cached_assets_path("dsagent_jupyter", subfolder="gguf") / f"{name}-{hosted.quantisation}.gguf"
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
-            files = [_download(source, file, progress) for file in SOURCE_FILES]
-            convert(files[-1].parent, target, lambda share: progress(f"Converting {name} (once)", share))
+            files = [_download(hosted.repository, file, progress) for file in hosted.files]
+            convert(hosted, files[-1].parent, target, lambda share: progress(f"Converting {name} (once)", share))
     return target
 
 
