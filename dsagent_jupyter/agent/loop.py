@@ -111,6 +111,7 @@ class Turn:
                 state, conversation.variables, tuple(map(sharing.cell, notebook.cells)), task.prompt, budget
             ),
             briefing.profiles(state.profiles, conversation.messages),
+            briefing.meant(state.meant),
             briefing.stale((yield FindStale(on_screen)), notebook.cells, sharing, conversation.messages),
             briefing.about(task.about, sharing, budget) if task.about else "",
         ]
@@ -162,7 +163,7 @@ class Turn:
         yield Event(EventType.LLM_CALL_STARTED)
         while True:
             try:
-                reply: Reply = yield self._question()
+                reply = yield from self._get_reply()
                 break
             except ContextOverflow as overflow:
                 self.window.shrink(self.conversation.messages, overflow.window)
@@ -180,6 +181,13 @@ class Turn:
             words = fields.masked(words, is_json=bool(self.task.output))
         yield Event(EventType.LLM_CALL_FINISHED, words, thinking=reply.thinking, usage=reply.usage, answer=remark)
         return reply
+
+    def _get_reply(self) -> Steps[Reply]:
+        reply: Reply = yield self._question()
+        return reply
+
+    def _consider(self, words: str) -> Steps[Answer | Objection]:
+        return (yield from self._answers.consider(words))
 
     def _question(self) -> AskModel:
         return AskModel(
@@ -226,14 +234,15 @@ class Turn:
             yield Event(EventType.ANSWER_REJECTED, "you wrote more meanwhile", plan=conversation.plan)
             return None
         yield from self.tools.planning.settle()
-        verdict = yield from self._answers.consider(text)
+        verdict = yield from self._consider(text)
         if isinstance(verdict, Objection):
             yield Event(EventType.ANSWER_REJECTED, verdict.for_user, plan=conversation.plan)
             conversation.tell(verdict.for_model)
             return None
         findings, others = tuple(map(str, self.tools.findings)), (*verdict.warnings, doubt, self._doubts())
         verdict = replace(verdict, warnings=(*findings, *filter(None, others)))
-        if doubts := "\n\n".join([*(f"⚠ {finding}" for finding in findings), *filter(None, others)]):
+        unsaid = (other for other in others if other not in verdict.text)
+        if doubts := "\n\n".join([*(f"⚠ {finding}" for finding in findings), *unsaid]):
             if verdict.output is None:
                 verdict = verdict.followed_by(Postscript(doubts))
             else:

@@ -30,6 +30,11 @@ class AskModel:
     plan: Plan | None = None
     plan_first: bool = False
     out: str | None = None
+    result: str = ""
+    """The variable that a step is to leave the request's result in."""
+    attempt: int = 0
+    """How many times this has been asked before, for a second opinion."""
+    in_sql: bool = False
     output_schema: dict[str, Any] | None = None
     files: tuple[DataFile, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)

@@ -52,6 +52,9 @@ class Task:
     hitl: HITLMode = HITLMode.NONE
     inbox: Inbox = field(default_factory=Inbox, compare=False)
     is_attended: bool = False
+    second_opinions: bool = False
+    writes_one_cell: bool = False
+    """The model is too small for more: it writes no plan and no words."""
     max_rounds: int = 30
     max_cost: float | None = None
     shares_values: bool = True

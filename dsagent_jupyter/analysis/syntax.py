@@ -3,9 +3,10 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain, count
 
 from IPython.core.inputtransformer2 import TransformerManager
 
@@ -76,3 +77,7 @@ def _shape(source: str) -> int:
 @cache
 def _transformer() -> TransformerManager:
     return TransformerManager()
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    return next(free for free in chain([name], (f"{name}_{n}" for n in count(2))) if free not in taken)

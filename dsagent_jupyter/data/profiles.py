@@ -11,6 +11,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from ..domain.execution import Variable
@@ -23,11 +24,14 @@ MOST_COLUMNS = 40
 COUNTED_CELLS = 2_000_000
 """Up to this size, missing values are counted in the whole table."""
 FEW_VALUES = 8
+LISTED_CHARACTERS = 160
+"""More values than a few are still listed, if they fit in this."""
 MOST_PROFILES = 3
 RECENT_CELLS = 5
 
 _NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*\d[\d., ]*\s*[%€)]?\s*")
 _DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,2}[/.]\d{1,2}[/.]\d{2,4}")
+_SORTS_AS_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ORDERED = (datetime.date, datetime.time, datetime.timedelta)
 
 
@@ -204,9 +208,14 @@ def _numbers(values: list[Any], is_whole: bool) -> list[str]:
 
 def _categories(values: list[Any]) -> list[str]:
     counts = Counter(values)
-    top = ", ".join(_cell(value) for value, _ in counts.most_common(FEW_VALUES if len(counts) <= FEW_VALUES else 3))
-    if len(counts) <= FEW_VALUES:
+    lists_all = len(counts) <= FEW_VALUES or (
+        len(counts) < len(values) and sum(len(str(value)) + 4 for value in islice(counts, 50)) <= LISTED_CHARACTERS
+    )
+    top = ", ".join(_cell(value) for value, _ in counts.most_common(None if lists_all else 3))
+    if lists_all:
         facts = [top]
+    elif all(type(value) is str and _SORTS_AS_DATE.match(value) for value in counts):
+        facts = [f"{_cell(min(counts))} to {_cell(max(counts))}", *["all distinct"] * (len(counts) == len(values))]
     elif len(counts) == len(values):
         facts = [f"all distinct, a likely key, like {_cell(values[0])}"]
     else:

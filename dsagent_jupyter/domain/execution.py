@@ -80,6 +80,8 @@ class KernelState:
     """The variables that have changed since the kernel was last asked, other than through steps."""
     labels: tuple[str, ...] = ()
     """The column labels that are known to be names, not values."""
+    meant: str = ""
+    """The values in the profiled tables that the request may mean."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,8 @@ class ExecutionResult:
     """One line for each frame that it changed."""
     profiles: dict[str, str] = field(default_factory=dict)
     """Of the tables that it read from files."""
+    meant: str = ""
+    """The values in those that the request may mean."""
     hint: str = ""
     """The real names or values closest to one that it got wrong."""
     remains: tuple[str, ...] = ()

@@ -74,3 +74,7 @@ def counted(number: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int = 20) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(f"`{name}`" for name in names[:most]) + more
+
+
+def code_span(text: str) -> str:
+    return f"`{' '.join(text.replace('`', chr(39)).splitlines())}`"

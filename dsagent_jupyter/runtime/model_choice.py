@@ -50,6 +50,11 @@ def _settings_for(kind: ModelKind, chosen: Settings) -> Settings:
     )
 
 
+def wants_second_opinions(chosen: Settings, models: "dict[ModelKind, Model]") -> bool:
+    is_local = all(model.endpoint.provider.name == "local" for model in models.values())
+    return is_local if chosen.second_opinions == "auto" else chosen.second_opinions == "on"
+
+
 def confirm(endpoint: Endpoint, share: str) -> Steps[None]:
     """A provider that was picked only because its key is there needs the user's word, once."""
     if endpoint.guessed and not credentials.is_confirmed(endpoint.provider.name):

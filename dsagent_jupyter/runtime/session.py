@@ -245,6 +245,8 @@ class Session:
             inbox=self.inbox,
             is_attended=confirms and human is not None,
             surroundings=self.project.surroundings(min(model.window.tokens for model in models.values()) // 2),
+            second_opinions=model_choice.wants_second_opinions(chosen, models),
+            writes_one_cell=all(model.is_small for model in models.values()),
             max_rounds=chosen.max_rounds,
             max_cost=chosen.max_cost,
             shares_values=chosen.share == "samples",

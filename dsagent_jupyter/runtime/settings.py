@@ -34,6 +34,7 @@ class Settings:
     max_tokens: int | None = None
     context_window: int | None = None
     effort: str = "auto"
+    second_opinions: str = "auto"
     approve_with: str = "auto"
     sources: dict[str, str] = field(default_factory=dict, compare=False)
     """Where each value that is not a default came from."""
@@ -69,6 +70,7 @@ CHOICES = {
     "share": ("samples", "schema"),
     "approve_with": ("auto", "input"),
     "effort": ("auto", "none", "low", "medium", "high"),
+    "second_opinions": ("auto", "on", "off"),
 }
 PARSERS: dict[str, Callable[[str], Any]] = {
     "model": lambda text: None if text.lower() == "none" else text,

@@ -40,6 +40,11 @@ def worker_for(
         conversation.unfinished = conversation.unfinished if workflow.is_set_aside else ""
         conversation.workflow = replace(workflow, is_set_aside=True) if is_kept else None
     if not (task.is_workflow or board):
+        computes = task.role.job == "analyst" and not (task.ask_only or task.cell_to_change or task.is_tidy)
+        if computes and (task.second_opinions or task.writes_one_cell):
+            from ..strategies.second_opinions import SecondOpinions
+
+            return SecondOpinions(conversation, task, windows[task.role.model])
         return Turn(conversation, task, windows[task.role.model])
     from ..strategies.workflow.run import Workflow
 

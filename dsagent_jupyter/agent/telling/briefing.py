@@ -62,6 +62,10 @@ def profiles(found: dict[str, str], told: Sequence[Message]) -> str:
     return "\n".join(text for name, text in texts.items() if text not in latest(name))
 
 
+def meant(values: str) -> str:
+    return f"{prompts.MEANT} {values}" if values else ""
+
+
 def stale(found: Sequence[Stale], cells: Sequence[NotebookCell], sharing: Sharing, told: Sequence[Message]) -> str:
     """Unless that is what the model last heard."""
     names = references(cells)
@@ -75,7 +79,8 @@ def stale(found: Sequence[Stale], cells: Sequence[NotebookCell], sharing: Sharin
 
 
 def after_step(result: ExecutionResult, changed_variables: str, with_values: bool) -> str:
-    news = [*result.changes, changed_variables, profiles(result.profiles, ())] if with_values else [changed_variables]
+    news = [*result.changes, changed_variables, profiles(result.profiles, ()), meant(result.meant)]
+    news = news if with_values else [changed_variables]
     news += [f"Finding, {f.kind}: {f.text if with_values else prompts.FINDINGS[f.kind]}" for f in result.findings]
     notes = [as_data("\n".join(filter(None, news)))]
     if result.refused:

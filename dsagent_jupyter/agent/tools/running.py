@@ -59,6 +59,25 @@ def run_scratch(context: ToolContext, code: str, written: str) -> Steps[ToolResu
     return replace(observation, ends_reply=code != written or bool(ending))
 
 
+def try_out(context: ToolContext, code: str, shown: str = "", until: str = "") -> Steps[ExecutionResult]:
+    """A scratch run that no model has asked for, and that takes no risk.
+
+    With `shown`, the user sees that as its code, and its output up to `until`.
+    """
+    step, use = str(uuid.uuid4()), ToolUse(SCRATCH, {"code": shown})
+    if shown:
+        yield Event(EventType.TOOL_CALLED, SCRATCH, code=shown, call=use)
+    result: ExecutionResult = yield RunCode(code, step, RiskGate(code, False, asks=False).permit, is_scratch=True)
+    result, _, ending = yield from _wholly_rolled_back(context, step, result, None)
+    if shown:
+        output = clip(f"{result.output.partition(until)[0]}\n{result.error}".strip(), context.window.output_characters)
+        yield Event(EventType.TOOL_FINISHED, output, code=shown, error=result.error or None, call=use)
+    if aftermath := replace(result, stopped_by=None).aftermath:
+        yield Event(EventType.NOTICE, f"A scratch run left something behind. {aftermath}")
+    _stop_if_due(context, result, ending)
+    return result
+
+
 def _wholly_rolled_back(
     context: ToolContext, step: str, result: ExecutionResult, ending: TurnEnded | None
 ) -> Steps[tuple[ExecutionResult, str, TurnEnded | None]]:
@@ -119,10 +138,14 @@ def _after_step(
 ) -> Steps[None]:
     if report:
         yield report
+    _stop_if_due(context, result, ending)
+    if not result.success and not result.refused:
+        yield from context.error_gate(code, result.error)
+
+
+def _stop_if_due(context: ToolContext, result: ExecutionResult, ending: TurnEnded | None) -> None:
     if ending or result.stopped_by == "user":
         raise ending or interrupted()
     context.timeouts += result.stopped_by == "timeout"
     if context.timeouts >= MAX_TIMEOUTS:
         raise limit_reached("after two steps ran into `timeout`", 'raise it and ask to "continue"')
-    if not result.success and not result.refused:
-        yield from context.error_gate(code, result.error)

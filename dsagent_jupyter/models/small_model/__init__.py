@@ -1,47 +1,103 @@
-"""The text protocol for a model too small to keep to it unaided.
+"""The text protocol for a model too small to keep to it unaided: each reply is one cell, held to a grammar.
 
-The state of the turn decides whether the next reply is code or the answer, and a grammar holds the
-model to that. Code is checked before it is offered; the answer is checked against the output.
 It writes no plans, which only lead it astray: in a plan mode the user approves its code instead.
 """
 
+import json
 import re
 from dataclasses import replace
 
 from ...agent import prompts
 from ...agent.requests import AskModel
-from ...domain.messages import Message, Reply, Usage
+from ...domain.events import EventType
+from ...domain.messages import Message, Reply, ToolCall, Usage
+from ...domain.tools import RUN_CELL
 from ...errors import AgentError
+from ...strategies.second_opinions.wanted import Field
+from .. import plain_chat
 from ..text_protocol import Send, step
-from ..wire import Emit
-from . import prose, typed
-from .attempts import Attempts, flaw_of
-from .earlier_turns import steps_in, this_turn
+from ..wire import Emit, Parameters, new_call_id
+from . import cell
+from .prompt import Prompt
+
+MOST_FAILURES = 4
+_LINES = r'([^#`\n] [^`\n]* "\n" "\n"?)+ "```"'
+_AFTER_A_COMMENT = rf'root ::= [^`\n]+ "\n" {_LINES}'
 
 
 async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
-    turn = this_turn(request)
+    prompt = Prompt(request)
     if not request.may_act:
-        return await prose.explain(send, request, emit)
-    if any(skip in turn[-1].note for skip in (prompts.CODE_SKIPPED, prompts.ERROR_SKIPPED)):
-        return Reply(Message("assistant", "With that step skipped, there is no result to report."), Usage())
-    lacking = [name for m in turn if m.failed for name in re.findall(r"No module named '(\w+)", m.text)]
-    if lacking and lacking[-1] in lacking[:-1]:  # It would go on trying for minutes.
-        raise AgentError(f"The code needs the module `{lacking[-1]}`; install it with `%pip install`, and ask again.")
-    ran = steps_in(turn)
-    for file in request.files:
-        if turn[-1].failed and turn[-1].text != prompts.NOT_RUN and ran.get(turn[-1].call_id) == file.load_code:
-            raise AgentError(f"{file.path} did not load, as {flaw_of(turn[-1])}; load it yourself, and ask again.")
-    if loading := _loading(request, turn):
+        return await plain_chat.ask(send, prompt.in_words(), emit, is_small=True)
+    if any(skip in prompt.turn[-1].note for skip in (prompts.CODE_SKIPPED, prompts.ERROR_SKIPPED)):
+        return _says("With that step skipped, there is no result to report.")
+    _give_up_if_hopeless(prompt)
+    if loading := prompt.loading():
         return Reply(step(loading, replace(request, plan=None)), Usage())
-    if request.output_schema and (job := typed.Job(request, Attempts(send, request, emit))).fields:
-        return await job.next_reply()
-    return await prose.ask(send, request, emit)
+    if prompt.has_its_result:
+        if request.output_schema:
+            return await plain_chat.ask(send, prompt.in_words(), emit, is_small=True)
+        return _says("The result is in the output of the last step.")
+    writer = _Writer(send, prompt, emit)
+    try:
+        message = await (writer.query() if request.in_sql else writer.cell())
+    except cell.UnsoundError as error:
+        return replace(_says("I wrote no usable code."), usage=writer.usage, doubt=str(error))
+    return Reply(message, writer.usage)
 
 
-def _loading(request: AskModel, turn: tuple[Message, ...]) -> str | None:
-    """It mistypes paths and cannot follow a card, so a file that the request is about is loaded for it."""
-    ran = steps_in(turn).values()
-    loadable = [file for file in request.files if file.load_code]
-    named = [file for file in loadable if file.path.rpartition("/")[2] in turn[0].text] or loadable
-    return next((f.load_code for f in named if f.variable not in request.variables and f.load_code not in ran), None)
+def _says(text: str) -> Reply:
+    return Reply(Message("assistant", text), Usage())
+
+
+def _give_up_if_hopeless(prompt: Prompt) -> None:
+    errors = [prompt.error_in(failure) for _, failure in prompt.failures]
+    for file in prompt.request.files:
+        if errors and prompt.failures[-1][0] == file.load_code:
+            raise AgentError(f"{file.path} did not load ({errors[-1]}); load it yourself, and ask again.")
+    if len(errors) >= MOST_FAILURES:
+        raise AgentError(prompts.NO_USABLE_CODE.format(flaw=f"it failed with {errors[-1]}"))
+
+
+class _Writer:
+    def __init__(self, send: Send, prompt: Prompt, emit: Emit) -> None:
+        self._send, self._prompt, self._request = send, prompt, prompt.request
+        self._emit: Emit = lambda event: None if event.type is EventType.TEXT_DELTA else emit(event)
+        self.usage = Usage()
+
+    async def cell(self) -> Message:
+        prompt, request = self._prompt, self._request
+        if prompt.fields:
+            code = await self._setting(prompt.fields)
+        else:  # A few words on what to compute make the code after them better.
+            code = "#" + await self._continue("```python\n#", grammar=_AFTER_A_COMMENT, max_tokens=300)
+        result = request.out or request.result
+        return step(cell.finished(code, request.variables, prompt.asked, result, prompt.fields, bool(request.out)), request)
+
+    async def query(self) -> Message:
+        frames = [name for name, v in self._request.variables.items() if v.summary.startswith("pandas DataFrame")]
+        tables = " | ".join(json.dumps(name, ensure_ascii=False) for name in frames)
+        grammar = rf'root ::= [^;`]+ "FROM " ({tables}) [^;`]* "\n```"'
+        query = "SELECT" + await self._continue("```sql\nSELECT", grammar=grammar, max_tokens=120)
+        named = [name for name in frames if name in re.findall(r"\w+", query)]
+        arguments = {"code": cell.of_query(query.strip(), named, self._request.result), "scratch": True}
+        return Message("assistant", calls=(ToolCall(new_call_id(), RUN_CELL, json.dumps(arguments)),))
+
+    async def _setting(self, fields: list[Field]) -> str:
+        """For a variable that it left out, or only guessed, the model goes on from `variable =`."""
+        limit = min(600, 220 + 40 * len(fields))
+        code = await self._continue("```python\n", grammar=f"root ::= {_LINES}", max_tokens=limit)
+        code = code.rpartition("\n")[0] + "\n"  # What follows the last line break was cut off.
+        for field in fields:
+            if not cell.computes(code, field.variable):
+                start = f"{code}{field.variable} ="
+                code = f"{start}{await self._continue(f'```python{chr(10)}{start}', stop=[chr(10)], max_tokens=80)}\n"
+        return code
+
+    async def _continue(self, start: str, **limits: object) -> str:
+        """The first attempt in each form is the model's best guess."""
+        request, seed = self._request, self._request.attempt + len(self._prompt.failures)
+        sampling: Parameters = {"temperature": 0.8 if seed and not request.in_sql else 0, "seed": seed, "stop": ["```"]}
+        reply = await self._send(self._prompt.continuing(start), sampling | limits, self._emit)
+        self.usage += reply.usage
+        return reply.message.text.removeprefix(start).partition("```")[0]

@@ -4,12 +4,12 @@ import builtins
 import keyword
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .drafts import unused_name
-from .imports import FUNCTIONS, MODULES
+from ...analysis.syntax import unused_name
+from ...domain.execution import Variable
 
 _COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight")
 _PLACES = re.compile(
@@ -52,7 +52,7 @@ class Field:
         return f"{self.variable} ({told})" if (told := "; ".join(filter(None, facts))) else self.variable
 
 
-def fields_of(schema: dict[str, Any], request: str, taken: Collection[str], columns: Collection[str]) -> list[Field]:
+def fields_of(schema: dict[str, Any], request: str, variables: Mapping[str, Variable]) -> list[Field]:
     """Empty if the type nests other models, which one variable a field cannot express."""
     if any("properties" in definition for definition in schema.get("$defs", {}).values()):
         return []
@@ -61,17 +61,19 @@ def fields_of(schema: dict[str, Any], request: str, taken: Collection[str], colu
         forms = _forms(details, schema)
         choices = tuple(choice for form in forms for choice in form.get("enum", ()))
         items = [item for form in forms for item in _forms(form.get("items", {}), schema)]
-        variable = _free_name(name, {*taken, *(field.variable for field in fields)})
+        variable = _free_name(name, {*variables, *(field.variable for field in fields)})
         description = "" if details.get("description") in _shared(schema) else details.get("description", "")
         fields.append(Field(name, variable, _kinds(forms), _kinds(items), description, choices, bool(choices)))
-    clauses = [clause for clause in _CLAUSE_END.split(request) if clause.strip()]
+    said = "\n".join([request, *(remark for remark in remarks(schema) if remark not in request)])
+    clauses = [clause for clause in _CLAUSE_END.split(said) if clause.strip()]
+    columns = {label[1:-1] for table in variables.values() for label, _ in table.columns}
     not_choices = {*columns, *(field.name for field in fields)}
     return [
         replace(
             field,
             choices=field.choices or _choices(field, fields, clauses, not_choices),
             places=_places(field, fields, clauses),
-            may_list=bool(_SEVERAL.search(f"{request} {field.description}")) or field.name.endswith("s"),
+            may_list=bool(_SEVERAL.search(f"{said} {field.description}")) or field.name.endswith("s"),
         )
         for field in fields
     ]
@@ -103,7 +105,7 @@ def _kinds(forms: list[dict[str, Any]]) -> frozenset[str]:
 
 def _free_name(name: str, taken: Collection[str]) -> str:
     variable = re.sub(r"\W+|^(?=\d)", "_", name, flags=re.ASCII) or "result"
-    reserved = {*taken, *MODULES, *FUNCTIONS, *keyword.kwlist, *dir(builtins)}
+    reserved = {*taken, *keyword.kwlist, *dir(builtins)}
     return unused_name(f"{variable}_value", reserved) if variable in reserved else variable
 
 

@@ -1,14 +1,12 @@
-"""Takes typed values from what the kernel printed. The model never copies them, so it cannot get them wrong."""
+"""Gives the kernel's values the types and precision that an output type wants. No model copies them."""
 
-import json
 import math
 import re
 from contextlib import suppress
 from typing import Any
 
-from .fields import Field
+from .wanted import Field
 
-_MARK = "print(json.dumps({"
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -16,22 +14,9 @@ class UnfitError(ValueError):
     pass
 
 
-def printing(fields: list[Field]) -> str:
-    pairs = ", ".join(f"{field.name!r}: {field.variable}" for field in fields)
-    return f"{_MARK}{pairs}}}, default=lambda x: x.tolist() if hasattr(x, 'tolist') else str(x)))"
-
-
-def without_printing(code: str) -> str:
-    return code.partition(_MARK)[0].strip()
-
-
-def read(output: str, fields: list[Field]) -> dict[str, Any]:
+def fitted(values: dict[str, Any], fields: list[Field]) -> dict[str, Any]:
     """Raises UnfitError if a value is missing or is not what its field wants."""
-    for line in reversed(output.splitlines()):
-        with suppress(json.JSONDecodeError):
-            if isinstance(printed := json.loads(line), dict) and all(field.name in printed for field in fields):
-                return {field.name: _fitted(printed[field.name], field) for field in fields}
-    raise UnfitError("the result was too long")
+    return {field.name: _fitted(values.get(field.name), field) for field in fields}
 
 
 def _fitted(value: Any, field: Field) -> Any:
@@ -93,13 +78,3 @@ def _kinds_of(value: Any) -> tuple[str, ...]:
     return {bool: ("boolean",), int: ("number", "integer"), str: ("string",), list: ("array",), dict: ("object",)}[
         type(value)
     ]
-
-
-def is_yes_or_no(field: Field) -> bool:
-    return {_meaning(choice) for choice in field.choices} == {True, False}
-
-
-def agree(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
-    """Two ways to compute one figure may differ in the last bits."""
-    pairs = [(_parsed(str(value)), _parsed(str(theirs[name]))) for name, value in ours.items()]
-    return all(math.isclose(a, b) if type(a) is type(b) is float else a == b for a, b in pairs)

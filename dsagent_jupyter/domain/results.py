@@ -1,0 +1,67 @@
+"""What an attempt at a request has computed, and whether another has computed the same."""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+RESULT = "answer"
+"""The variable for a result, with a number if that is taken."""
+SIDES = "{}_sides"
+"""The variable for the two figures that a result compares."""
+MARK = "\x1eresult "
+
+
+@dataclass(frozen=True)
+class Result:
+    shape: Literal["scalar", "tuple", "mapping", "list", "series", "table", "other"]
+    rows: list[list[Any]]
+    """The first few. A missing value is None."""
+    size: int
+    """How many rows there are."""
+    named: dict[str, Any] | None = None
+    """All of a mapping."""
+    shown: str = ""
+    counts: tuple[int | None, ...] = ()
+    """The rows of the tables that were to be counted."""
+
+    @classmethod
+    def in_output(cls, output: str) -> "Result | None":
+        try:
+            return cls(**json.loads(output.rpartition(MARK)[2]))
+        except (ValueError, TypeError):
+            return None
+
+    @property
+    def is_missing(self) -> bool:
+        return self.shape != "table" and bool(self.rows) and all(row[-1:] == [None] for row in self.rows)
+
+    def agrees_with(self, other: "Result") -> bool:
+        """One may hold more than the other in each row, such as a count beside a name."""
+        if self.size != other.size or "other" in (self.shape, other.shape):
+            return False
+        if all(map(_overlap, self.rows, other.rows)):
+            return True
+        # Groups come in any order, but names alone would agree on nothing.
+        return all(any(min(len(row), len(o)) > 1 and _overlap(row, o) for o in other.rows) for row in self.rows)
+
+
+def same(ours: Any, theirs: Any) -> bool:
+    """Two ways to one figure may differ in the last bits, and an engine may give a number as text."""
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return len(ours) == len(theirs) and all(map(same, ours, theirs))
+    try:
+        return math.isclose(float(ours), float(theirs), rel_tol=1e-6)
+    except (TypeError, ValueError, OverflowError):
+        return str(ours).strip().removesuffix(" 00:00:00") == str(theirs).strip().removesuffix(" 00:00:00")
+
+
+def _overlap(ours: list[Any], theirs: list[Any]) -> bool:
+    fewer, more = sorted((ours, theirs), key=len)
+    return bool(fewer) and all(any(same(cell, other) or _is_in_percent(cell, other) for other in more) for cell in fewer)
+
+
+def _is_in_percent(*pair: Any) -> bool:
+    if not all(type(number) is float and number > 0 for number in pair):
+        return False
+    return min(pair) < 1 and same(min(pair) * 100, max(pair))

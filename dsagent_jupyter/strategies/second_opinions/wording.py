@@ -1,0 +1,115 @@
+"""The words around a result. All are read from the code and its values; no model writes them."""
+
+import json
+import re
+from typing import Any
+
+from ...analysis.reader import effects_of
+from ...domain.results import SIDES, Result
+from ...domain.text import clip, code_span, counted, fenced, one_line
+from .opinions import Opinion
+
+UNCHECKED = "⚠ No second attempt has checked this."
+NO_AGREEMENT = "No two attempts agreed, so I cannot give an answer."
+LONGEST_FIELD = 150
+_ASKS_FOR_SHARE = re.compile(r"(?i)\b(share|percent\w*|proportion|fraction)\b")
+
+
+def why_again(opinions: list[Opinion]) -> str:
+    last = opinions[-1]
+    return f"Writing the code again, as {last.flaw}" if last.repair else "Checking the result in another way"
+
+
+def agreement(agreed: Opinion, usable: list[Opinion]) -> str:
+    others = sum(not agreed.agrees_with(other) for other in usable)
+    return f"Two attempts agreed{f', and {others} did not' * bool(others)}."
+
+
+def unconfirmed(usable: list[Opinion], kept: Opinion) -> str:
+    other = next((opinion for opinion in usable if opinion is not kept), None)
+    if other is None:
+        return "Check the code: no second attempt confirmed this result."
+    return f"Check the code: the attempts disagree. Another gave {code_span(_briefly(other))}."
+
+
+def disagreement(usable: list[Opinion]) -> str:
+    lines = [f"- {code_span(_briefly(opinion))}, {_how(opinion)}" for opinion in usable]
+    remedy = "Ask again with the names of the columns and values that you mean."
+    return "\n\n".join([f"⚠ {NO_AGREEMENT} They gave:", "\n".join(lines), remedy])
+
+
+def _how(opinion: Opinion) -> str:
+    if opinion.is_only_a_check or not (opinion.reading and opinion.reading.words):
+        query = next((text for text in effects_of(opinion.code).texts if text.startswith("SELECT")), opinion.code)
+        return f"from {code_span(one_line(query, 300))}"
+    return f"as {opinion.reading.words}"
+
+
+def _briefly(opinion: Opinion) -> str:
+    if opinion.values is not None:
+        return one_line(json.dumps(opinion.values, ensure_ascii=False), 200)
+    rows = opinion.result.rows if opinion.result else []
+    return one_line("; ".join(", ".join(format(cell, _format(cell)) for cell in row) for row in rows), 80) or "nothing"
+
+
+def of_a_step(output: str) -> str:
+    """That left no result: a plot, a change, or something printed."""
+    if "[plot shown]" in output:
+        return "The plot is above."
+    return fenced(clip(output.strip(), 2000), "text") if output.strip() else "The step has run."
+
+
+def of_a_result(found: Opinion, name: str, request: str) -> tuple[str, str]:
+    """Words with fields; and the result as text, where fields cannot hold it."""
+    result = found.result
+    assert result
+    cells = [cell for row in result.rows for cell in row]
+    is_share = bool(found.reading and found.reading.is_share) or bool(_ASKS_FOR_SHARE.search(request))
+
+    def field(expression: str, value: Any) -> str:
+        if type(value) is bool:
+            return f"{{{{['No', 'Yes'][int({expression})]}}}}"
+        spec = ".1%" if is_share and type(value) is float and 0 <= value <= 1 else _format(value)
+        return f"{{{{{expression}{f':{spec}' * bool(spec)}}}}}"
+
+    if not result.size:
+        return "The result is empty.", ""
+    if result.size == len(result.rows) and all(map(_fits_a_field, cells)):
+        if SIDES.format(name) in effects_of(found.code).may_bind and len(cells) == 3:
+            sides = (field(f"{SIDES.format(name)}[{n}]", cell) for n, cell in enumerate(cells[1:]))
+            return f"**{field(name, cells[0])}**: {' against '.join(sides)}.", ""
+        if result.shape == "scalar":
+            return f"**{field(name, cells[0])}**", ""
+        if result.shape in ("tuple", "list"):
+            return ", ".join(f"**{field(f'{name}[{n}]', cell)}**" for n, cell in enumerate(cells)), ""
+        if result.shape == "series":
+            pairs = ((f"{{{{{name}.index[{n}]}}}}", field(f"{name}.iloc[{n}]", r[1])) for n, r in enumerate(result.rows))
+            return "\n".join(f"- {label}: {value}" for label, value in pairs), ""
+    return f"The result is in `{name}`:", fenced(result.shown or str(cells[0]), "text")
+
+
+def _fits_a_field(value: Any) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, str) and len(value) <= LONGEST_FIELD)
+
+
+def _format(value: Any) -> str:
+    if type(value) is not float:
+        return ""  # A whole number may be a year or a postcode.
+    if value.is_integer() and abs(value) < 1e15:
+        return ".0f"
+    return ",.2f" if abs(value) >= 1 else ".3g"
+
+
+def what_was_computed(found: Opinion) -> str:
+    reading, result = found.reading, found.result
+    assert reading and result
+    words = reading.words or "what the cell's code says"
+    return f"Computed: {words}{_on_rows(len(reading.selections), reading.tables, result)}."
+
+
+def _on_rows(selections: int, tables: tuple[str, ...], result: Result) -> str:
+    chosen, whole = result.counts[:selections], result.counts[selections:]
+    if None in result.counts or not tables:
+        return ""
+    sizes = " and ".join(f"{counted(n or 0, 'row')} of `{table}`" for table, n in zip(tables, whole, strict=True))
+    return f", on {' and '.join(f'{n:,}' for n in chosen)} of the {sizes}" if chosen else f", from the {sizes}"
