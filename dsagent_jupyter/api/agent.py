@@ -1,14 +1,15 @@
 """What the Python agents share: a managed kernel, a notebook file, a log, and the six actions at a gate."""
 
+from __future__ import annotations
+
 import json
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from ..agent.task import Task
 from ..domain.approvals import Action, Decision, Gate, GateKind
 from ..domain.events import Event, EventType
 from ..domain.outcome import Ending, Outcome
@@ -18,14 +19,15 @@ from ..domain.transcript import Update, View
 from ..domain.transcript.entries import NoteEntry
 from ..errors import AgentError
 from ..kernels import interrupts
-from ..notebook.file import NotebookFile
 from ..runtime import settings
-from ..runtime.file_link import FileLink
-from ..runtime.fresh_kernel import managed_kernel
-from ..runtime.session import Session
-from ..runtime.surroundings.data_files import DataFiles
-from ..store.conversations import ConversationStore, Record
 from .context import make_folder
+
+if TYPE_CHECKING:  # The engine is imported when an agent starts, so that importing one is quick.
+    from ..agent.task import Task
+    from ..notebook.file import NotebookFile
+    from ..runtime.file_link import FileLink
+    from ..runtime.session import Session
+    from ..store.conversations import ConversationStore, Record
 
 DEFAULT_TIMEOUT = 300.0
 _NOT_LOGGED = (EventType.TEXT_DELTA, EventType.PROGRESS)
@@ -126,6 +128,12 @@ class ManagedAgent:
 
     def _open(self, record: Record, store: ConversationStore, layout: Layout, file: NotebookFile | None = None) -> None:
         """Take up a conversation. Its kernel is kept if it is the one that is already open."""
+        from ..notebook.file import NotebookFile
+        from ..runtime.file_link import FileLink
+        from ..runtime.fresh_kernel import managed_kernel
+        from ..runtime.session import Session
+        from ..runtime.surroundings.data_files import DataFiles
+
         if self._engine and self._engine.record.id == record.id:
             if record.revision >= self._engine.record.revision:
                 self._engine.record = record

@@ -5,12 +5,9 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..agent.task import Task
 from ..domain.approvals import HITLMode
 from ..domain.events import Event, EventType
 from ..runtime import settings
-from ..runtime.reproducing import rerun
-from ..runtime.reproducing.reproduction import reproduction
 from .agent import Layout, ManagedAgent
 from .context import PathLike
 from .results import ChatResponse
@@ -66,10 +63,15 @@ class ConversationalAgent(ManagedAgent):
     @property
     def missing_variables(self) -> list[str]:
         """What the conversation had that this kernel lacks, as after resuming in a new process."""
+        from ..runtime.reproducing import rerun
+
         return rerun.missing_variables(self._engine) if self._engine else []
 
     def rebuild_variables(self) -> list[str]:
         """Replay the steps with no model. Returns what went wrong; risky steps run only with `allow_risky`."""
+        from ..runtime.reproducing import rerun
+        from ..runtime.reproducing.reproduction import reproduction
+
         self.start()
         assert self._engine
         engine = self._engine
@@ -84,6 +86,8 @@ class ConversationalAgent(ManagedAgent):
         return replace(parts[-1], thinking=thinking or None, code=step.code, execution_result=step.execution_result)
 
     def chat_stream(self, message: str) -> Iterator[ChatResponse]:
+        from ..agent.task import Task
+
         return (response for event in self._events(Task(message)) if (response := _response(event)))
 
 

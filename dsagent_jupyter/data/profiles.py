@@ -49,7 +49,7 @@ def worth_profiling(described: Mapping[str, Variable], prompt: str, recent: Sequ
     sized = [name for name, v in described.items() if " rows" in v.summary or ", shape" in v.summary][::-1]
     named = [name for name in sized if name in words]
     tables = [name for name in sized if described[name].columns or described[name].summary.startswith("xarray")]
-    used = [name for name in recent if name in tables]
+    used = list(filter(set(tables).__contains__, recent))
     if named:
         return list(dict.fromkeys([*named, *used]))[:MOST_PROFILES][::-1]
     lowered = {word.lower() for word in words if len(word) > 2}

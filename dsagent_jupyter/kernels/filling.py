@@ -12,7 +12,7 @@ from ..analysis.flow import Kind
 from ..analysis.history import History
 from ..analysis.literals import is_typed
 from ..analysis.reader import effects_of
-from ..data.engines import lineage
+from ..data.lineage import lineage
 from ..domain.answering.receipt import Filled
 from ..domain.text import encodable
 from . import interrupts

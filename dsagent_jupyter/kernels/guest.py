@@ -15,8 +15,7 @@ from ..domain.plain import plain
 from . import interrupts, jupyter_private
 from .live import LiveKernel
 from .outputs import LARGEST_SHOWN
-
-PERMITTED = "yes"
+from .step import PERMITTED
 
 
 def serve() -> None:
@@ -27,8 +26,8 @@ def serve() -> None:
     with interrupts.deferred():
         if method == "run":
             message = jupyter_private.unheard_message(shell)
-            code, timeout, *origin = arguments
-            result: Any = kernel.execute(code, timeout, _ask_host, message, *origin)
+            step, timeout = arguments
+            result: Any = kernel.execute(step, timeout, _ask_host, message)
         else:
             result = getattr(kernel, method)(*arguments)
     reply = {"result": plain(result), "secrets": kernel.secrets()}

@@ -23,8 +23,7 @@ from ..domain.staleness import Stale
 from ..domain.way_back import Undone, WayBack
 from ..errors import AgentError
 from . import interrupts
-from .guard.copies import FOLDER_VARIABLE
-from .guest import PERMITTED
+from .step import FOLDER_VARIABLE, PERMITTED, Step
 
 GRACE_SECONDS = 3.0
 INTERRUPTS = 4
@@ -127,7 +126,7 @@ class ManagedKernel:
 
     def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         self._timeout = timeout
-        self._send("run", timeout and timeout + GRACE_SECONDS, request.code, timeout, *request.origin)
+        self._send("run", timeout and timeout + GRACE_SECONDS, Step(request.code, *request.origin), timeout)
         while isinstance(result := self._result(), str):
             self._client.input(PERMITTED if (yield from permit(result)) else "")
         return result

@@ -15,7 +15,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from ..data.engines import lineage
+from ..data.lineage import lineage
 from . import interrupts
 
 GRACE = 0.1

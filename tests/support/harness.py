@@ -8,6 +8,7 @@ from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.transcript.turns import undoable
 from dsagent_jupyter.kernels import interrupts
 from dsagent_jupyter.kernels.live import LiveKernel
+from dsagent_jupyter.kernels.step import Step
 from dsagent_jupyter.runtime.session import Session
 
 APPROVE, SKIP, REJECT = Decision(Action.APPROVE), Decision(Action.SKIP), Decision(Action.REJECT)
@@ -57,7 +58,7 @@ class Harness:
         return self.shell.run_cell(code, store_history=True, cell_id=cell_id)
 
     def step(self, code):
-        return self.kernel.execute(code, None, lambda risk: False)
+        return self.kernel.execute(Step(code), None, lambda risk: False)
 
     def undo(self, decisions=None):
         waiting, session = list(decisions or ()), self.session

@@ -3,11 +3,9 @@
 from typing import Any
 
 from ...domain.execution import Variable
+from ..lineage import lineage
 from .connections import CONNECTIONS
 from .frames import FRAMES
-from .kinds import lineage
-
-__all__ = ["describe_engine", "lineage"]
 
 
 def describe_engine(value: Any) -> Variable | None:

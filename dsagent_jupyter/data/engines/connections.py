@@ -15,8 +15,9 @@ from ..catalogue import Catalogue, Reader, wording
 from ..catalogue.by_name import DaskReader, ReflectingReader, SparkReader
 from ..catalogue.embedded import DuckdbReader, SqliteReader
 from ..catalogue.postgres import PostgresReader
+from ..lineage import lineage
 from . import inquiry
-from .kinds import is_spark_connect, lineage, stays_in
+from .kinds import is_spark_connect, stays_in
 
 DATABASE_PATIENCE = 0.7
 """With the quarters that further overdue databases get, and the ranking, this stays under a second."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from ...analysis import sql
 from ...analysis.effects import Effects
-from ...data.engines import lineage
+from ...data.lineage import lineage
 from ...data.variables import is_a
 from . import risks, watch
 from .risks import Risk

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..step import FOLDER_VARIABLE
+
 MOST_COPIED = 256_000_000
-FOLDER_VARIABLE = "_DSAGENT_COPIES"
-"""A managed kernel may be killed, so its host names a folder that it removes itself."""
 _BLOCK = 4096
 Stamp = tuple[str, int, int] | None
 """Kind, size and time of writing; None where there is nothing."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ...analysis.effects import Effects
-from ...data.engines import lineage
+from ...data.lineage import lineage
 from . import snapshots
 from .budget import Budget
 from .glance import global_names

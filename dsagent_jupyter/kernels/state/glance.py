@@ -14,7 +14,7 @@ from typing import Any
 
 from ...analysis.flow import Kind
 from ...analysis.history import Sight
-from ...data.engines import lineage
+from ...data.lineage import lineage
 from . import pandas_private, snapshots
 from .pandas_snapshots import Frame
 from .savers import saver_of

@@ -26,6 +26,10 @@ class Namespace:
             return False
         return not (name in hidden and hidden[name] is values[name])
 
+    def variables(self) -> dict[str, Any]:
+        """The bindings that are not private."""
+        return {name: value for name, value in self.bindings().items() if name[:1] != "_"}
+
     def bindings(self) -> dict[str, Any]:
         values, hidden = self.values.copy(), self._shell.user_ns_hidden
         if new := values.keys() - self._judged:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from ...data.engines import lineage
+from ...data.lineage import lineage
 from . import pandas_private, pandas_snapshots, snapshots
 from .snapshots import Snapshot
 

@@ -10,10 +10,9 @@ from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 from ...kernels import jupyter_private
-from ...kernels.live import LiveKernel
+from ...kernels.state.user_cells import UserCells
 from ...servers.mcp.protocol import CANCEL
 from ..panel.bridge import Bridge, Caller
-from ..panel.stale_marks import staleness
 
 if TYPE_CHECKING:
     from ..notebook_agent import NotebookAgent
@@ -62,8 +61,8 @@ class AgentMagics(Magics):
 
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
-        self._kernel = LiveKernel(shell)
-        self._kernel.recorder.is_ignored = self._is_void
+        self._cells = UserCells(shell)
+        self._cells.recorder.is_ignored = self._is_void
         self._bridge = Bridge(shell)
         self._agent: NotebookAgent | None = None
         self._lock = threading.Lock()
@@ -77,7 +76,7 @@ class AgentMagics(Magics):
             self._bridge.tell({"op": "loaded"})
 
     def close(self) -> None:
-        self._kernel.close()
+        self._cells.close()
         self.shell.events.unregister("post_run_cell", self._after_cell)
         jupyter_private.listen(self.shell, lambda _: None, lambda: None)
         self.shell.input_transformers_post.remove(self._skip_if_void)
@@ -89,10 +88,12 @@ class AgentMagics(Magics):
 
     @property
     def notebook_agent(self) -> "NotebookAgent":
+        from ...kernels.live import LiveKernel
         from ..notebook_agent import NotebookAgent
 
         with self._lock:
-            self._agent = self._agent or NotebookAgent(self.shell, self._kernel, self._bridge)
+            if self._agent is None:
+                self._agent = NotebookAgent(self.shell, LiveKernel(self.shell, cells=self._cells), self._bridge)
         return self._agent
 
     @no_var_expand
@@ -131,7 +132,9 @@ class AgentMagics(Magics):
     def _serve_control(self, message: dict[str, Any]) -> None:
         caller = Caller.of(message, fields := message["content"])
         if caller and fields["op"] == "stale":
-            found = staleness(self._kernel.recorder, fields["cells"], fields["wants_order"])
+            from ..panel.stale_marks import staleness
+
+            found = staleness(self._cells.recorder, fields["cells"], fields["wants_order"])
             self._bridge.tell({"op": "answer", "call": fields["call"], "answer": found, "problem": ""}, caller.client)
         elif fields.get("op") == CANCEL:
             from ..client_calls import cancellations
@@ -147,7 +150,7 @@ class AgentMagics(Magics):
             self._agent.take_in_side_questions()
 
     def _busy_with(self) -> dict[str, Any] | None:
-        return (self._agent.busy_with if self._agent else None) or self._kernel.running_request
+        return (self._agent.busy_with if self._agent else None) or self._cells.running_request
 
     def _is_void(self) -> bool:
         agent = self._agent
@@ -163,7 +166,7 @@ class AgentMagics(Magics):
         if "%agent" in before_cursor:
             from .completion import complete
 
-            if found := complete(before_cursor, self._kernel.variables(), self.shell.execution_count):
+            if found := complete(before_cursor, self._cells.namespace.variables(), self.shell.execution_count):
                 fragment, options = found
                 # IPython replaces its own token, which may be shorter or longer than our fragment.
                 start = len(fragment) - len(context.token)

@@ -4,12 +4,15 @@ import queue
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...kernels import jupyter_private
 from ...store.place import Place
-from .protocol import PROTOCOL, FromKernel, NotebookOp, Who
 
+if TYPE_CHECKING:  # The extension loads this module, and not yet all that the messages hold.
+    from .protocol import FromKernel, NotebookOp, Who
+
+PROTOCOL = 2
 PATIENCE_SECONDS = 10.0
 Message = dict[str, Any]
 
@@ -49,11 +52,11 @@ class Bridge:
         self.shell = shell
         self._waiting: dict[str, queue.SimpleQueue[Message]] = {}
 
-    def tell(self, message: FromKernel, to: str = "", reply_to: str = "") -> None:
+    def tell(self, message: "FromKernel", to: str = "", reply_to: str = "") -> None:
         """To one tab, or to all."""
         jupyter_private.broadcast(self.shell, {"protocol": PROTOCOL, "to": to, "reply_to": reply_to, **message})
 
-    def ask(self, message: NotebookOp | Who, to: str, patience: float = PATIENCE_SECONDS) -> Message | None:
+    def ask(self, message: "NotebookOp | Who", to: str, patience: float = PATIENCE_SECONDS) -> Message | None:
         """The browser's reply, or None if none comes."""
         number = uuid.uuid4().hex
         replies = self._waiting[number] = queue.SimpleQueue()

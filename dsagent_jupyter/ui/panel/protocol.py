@@ -11,8 +11,9 @@ from ...domain.edits import Op
 from ...domain.plan import PlanStep
 from ...kernels.jupyter_private import channel
 from ...notebook.marks import MarkState
+from . import bridge
 
-PROTOCOL = 2
+PROTOCOL = bridge.PROTOCOL
 REVISION = 3
 """From 2, an extension writes remarks and answers as code. From 3, it inserts, moves, deletes and runs cells."""
 COMM_ID = channel.COMM_ID

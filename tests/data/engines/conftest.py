@@ -7,6 +7,7 @@ import pytest
 from dsagent_jupyter.agent.requests import SearchSchema
 from dsagent_jupyter.data.engines import connections, inquiry
 from dsagent_jupyter.kernels import interrupts
+from dsagent_jupyter.kernels.step import Step
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +42,7 @@ def stop_step(agent, eventually):
         stopper = threading.Thread(target=stop)
         with interrupts.deferred():
             stopper.start()
-            result = agent.kernel.execute(code, 120, lambda risk: False)
+            result = agent.kernel.execute(Step(code), 120, lambda risk: False)
             stopper.join()
         assert result.stopped_by == by, result.error
         return result
