@@ -51,7 +51,7 @@ def _timed(hook):
 for _name in ("pre_run_cell", "post_run_cell"):
     _events[_name][:] = [_timed(f) if "dsagent" in f.__module__ else f for f in _events[_name]]
 """
-STALE = "get_ipython().magics_manager.registry['AgentMagics']._kernel.recorder.stale(None)"
+STALE = "get_ipython().magics_manager.registry['AgentMagics']._cells.recorder.stale(None)"
 
 
 def main() -> int:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import uuid
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ..domain.approvals import Action, Decision, Gate, GateKind
 from ..domain.events import Event, EventType
 from ..domain.outcome import Ending, Outcome
-from ..domain.plain import plain
 from ..domain.text import encodable
 from ..domain.transcript import Update, View
 from ..domain.transcript.entries import NoteEntry
@@ -179,7 +179,7 @@ class ManagedAgent:
 
     def _pass_on(self, events: Generator[Event, None, None], link: FileLink, log: Path) -> Generator[Event, None, None]:
         redact = link.session.redaction()
-        with closing(events):
+        with closing(events), _appending(log) as append:
             try:
                 for event in events:
                     if event.result:  # The step may have shown new secrets.
@@ -190,7 +190,8 @@ class ManagedAgent:
                         view(Update((NoteEntry(problem),)))
                     for each in [*([Event(EventType.NOTICE, problem)] if problem else []), event]:
                         self._gate, self._decision, self._outcome = each.gate, None, each.outcome
-                        _append(log, each, redact)
+                        if each.type not in _NOT_LOGGED:
+                            append(each.as_dict(redact))
                         if self._listener:
                             self._listener(each)
                         yield each
@@ -209,7 +210,14 @@ class ManagedAgent:
             self._stream = None
 
 
-def _append(log: Path, event: Event, redact: Callable[[str], str]) -> None:
-    if event.type not in _NOT_LOGGED:
-        with suppress(OSError), log.open("a", encoding="utf-8") as file:  # The store reports a full disk.
-            file.write(json.dumps(plain(event.as_dict(), redact), ensure_ascii=False) + "\n")
+@contextmanager
+def _appending(path: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Each line is in the file at once. The store reports a full disk."""
+    with ExitStack() as cleanup:
+        opened = cache(lambda: cleanup.enter_context(path.open("ab", buffering=0)))
+
+        def append(fields: dict[str, Any]) -> None:
+            with suppress(OSError):
+                opened().write(f"{json.dumps(fields, ensure_ascii=False)}\n".encode())
+
+        yield append

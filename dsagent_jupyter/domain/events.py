@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any
@@ -109,13 +110,14 @@ class Event:
         """At a risky step's gate: what the step is about to do."""
         return self.gate.subject if self.gate and self.gate.kind is GateKind.RISK else None
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self, clean: Callable[[str], str] = str) -> dict[str, Any]:
         """The fields that are set, without the bulk that only the kernel and the notebook need."""
         result = self.result and replace(self.result, outputs=(), variables={}, inputs={})
-        fields = {**plain(replace(self, result=result)), "risk": self.risk}
+        every = {**vars(self), "result": result, "risk": self.risk}
+        fields = {name: plain(value, clean) for name, value in every.items() if value is not None and value != ""}
         if self.plan:
-            fields["plan"]["raw_text"] = self.plan.raw_text
-        return {name: value for name, value in fields.items() if value not in (None, "")}
+            fields["plan"]["raw_text"] = clean(self.plan.raw_text)
+        return fields
 
     def to_sse(self) -> str:
         """One line of JSON, to follow `data: `."""

@@ -1,6 +1,5 @@
 """A kernel of the agent's own, in a child process. It is restarted if it dies or will not stop."""
 
-import base64
 import json
 import os
 import pickle
@@ -9,8 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,18 +19,18 @@ from typing import Any
 from ..agent.requests import DigestVariables, FillFields, GoBack, Permit, Query, Rewind, RunCode, Running, T
 from ..domain.answering.receipt import Filled
 from ..domain.cells import NotebookCell
-from ..domain.execution import Digest, ExecutionResult, KernelState, Outline, variables_from_json
+from ..domain.execution import Digest, ExecutionResult, KernelState, Outline, Variable, variables_from_json
 from ..domain.staleness import Stale
 from ..domain.way_back import Undone, WayBack
 from ..errors import AgentError
 from . import interrupts
-from .step import FOLDER_VARIABLE, PERMITTED, Step
+from .step import FOLDER_VARIABLE, PERMIT, Step
 
 GRACE_SECONDS = 3.0
 INTERRUPTS = 4
 """Within the grace period. One is lost if it comes before the step has begun."""
 START_SECONDS = 60
-_SERVE = '__import__("dsagent_jupyter.kernels.guest", fromlist=["_"]).serve()'
+_SERVE = '__import__("dsagent_jupyter.kernels.guest", fromlist=["_"]).serve({address!r}, {call!r})'
 
 
 class _KernelLostError(Exception):
@@ -42,6 +43,10 @@ class ManagedKernel:
         self._environment = environment
         self._manager: Any = None
         self._client: Any = None
+        self._socket: Any = None
+        self._variables: dict[str, Variable] = {}
+        self._described_in = ""
+        """The call whose reply last told of them."""
         self._stop: Callable[[], Any] = lambda: None
         self._request: str | None = None
         """The call that has not been answered yet."""
@@ -53,6 +58,7 @@ class ManagedKernel:
         self._secrets: dict[str, str] = {}
 
     def start(self) -> None:
+        import zmq
         from jupyter_client.kernelspec import KernelSpec
         from jupyter_client.manager import KernelManager
 
@@ -69,11 +75,15 @@ class ManagedKernel:
         quiet = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self._manager.start_kernel(cwd=str(self.folder), env=self._environment | {FOLDER_VARIABLE: private}, **quiet)
         self._client = self._manager.client()
-        self._client.start_channels(iopub=False, hb=False, control=False)
-        self._stop = weakref.finalize(self, _stop, self._manager, self._client, private, os.getpid())
-        self._request, self._names = None, []
+        self._client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        self._socket = zmq.Context.instance().socket(zmq.PAIR)
+        self._stop = weakref.finalize(self, _stop, self._manager, self._client, self._socket, private, os.getpid())
+        self._socket.bind(f"ipc://{private}/calls" if sockets else "tcp://127.0.0.1:*")
+        self._names = []
+        # Only our kernel learns this call's id, so nobody else who connects can answer it.
+        code = _SERVE.format(address=self._socket.last_endpoint.decode(), call=self._expect("serve", START_SECONDS))
+        self._client.execute(code, silent=True, allow_stdin=False, stop_on_error=False)
         try:
-            self._send("begin_turn", START_SECONDS)
             self._receive()
         except _KernelLostError:
             self.close()
@@ -120,15 +130,15 @@ class ManagedKernel:
 
     def observe(self, prompt: str, budget: int) -> KernelState:
         state = self._call("observe", prompt, budget)
-        self._names = list(state["variables"])
-        variables = variables_from_json(state["variables"])
-        return KernelState(variables, state["previews"], profiles=state["profiles"], labels=tuple(state["labels"]))
+        return KernelState(
+            self._variables, state["previews"], profiles=state["profiles"], labels=tuple(state["labels"])
+        )
 
     def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         self._timeout = timeout
         self._send("run", timeout and timeout + GRACE_SECONDS, Step(request.code, *request.origin), timeout)
         while isinstance(result := self._result(), str):
-            self._client.input(PERMITTED if (yield from permit(result)) else "")
+            self._post((self._request, PERMIT, bool((yield from permit(result))), None))
         return result
 
     def _result(self) -> ExecutionResult | str:
@@ -143,8 +153,7 @@ class ManagedKernel:
             return ExecutionResult(error=error, stopped_by=self._stopped_by, lost=lost)
         if isinstance(reply, str):
             return reply
-        self._names = list(reply["variables"])
-        result = ExecutionResult.from_json(reply)
+        result = replace(ExecutionResult.from_json(reply), variables=self._variables)
         if self._stopped_by == "timeout" and result.stopped_by:
             error = f"TimeoutError: the step was stopped after {self._timeout:g} seconds."
             return replace(result, stopped_by="timeout", error=error)
@@ -166,12 +175,18 @@ class ManagedKernel:
     def _send(self, method: str, patience: float | None, *arguments: Any) -> None:
         if self._manager is None:
             self.start()
-        content = {"code": _SERVE, "silent": True, "allow_stdin": False, "stop_on_error": False}
-        call = base64.b64encode(pickle.dumps((method, arguments))).decode()
-        message = self._client.session.msg("execute_request", content, metadata={"call": call})
-        self._client.shell_channel.send(message)
+        self._post((self._expect(method, patience), method, arguments, self._described_in))
+
+    def _expect(self, method: str, patience: float | None) -> str:
         self._is_running = method == "run"
-        self._request, self._time_left, self._stopped_by = message["header"]["msg_id"], patience, None
+        self._request, self._time_left, self._stopped_by = uuid.uuid4().hex, patience, None
+        return self._request
+
+    def _post(self, message: object) -> None:
+        import zmq
+
+        with suppress(zmq.Again):  # The kernel has died, which the wait for its reply finds.
+            self._socket.send(pickle.dumps(message), zmq.NOBLOCK)
 
     def _receive(self) -> Any:
         """The reply, or the text of a question. Past the time left we interrupt, and after that give up."""
@@ -180,17 +195,17 @@ class ManagedKernel:
             started = time.monotonic()
             try:
                 with interrupts.allowed():
-                    has_reply = self._client.shell_channel.socket.poll(20)
+                    has_reply = self._socket.poll(20)
                 # A call that was interrupted may still be answered, and that reply is not this call's.
-                if has_reply and (reply := self._client.get_shell_msg())["parent_header"]["msg_id"] == self._request:
+                if has_reply and (reply := json.loads(self._socket.recv()))["call"] == self._request:
                     break
             except KeyboardInterrupt:
                 if not self._is_running:
                     raise  # A short call of ours is left to finish.
                 interrupts.state.stop_requested = False
                 self._stopped_by, self._time_left = "user", 0
-            if self._client.stdin_channel.msg_ready():
-                return str(self._client.get_stdin_msg()["content"]["prompt"])
+            if self._client.shell_channel.msg_ready() and self._client.get_shell_msg()["content"]["status"] != "ok":
+                raise _KernelLostError("could not be set up")
             if not self._manager.is_alive():
                 raise _KernelLostError("died, perhaps for lack of memory,")
             if self._time_left is not None:
@@ -201,13 +216,18 @@ class ManagedKernel:
                     self._manager.interrupt_kernel()
                     interrupts_sent, self._time_left = interrupts_sent + 1, GRACE_SECONDS / INTERRUPTS
                     self._stopped_by = self._stopped_by or "timeout"
-        content, self._request = reply["content"], None
-        if content["status"] != "ok":
-            raise _KernelLostError(f"broke down ({content.get('ename')}: {content.get('evalue')})")
-        told = json.loads(next(payload["json"] for payload in content["payload"] if payload["source"] == "dsagent"))
         # By value, since a restarted kernel no longer knows those that the conversation holds.
-        self._secrets |= {f"SECRET_{hash(value)}": value for value in told["secrets"].values()}
-        return told["result"]
+        self._secrets |= {f"SECRET_{hash(value)}": value for value in reply.get("secrets", {}).values()}
+        if "risk" in reply:
+            return str(reply["risk"])
+        self._request = None
+        if "fault" in reply:
+            raise _KernelLostError(f"broke down ({reply['fault']})")
+        if "variables" in reply:
+            news = variables_from_json({name: fields for name, fields in reply["variables"].items() if fields})
+            variables = {name: news.get(name) or self._variables[name] for name in reply["variables"]}
+            self._variables, self._names, self._described_in = variables, list(variables), reply["call"]
+        return reply["result"]
 
 
 def _decoded(kind: type[T], fields: Any) -> T:
@@ -216,9 +236,10 @@ def _decoded(kind: type[T], fields: Any) -> T:
     return TypeAdapter(kind).validate_python(fields)
 
 
-def _stop(manager: Any, client: Any, private: str, owner: int) -> None:
+def _stop(manager: Any, client: Any, socket: Any, private: str, owner: int) -> None:
     if os.getpid() == owner:  # A forked child must not end its parent's kernel.
         client.stop_channels()
+        socket.close(linger=0)
         manager.shutdown_wait_time = 2  # Enough to flush files that a step left open.
         manager.shutdown_kernel()
         shutil.rmtree(private, ignore_errors=True)

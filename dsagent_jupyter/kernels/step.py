@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-PERMITTED = "yes"
-"""The reply that lets a step in a managed kernel go on past a risk."""
+PERMIT = "permit"
+"""In place of a method: the host's word on a risk at which a managed kernel's step has paused."""
 FOLDER_VARIABLE = "_DSAGENT_COPIES"
 """For a step's copies of files. A managed kernel may be killed, so its host names a folder that it removes itself."""
 

@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from ..errors import AgentError
@@ -12,6 +13,7 @@ from ..trust.secrets import redact, secret_values
 from .settings import home
 
 FORMAT = 1
+LONGEST_REMEMBERED = 4000
 
 
 def variables() -> dict[str, str]:
@@ -21,11 +23,25 @@ def variables() -> dict[str, str]:
 
 def secrets(more: Mapping[str, str] | None = None) -> tuple[str, ...]:
     stored = {f"STORED_{name}": key for name, key in _read()["keys"].items()}
-    return secret_values({**os.environ, **stored, **(more or {})})
+    environment = getattr(os.environ, "_data", os.environ)  # Decoding it takes longer than all the rest.
+    return _secrets(tuple(environment.items()), tuple({**stored, **(more or {})}.items()))
+
+
+@lru_cache(maxsize=4)
+def _secrets(_environment: object, more: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
+    return secret_values({**os.environ, **dict(more)})
 
 
 def redaction(more: Mapping[str, str] | None = None) -> Callable[[str], str]:
-    return partial(redact, secrets=secrets(more))
+    return redaction_of(secrets(more))
+
+
+@lru_cache(maxsize=2)
+def redaction_of(secrets: tuple[str, ...]) -> Callable[[str], str]:
+    """The same short texts come again and again: in a step's entry, its messages, its cell and the log."""
+    afresh = partial(redact, secrets=secrets)
+    remembered = lru_cache(maxsize=512)(afresh)
+    return lambda text: remembered(text) if len(text) <= LONGEST_REMEMBERED else afresh(text)
 
 
 def save_key(variable: str, key: str) -> None:
@@ -47,9 +63,9 @@ def confirm(provider: str) -> None:
 
 
 def _read() -> dict[str, Any]:
-    path = home() / "credentials.json"
+    path = os.path.join(home(), "credentials.json")
     try:
-        stored = json.loads(path.read_bytes()) if path.exists() else {}
+        stored = json.loads(Path(path).read_bytes()) if os.path.exists(path) else {}
         return {"format": FORMAT, "keys": {}, "confirmed": [], **stored}
     except (OSError, ValueError, TypeError) as error:
         raise AgentError(f"{path} cannot be read ({error}); remove it and run `%agent login` again.") from None

@@ -140,7 +140,7 @@ class Driver:
                 return (yield from self.ask_model(request))
             case RunCode():
                 notebook = None if request.is_replay or request.is_scratch else self.notebook
-                runner = notebook if isinstance(notebook, OpenNotebook) else self.kernel
+                runner = notebook if notebook and isinstance(notebook, OpenNotebook) else self.kernel
                 return (yield from runner.run(request, self.timeout, lambda risk: self.drive(request.permit(risk))))
             case Observe(prompt, budget):
                 return self.kernel.observe(prompt, budget)

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..agent.requests import AskModel
@@ -14,7 +13,7 @@ from ..domain.plain import plain
 from ..domain.text import encodable
 from ..domain.tools import ToolSpec
 from ..models.providers import Endpoint, endpoint_at, find_endpoint
-from ..trust.secrets import Redactor, redact
+from ..trust.secrets import Redactor
 from . import background, credentials, settings
 from .settings import Settings
 
@@ -74,12 +73,12 @@ class Gateway:
         return credentials.secrets({**self._more_secrets(), "CLIENT_KEY": self._client.api_key if self._client else ""})
 
     def redaction(self) -> Callable[[str], str]:
-        return partial(redact, secrets=self.secrets())
+        return credentials.redaction_of(self.secrets())
 
     async def ask(self, model: "Model", request: AskModel, emit: Callable[[Event], None]) -> Reply:
         """`emit` is called on the caller's event loop."""
         secrets = self.secrets()
-        clean = partial(redact, secrets=secrets)
+        clean = credentials.redaction_of(secrets)
         request = replace(
             request,
             system=clean(request.system),

@@ -1,7 +1,7 @@
 """One conversation, with the kernel that it works in. Every interface runs its turns through this."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -28,7 +28,7 @@ from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..models.providers import Endpoint
 from ..store.conversations import ConversationStore, Record
-from ..store.database import StoreError
+from ..store.database import StoreError, kept_open
 from ..store.place import Place
 from ..trust.earlier_outputs import earlier_outputs
 from . import background, credentials, model_choice, settings, workers
@@ -350,6 +350,7 @@ class Session:
         self.inbox.open()
         self.transcript.entries += [request, *self._ground]
         self._ground, is_saved = [], False
+        (cleanup := ExitStack()).enter_context(kept_open(self.store.home))
         try:
             for event in events:
                 fold(event)
@@ -363,6 +364,7 @@ class Session:
                         yield notice
                 yield event
         finally:
+            cleanup.close()
             self.inbox.close()
             events.close()
             if self.transcript.close_broken_turn("This turn was cut short; ask to continue."):

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..errors import AgentError
@@ -54,20 +54,29 @@ class StoreError(AgentError):
     pass
 
 
+_keepers: list[tuple[int, Path]] = []
+_idle: dict[tuple[int, Path], tuple[sqlite3.Connection, int]] = {}
+"""By process, since a fork must not use its parent's. Each is with the number of the file that it opened."""
+
+
+@contextmanager
+def kept_open(home: Path) -> Iterator[None]:
+    """Transactions share a connection meanwhile, which saves reading the schema for each. It holds no lock between."""
+    key = (os.getpid(), home / FILE_NAME)
+    _keepers.append(key)
+    try:
+        yield
+    finally:
+        _keepers.remove(key)
+        if idle := _idle.pop(key, None):
+            idle[0].close()
+
+
 @contextmanager
 def transaction(home: Path, write: bool = False, name: str = FILE_NAME) -> Iterator[sqlite3.Connection]:
     path = home / name
     try:
-        if not path.exists():
-            private_folder(home)
-            os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
-        with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
-            connection.row_factory = sqlite3.Row
-            # Not WAL: its shared memory does not work in a network home folder.
-            connection.execute("PRAGMA journal_mode = TRUNCATE")
-            connection.execute("PRAGMA synchronous = NORMAL")
-            connection.execute("PRAGMA secure_delete = ON")  # What the user removes must not linger in the file.
-            _migrate(connection, path)
+        with _connected(path) as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection
             connection.execute("COMMIT")
@@ -77,6 +86,35 @@ def transaction(home: Path, write: bool = False, name: str = FILE_NAME) -> Itera
         ) from None
     except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise StoreError(f"{path} is damaged ({error}); move it away to start a new one.") from None
+
+
+@contextmanager
+def _connected(path: Path) -> Iterator[sqlite3.Connection]:
+    key, file = (os.getpid(), path), _file_number(path)
+    connection, opened = _idle.pop(key, (None, None))
+    if connection and opened != file:  # It has been moved away.
+        connection.close()
+    if connection is None or opened != file:
+        connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    with ExitStack() as cleanup:
+        cleanup.callback(connection.close)
+        if opened != file:
+            connection.row_factory = sqlite3.Row
+            # Not WAL: its shared memory does not work in a network home folder.
+            connection.execute("PRAGMA journal_mode = TRUNCATE")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA secure_delete = ON")  # What the user removes must not linger in the file.
+        _migrate(connection, path)
+        yield connection
+        if key in _keepers and _idle.setdefault(key, (connection, file))[0] is connection:
+            cleanup.pop_all()
+
+
+def _file_number(path: Path) -> int:
+    if not path.exists():
+        private_folder(path.parent)
+        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+    return path.stat().st_ino
 
 
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:

@@ -17,6 +17,7 @@ from ..domain.transcript.turns import undoable
 from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..kernels import interrupts, jupyter_private
+from ..kernels.jupyter_private.flushes import without_idle_flushes
 from ..kernels.live import LiveKernel
 from ..notebook import marks
 from ..runtime.gateway import REQUESTS_KEPT
@@ -212,6 +213,7 @@ class NotebookAgent:
         here, where = self.conversation_of(caller), frontend.detect(self.shell, settings.approve_with)
         audience = Audience(self.shell, where.attended, None, here.panel, None)
         with interrupts.deferred(), jupyter_private.without_comm_warnings(), ExitStack() as cleanup:
+            cleanup.enter_context(without_idle_flushes())
             self.busy_with = jupyter_private.current_request(self.shell)
             cleanup.callback(self.take_in_side_questions)
             cleanup.callback(setattr, self, "busy_with", None)

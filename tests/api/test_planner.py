@@ -195,7 +195,7 @@ def test_ctrl_c_ends_the_turn_in_order_keeps_the_variables_and_reaches_the_progr
 
         def send_and_interrupt(method, patience, *arguments):
             send(method, patience, *arguments)
-            if method == "run" and "sleep" in arguments[0]:
+            if method == "run" and "sleep" in arguments[0].code:
                 threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
 
         agent._engine.kernel._send = send_and_interrupt

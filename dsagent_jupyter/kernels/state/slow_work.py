@@ -52,20 +52,15 @@ class Milestones(ast.NodeTransformer):
         self._log = log
         self._kept = kept
         self._body: list[ast.stmt] = []
-        self._dumps: list[str] = []
         self._began = self._since = time.monotonic()
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
         if self._body or any(isinstance(s, ast.ImportFrom) and s.module == "__future__" for s in node.body):
             return node  # A magic such as %time is transforming its own part.
-        self._body, self._dumps = node.body, [ast.dump(statement) for statement in node.body]
+        self._body = node.body
         _running[:] = [self]
         kept, start = self._kept, 0
-        if (
-            kept
-            and kept.statements == self._dumps[: len(kept.statements)]
-            and kept.before.matches(self._before.bindings)
-        ):
+        if kept and kept.statements == self._dumps(len(kept.statements)) and kept.before.matches(self._before.bindings):
             start = len(kept.statements)
         self._kept = kept if start else None
         body: list[ast.stmt] = []
@@ -85,8 +80,11 @@ class Milestones(ast.NodeTransformer):
             return
         lines = self._body[index - 1].end_lineno or 0
         seconds = time.monotonic() - self._began + self.seconds_saved
-        self.work = SlowWork(self._dumps[:index], lines, self._before, self._checkpoint(), self._log.text(), seconds)
+        self.work = SlowWork(self._dumps(index), lines, self._before, self._checkpoint(), self._log.text(), seconds)
         self._since = time.monotonic()
+
+    def _dumps(self, count: int) -> list[str]:
+        return [ast.dump(statement) for statement in self._body[:count]]
 
 
 def reach(index: int) -> None:

@@ -5,6 +5,7 @@ import keyword
 import re
 import shlex
 from difflib import get_close_matches
+from functools import cache
 from typing import NoReturn
 
 from ...errors import AgentError
@@ -32,14 +33,19 @@ def unquoted(sentence: str) -> str:
     return found[found.lastindex or 0] if found else sentence
 
 
-def parse_flags(line: str) -> argparse.Namespace:
+@cache
+def _parser() -> _Parser:
     parser = _Parser(prog="%%agent", add_help=False, allow_abbrev=False)
     for flag in ("--model", "--hitl", "--out"):
         parser.add_argument(flag)
     for flag in ("--ask", "--workflow", "--again", "--allow-risky"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("--help", "-h", action="store_true")
-    flags, unknown = parser.parse_known_args(split(line))
+    return parser
+
+
+def parse_flags(line: str) -> argparse.Namespace:
+    flags, unknown = _parser().parse_known_args(split(line))
     if unknown and not unknown[0].startswith("-"):
         raise AgentError("Only flags go on the `%%agent` line; put your request on the lines below it.")
     if unknown:
