@@ -1,5 +1,6 @@
 """The conversation as every provider's adapter reads it."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,14 @@ class ToolCall:
     name: str
     arguments: str
     """JSON, as the model wrote it."""
+
+    @cached_property
+    def has_arguments(self) -> bool:
+        """Whether they are an object that holds anything. Every later request asks."""
+        try:
+            return isinstance(parsed := json.loads(self.arguments), dict) and bool(parsed)
+        except ValueError:
+            return False
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class Message:
     def is_feedback(self) -> bool:
         return self.role == "user" and not self.text and self.note.startswith(FEEDBACK.format(text=""))
 
-    @property
+    @cached_property
     def content(self) -> str:
         parts = (
             (self.note, self.text)

@@ -85,7 +85,4 @@ def plan_of(call: ToolCall) -> Plan:
 
 def replayable_arguments(call: ToolCall) -> str:
     """Some servers answer 500 to a history that holds broken JSON."""
-    try:
-        return call.arguments if arguments_of(call) else "{}"
-    except ValueError:
-        return "{}"
+    return call.arguments if call.has_arguments else "{}"

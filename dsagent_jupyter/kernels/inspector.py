@@ -48,15 +48,16 @@ class Inspector:
     def describe(self, variables: dict[str, Any]) -> dict[str, Variable]:
         """With the connection of `%sql`, which is no variable."""
         known, frame = self._frames, getattr(sys.modules.get("pandas"), "DataFrame", None)
-        described, self._frames = {}, {}
+        described, frames = {}, {}
         for name, value in (variables | connections.of_magic()).items():
-            key = (id(value), id(value.columns), id(value.index)) if type(value) is frame else None
-            if key and known.get(name, (None,))[0] == key:
-                described[name] = known[name][1]
-            else:
-                described[name] = self._patiently(describe, value) or Variable(type(value).__name__)
-            if key:
-                self._frames[name] = (key, described[name])
+            if type(value) is not frame:
+                described[name] = self._described(value)
+                continue
+            key, kept = (id(value), id(value.columns), id(value.index)), known.get(name)
+            # The same pair again, since thousands of new ones would bring on a collection of all garbage.
+            frames[name] = kept = kept if kept and kept[0] == key else (key, self._described(value))
+            described[name] = kept[1]
+        self._frames = frames
         return described
 
     def search_schema(self, variables: dict[str, Any], request: SearchSchema) -> tuple[str, bool]:
@@ -121,6 +122,9 @@ class Inspector:
         self._profiles = {name: kept for name, kept in self._profiles.items() if name not in names}
         for name in names:
             self._frames.pop(name, None)
+
+    def _described(self, value: Any) -> Variable:
+        return self._patiently(describe, value) or Variable(type(value).__name__)
 
     def _patiently(self, look: Callable[[Any], T], value: Any) -> T | None:
         kind = type(value)

@@ -182,7 +182,8 @@ class StepRunner:
             seconds=attempt.seconds,
             effects=self.guard.effects,
         )
-        self._inspector.forget(run.read.keys() | run.wrote.keys())
+        only_read = {name for name, has_changed in execution.compared.items() if not (has_changed or is_rolled_back)}
+        self._inspector.forget(run.read.keys() - only_read | run.wrote.keys())
         if not origin.is_replay:
             self._on_run(run)
         if not (origin.is_replay or (is_rolled_back and origin.step)):

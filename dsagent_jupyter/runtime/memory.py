@@ -14,7 +14,7 @@ from ..domain.text import one_line
 from ..domain.transcript.entries import AnswerEntry, BoardEntry, Entry, StepEntry
 from ..errors import AgentError
 from ..models.providers import Endpoint
-from ..store.database import StoreError
+from ..store.database import StoreError, kept_open
 from ..store.journal import Journal, JournalEntry
 from ..trust.secret_settings import without_said_passwords
 
@@ -76,7 +76,7 @@ class ProjectMemory:
     def recall(self, task: Task, conversation: Conversation, endpoints: list[Endpoint]) -> Task:
         """The task with what bears on it. What has been forgotten since leaves the conversation."""
         self._asked_under = self._key
-        with suppress(StoreError):  # Saving the conversation reports it.
+        with suppress(StoreError), kept_open(self._journal.home):  # Saving the conversation reports a fault.
             told = notes.told(conversation.messages)
             if gone := told - self._journal.held(self._key, told):
                 conversation.messages = notes.without(conversation.messages, gone)

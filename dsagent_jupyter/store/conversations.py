@@ -109,6 +109,8 @@ class ConversationStore:
                     item = items[position]
                     key = item.key if isinstance(item, RequestEntry) else None
                     if name == "state" and item is conversation.variables:
+                        if saved and saved[position] == item:
+                            continue
                         body = _encoded_variables(record, redact)
                     else:
                         body = json.dumps(as_row(item, redact) if isinstance(item, Entry) else plain(item, redact))

@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 import sqlite3
-from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -57,7 +56,7 @@ class Journal:
             one = f"SELECT * FROM journal WHERE id = :id AND {where}"
             return [
                 replace(JournalEntry(*row), matched=matched)
-                for entry, matched in _ranked(database, _labels(**scope), keywords.keywords(query))[:limit]
+                for entry, matched in _ranked(database, _labels(**scope), keywords.keywords(query), limit)
                 for row in database.execute(one, {**scope, "id": entry})
             ]
 
@@ -112,7 +111,7 @@ def _labels(**columns: str) -> list[str]:
     return [f"_{hashlib.sha256(f'{name} {value}'.encode()).hexdigest()[:16]}_" for name, value in columns.items()]
 
 
-def _ranked(database: sqlite3.Connection, labels: list[str], wanted: list[str]) -> list[tuple[int, float]]:
+def _ranked(database: sqlite3.Connection, labels: list[str], wanted: list[str], limit: int) -> list[tuple[int, float]]:
     most = min(COMMON, READ_IN_ALL // max(1, len(wanted)))
 
     def holding(all_of: list[str], any_of: Iterable[str] = ()) -> set[int]:
@@ -135,11 +134,9 @@ def _ranked(database: sqlite3.Connection, labels: list[str], wanted: list[str]) 
         holders[term] |= with_all | (holding([term], rarest) if rarest else set())
     scores: dict[int, float] = {}
     for term, found in holders.items():
-        for entry in found:
-            scores[entry] = scores.get(entry, 0) + weights[term]
-    counts = Counter(entry for found in holders.values() for entry in found)
-    best = sorted(zip(scores.values(), scores, strict=True), reverse=True)[:COMMON]
-    return [(entry, counts[entry] / len(wanted)) for _, entry in best]
+        scores |= dict.fromkeys(found, weights[term]) | {e: scores[e] + weights[term] for e in found & scores.keys()}
+    best = sorted(zip(scores.values(), scores, strict=True), reverse=True)[: min(limit, COMMON)]
+    return [(entry, sum(entry in found for found in holders.values()) / len(wanted)) for _, entry in best]
 
 
 def _remove(database: sqlite3.Connection, ids: list[int]) -> int:

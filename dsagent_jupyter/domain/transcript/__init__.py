@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import compress, count
+from operator import is_not
 from typing import Any, Literal, TypeVar, cast
 
 from ..answering.answers import Answer
@@ -203,4 +205,6 @@ def _as_shown(answer: Answer) -> tuple[str, tuple[Receipt, ...]]:
 
 def changed_positions(before: list[Any], now: list[Any], start: int = 0) -> list[int]:
     """Entries and messages are never mutated, so one that is the same object is unchanged."""
-    return [n for n in range(max(0, start), len(now)) if n >= len(before) or before[n] is not now[n]]
+    start = max(0, start)
+    revised = compress(count(start), map(is_not, before[start:], now[start:]))
+    return [*revised, *range(max(start, len(before)), len(now))]

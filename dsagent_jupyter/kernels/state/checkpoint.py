@@ -1,13 +1,14 @@
 """The kernel's variables before a step: every binding, and the contents of all that the step can reach."""
 
 import enum
+import sys
 import types
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 from ...analysis.effects import Effects
 from ...data.lineage import lineage
-from . import snapshots
+from . import pandas_private, snapshots
 from .budget import Budget
 from .glance import global_names
 from .pandas_snapshots import Frame
@@ -190,7 +191,7 @@ def _changing_methods(kind: type) -> set[str] | None:
 
 def _holds_containers(frame: Any) -> bool:
     """Judged from the first rows; a scan of all would cost more than most steps."""
-    kinds: Iterable[Any] = frame.dtypes if frame.ndim == 2 else [frame.dtype]
-    if not any(kind == "object" for kind in set(kinds)):
+    arrays, numpy = pandas_private.storage(frame), sys.modules["numpy"]
+    if arrays is not None and not any(type(array) is numpy.ndarray and array.dtype == object for array in arrays):
         return False
     return any(hasattr(type(cell), "__setitem__") or type(cell) is set for cell in frame.iloc[:20].to_numpy().flat)
