@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from ..domain.approvals import Gate
 from ..domain.cells import NotebookCell
@@ -15,6 +15,9 @@ from ..domain.plan import Plan
 from ..domain.tools import ToolSpec, ToolUse
 from ..domain.way_back import WayBack
 from .role import ModelKind
+
+Form = Literal["plain", "sql", "explained"]
+"""Of an attempt. Mistakes differ more between forms than between samples."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class AskModel:
     """The variable that a step is to leave the request's result in."""
     attempt: int = 0
     """How many times this has been asked before, for a second opinion."""
-    in_sql: bool = False
+    form: Form = "plain"
     output_schema: dict[str, Any] | None = None
     files: tuple[DataFile, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)

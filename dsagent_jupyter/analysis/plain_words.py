@@ -93,7 +93,7 @@ def _as_one_expression(module: ast.Module, result: str) -> ast.expr | None:
                 known[name] = Filler().visit(value)
                 if len(ast.unparse(known[name])) > 1000:
                     return None
-            case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Name()):
+            case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Name() | ast.Call(ast.Name("print"))):
                 pass
             case _:
                 return None
@@ -187,7 +187,9 @@ class _Reader:
             case ast.Subscript(ast.Call(ast.Attribute(rows, "groupby"), [key], []), ast.Constant(str(label))):
                 if self._is_rows(rows):
                     self._select(rows)
-                    return code_span(str(key.value)) if isinstance(key, ast.Constant) else self._words(key), code_span(label)
+                    return code_span(str(key.value)) if isinstance(key, ast.Constant) else self._words(key), code_span(
+                        label
+                    )
         return None
 
     def _test(self, node: ast.expr) -> str:

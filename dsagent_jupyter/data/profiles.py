@@ -17,6 +17,7 @@ from typing import Any
 from ..domain.execution import Variable
 from ..domain.text import by_mention, clip, one_line
 from ..trust.secret_names import REDACTED, holds_secrets
+from .grounding import Vocabulary
 from .variables import describe, is_a, is_xarray, safe_repr
 
 SAMPLE_ROWS = 5000
@@ -31,6 +32,7 @@ RECENT_CELLS = 5
 
 _NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*\d[\d., ]*\s*[%€)]?\s*")
 _DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,2}[/.]\d{1,2}[/.]\d{2,4}")
+_HOLDS_TEXT = re.compile(r"(?i)(large_)?str|object|categor|enum|dictionary")
 _SORTS_AS_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ORDERED = (datetime.date, datetime.time, datetime.timedelta)
 
@@ -97,6 +99,18 @@ def profile(value: Any, prompt: str, budget: int) -> str:
         lines.append(f"({len(table.labels) - len(shown):,} more columns)")
     lines += [one_line(f"A row: {', '.join(row)}", budget // 8) for row in zip(*shown, strict=True)]
     return "\n".join(lines)
+
+
+def vocabulary(value: Any) -> Vocabulary:
+    """Of the columns that hold text, unless that is secret."""
+    table, columns = _as_table(value), {}
+    if table:
+        rows = list(range(0, table.rows, table.rows // SAMPLE_ROWS + 1))
+        for position, (label, kind) in enumerate(describe(value).columns):
+            if _HOLDS_TEXT.match(kind) and len(columns) < MOST_COLUMNS:
+                values = table.values(position, rows)
+                columns[label] = [] if holds_secrets(label, values) else values
+    return Vocabulary(columns)
 
 
 def mentioned_first(labels: list[str], prompt: str) -> list[int]:

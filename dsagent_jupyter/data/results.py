@@ -1,4 +1,4 @@
-"""A result in a form that can be compared with another, whatever holds it. This runs in the kernel, as part of a step."""
+"""A result in a form that can be compared with another, whatever holds it. This runs as part of a step."""
 
 import json
 import math

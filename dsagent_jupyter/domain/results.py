@@ -58,7 +58,9 @@ def same(ours: Any, theirs: Any) -> bool:
 
 def _overlap(ours: list[Any], theirs: list[Any]) -> bool:
     fewer, more = sorted((ours, theirs), key=len)
-    return bool(fewer) and all(any(same(cell, other) or _is_in_percent(cell, other) for other in more) for cell in fewer)
+    return bool(fewer) and all(
+        any(same(cell, other) or _is_in_percent(cell, other) for other in more) for cell in fewer
+    )
 
 
 def _is_in_percent(*pair: Any) -> bool:

@@ -9,6 +9,7 @@ from ..agent.requests import SearchSchema
 from ..analysis.history import History
 from ..data import inputs, profiles, secret_cells
 from ..data.engines import connections, search
+from ..data.grounding import Vocabulary
 from ..data.variables import describe, preview
 from ..domain.execution import Outline, Variable
 from ..trust.label_origins import LabelOrigins
@@ -38,6 +39,7 @@ _LIBRARIES = (
 class Inspector:
     def __init__(self) -> None:
         self._profiles: dict[str, tuple[object, str]] = {}
+        self._vocabularies: dict[str, tuple[object, Vocabulary]] = {}
         self._outlines: dict[str, tuple[object, Outline | None]] = {}
         self._frames: dict[str, tuple[object, Variable]] = {}
         """Reading a frame's types is slow, so that is done again only when code has used it."""
@@ -88,6 +90,18 @@ class Inspector:
                 )
                 self._profiles[name] = (key, text or "")
         return {name: text for name in names if (text := self._profiles[name][1])}
+
+    def meant(self, variables: dict[str, Any], names: Collection[str], prompt: str) -> str:
+        """The values of these tables, which have just been profiled, that are like the prompt's words."""
+        found = []
+        for name in names:
+            if self._vocabularies.get(name, (None,))[0] is not self._profiles[name]:
+                words = self._patiently(profiles.vocabulary, variables[name]) or Vocabulary({})
+                self._vocabularies[name] = (self._profiles[name], words)
+            for label, values in self._vocabularies[name][1].meant_by(prompt).items():
+                found.append(f"{name}[{label}] has {', '.join(map(repr, values))}")
+        self._vocabularies = {name: kept for name, kept in self._vocabularies.items() if name in self._profiles}
+        return "; ".join(found)
 
     def outlines(self, variables: dict[str, Any], history: History) -> dict[str, Outline]:
         for name, value in variables.items():

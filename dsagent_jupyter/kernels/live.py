@@ -73,7 +73,8 @@ class LiveKernel:
         profiles = inspector.profiles(variables, described, prompt, budget, recent)
         previews = inspector.previews(variables, briefing.mentions(prompt))
         self._may_be_stale |= bool(cells := self.recorder.take_untold()) or bool(changed)
-        return KernelState(described, previews, cells, profiles, changed, inspector.labels(described, history))
+        labels, meant = inspector.labels(described, history), inspector.meant(variables, profiles, prompt)
+        return KernelState(described, previews, cells, profiles, changed, labels, meant)
 
     def stale(self, notebook: tuple[NotebookCell, ...] | None) -> list[Stale]:
         """Steps alone make nothing stale, so a long run history is not walked for every turn."""

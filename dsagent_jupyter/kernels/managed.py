@@ -130,9 +130,8 @@ class ManagedKernel:
 
     def observe(self, prompt: str, budget: int) -> KernelState:
         state = self._call("observe", prompt, budget)
-        return KernelState(
-            self._variables, state["previews"], profiles=state["profiles"], labels=tuple(state["labels"])
-        )
+        told = {name: state[name] for name in ("previews", "profiles", "meant")}
+        return KernelState(self._variables, labels=tuple(state["labels"]), **told)
 
     def run(self, request: RunCode, timeout: float | None, permit: Permit) -> Running:
         self._timeout = timeout

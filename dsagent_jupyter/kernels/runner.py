@@ -96,6 +96,7 @@ class StepRunner:
             if settings:
                 self.guard.effects = settings.restore(self.guard.effects)
                 self._inspector.forget(attempt.before.reached)
+                result = replace(result, findings=tuple(attempt.seen.findings) if attempt.seen else ())
                 result = self._with_variables(result, code)  # While its tables are there to show their secrets.
             if stands:
                 result = self._let_stand(result, attempt, origin)
@@ -210,7 +211,8 @@ class StepRunner:
         self._inspector.note_secrets(variables, described, code, f"{result.output}\n{result.error}")
         loaded = {name: described[name] for name in assigned if name in described and "read_" in code}
         profiles = self._inspector.profiles(variables, loaded, *self.asked)
-        return replace(result, assigned=assigned, variables=described, profiles=profiles)
+        meant = self._inspector.meant(variables, profiles, self.asked[0])
+        return replace(result, assigned=assigned, variables=described, profiles=profiles, meant=meant)
 
     def _keep(self, work: SlowWork | None) -> None:
         self._slow_work = work

@@ -52,7 +52,7 @@ HOSTED = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": Hosted("HuggingFaceTB/SmolLM2-360M-Instruct", 0.7),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Hosted("HuggingFaceTB/SmolLM2-135M-Instruct", 0.3),
 }
-DEFAULT_SOURCE = _SMOLLM2.repository
+DEFAULT_SOURCE = _SMOLLM3.repository
 SMALL_SOURCES = tuple(HOSTED)
 WINDOW = 8192
 INSTALL_HINT = 'install the `local` extra (`pip install ".[local]"` in your copy of dsagent-jupyter)'

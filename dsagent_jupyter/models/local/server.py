@@ -16,7 +16,7 @@ import xllamacpp
 from filelock import FileLock
 
 from ...private_files import write_private
-from . import SMALL_SOURCES, WINDOW, ServerFiles
+from . import HOSTED, WINDOW, Hosted, ServerFiles
 from .weights import gguf_file
 
 BUSY_CPU_SHARE = 0.05
@@ -34,8 +34,8 @@ def main(source: str, stem: str, idle_seconds: str) -> None:
         _report(starter, text="Starting the local model")
         key = secrets.token_urlsafe(32)
         parameters = _parameters(path, key)
-        if source in SMALL_SOURCES:
-            _tune_for_code_on_a_cpu(parameters)
+        if source in HOSTED:
+            _tune_for_code_on_a_cpu(parameters, HOSTED[source])
         server = xllamacpp.Server(parameters)
         alive = FileLock(files.alive)
         alive.acquire()
@@ -65,17 +65,21 @@ def _parameters(path: Path, key: str) -> Any:
     parameters.endpoint_slots = False
     parameters.n_ctx = WINDOW
     parameters.n_parallel = 1
+    if hasattr(os, "sched_getaffinity") and (cores := len(os.sched_getaffinity(0))) < (os.cpu_count() or 0):
+        # It would start a thread for each of the machine's cores, and they would wait for each other.
+        parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = cores
     parameters.cache_ram_mib = 1024
     return parameters
 
 
-def _tune_for_code_on_a_cpu(parameters: Any) -> None:
-    """Code repeats the names in its prompt, and checking three tokens costs little more than writing one."""
+def _tune_for_code_on_a_cpu(parameters: Any, hosted: Hosted) -> None:
     native = xllamacpp.xllamacpp
-    parameters.speculative.types = [native.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-    parameters.speculative.ngram_simple.size_n = 2
-    parameters.speculative.ngram_simple.size_m = 3
     parameters.flash_attn_type = native.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED  # Slower on a CPU.
+    # Code repeats the names in its prompt, and at 8 bits checking three tokens costs little more than writing one.
+    if hosted.quantisation == "Q8_0":
+        parameters.speculative.types = [native.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+        parameters.speculative.ngram_simple.size_n = 2
+        parameters.speculative.ngram_simple.size_m = 3
 
 
 def _wait_until_idle(address: Path, idle_seconds: float) -> None:

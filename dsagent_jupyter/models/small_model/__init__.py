@@ -22,7 +22,7 @@ from .prompt import Prompt
 
 MOST_FAILURES = 4
 _LINES = r'([^#`\n] [^`\n]* "\n" "\n"?)+ "```"'
-_AFTER_A_COMMENT = rf'root ::= [^`\n]+ "\n" {_LINES}'
+_AFTER_A_COMMENT = rf'root ::= [^`\n]{{10,140}} "\n" {_LINES}'
 
 
 async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
@@ -40,7 +40,7 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
         return _says("The result is in the output of the last step.")
     writer = _Writer(send, prompt, emit)
     try:
-        message = await (writer.query() if request.in_sql else writer.cell())
+        message = await (writer.query() if request.form == "sql" else writer.cell())
     except cell.UnsoundError as error:
         return replace(_says("I wrote no usable code."), usage=writer.usage, doubt=str(error))
     return Reply(message, writer.usage)
@@ -69,10 +69,14 @@ class _Writer:
         prompt, request = self._prompt, self._request
         if prompt.fields:
             code = await self._setting(prompt.fields)
-        else:  # A few words on what to compute make the code after them better.
+        elif request.form == "explained":
             code = "#" + await self._continue("```python\n#", grammar=_AFTER_A_COMMENT, max_tokens=300)
+        else:
+            code = await self._continue("```python\n", grammar=f"root ::= {_LINES}", max_tokens=300)
         result = request.out or request.result
-        return step(cell.finished(code, request.variables, prompt.asked, result, prompt.fields, bool(request.out)), request)
+        return step(
+            cell.finished(code, request.variables, prompt.asked, result, prompt.fields, bool(request.out)), request
+        )
 
     async def query(self) -> Message:
         frames = [name for name, v in self._request.variables.items() if v.summary.startswith("pandas DataFrame")]
@@ -97,7 +101,8 @@ class _Writer:
     async def _continue(self, start: str, **limits: object) -> str:
         """The first attempt in each form is the model's best guess."""
         request, seed = self._request, self._request.attempt + len(self._prompt.failures)
-        sampling: Parameters = {"temperature": 0.8 if seed and not request.in_sql else 0, "seed": seed, "stop": ["```"]}
+        is_first = not seed or request.form != "plain"
+        sampling: Parameters = {"temperature": 0 if is_first else 0.8, "seed": seed, "stop": ["```"]}
         reply = await self._send(self._prompt.continuing(start), sampling | limits, self._emit)
         self.usage += reply.usage
         return reply.message.text.removeprefix(start).partition("```")[0]

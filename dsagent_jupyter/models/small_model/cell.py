@@ -53,7 +53,11 @@ def _as_result(module: ast.Module, result: str, is_asked_for: bool) -> list[str]
         return [line, *[shown] * isinstance(last, ast.Assign)]
     match last:
         case ast.Assign([ast.Name(name)]):
-            return [line, *[f"{result} = {name}"] * (name != result), shown] if name not in _names(last.value) or is_asked_for else []
+            return (
+                [line, *[f"{result} = {name}"] * (name != result), shown]
+                if name not in _names(last.value) or is_asked_for
+                else []
+            )
         case ast.Expr(ast.Call(ast.Name("print" | "display"), [*labels, value])):
             prints_more = any(ast.unparse(other).startswith(_SHOWS) for other in before)
             if prints_more or any(not isinstance(label, ast.Constant) for label in labels):
@@ -87,7 +91,7 @@ def of_query(query: str, tables: Sequence[str], result: str) -> str:
     """It can reach no file and no host."""
     connection = "duckdb.connect(config={'enable_external_access': False})"
     registered = "".join(f".register({name!r}, {name})" for name in tables)
-    return f"import duckdb\n{result} = {connection}{registered}.execute({query!r}).df()"
+    return f"_query = {query!r}\nimport duckdb\n{result} = {connection}{registered}.execute(_query).df()"
 
 
 def computes(code: str, name: str) -> bool:

@@ -5,9 +5,9 @@ What is the same for each question comes first, so that the server has read it a
 
 import re
 import tomllib
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from dataclasses import replace
 from typing import Any
 
 from ...agent import prompts
@@ -53,7 +53,9 @@ class Prompt:
         self.fields = fields_of(request.output_schema or {}, self.asked, request.variables)
         # What the user says changes the task, so the steps before it no longer count.
         since = self.turn[max((n for n, message in enumerate(self.turn) if message.is_feedback), default=0) :]
-        self._ran = [(self._steps[m.call_id], m) for m in since if m.call_id in self._steps and m.text != prompts.NOT_RUN]
+        self._ran = [
+            (self._steps[m.call_id], m) for m in since if m.call_id in self._steps and m.text != prompts.NOT_RUN
+        ]
         self.failures = [(code, result) for code, result in self._ran if result.failed]
 
     @property
@@ -61,7 +63,9 @@ class Prompt:
         """A step has succeeded, and no answer has been sent back since."""
         if not self._ran or self._ran[-1][1].failed or self._is_loading(self._ran[-1][0]):
             return False
-        return bool(next(m for m in reversed(self.turn) if m.role == "assistant").calls) or bool(self.request.output_schema)
+        return bool(next(m for m in reversed(self.turn) if m.role == "assistant").calls) or bool(
+            self.request.output_schema
+        )
 
     def loading(self) -> str | None:
         """It mistypes paths and cannot follow a card, so a file that the request is about is loaded for it."""
@@ -128,7 +132,7 @@ class Prompt:
         lines = [_plain(kernel) * (not has_tables), pointed * (not is_distracting), *dict.fromkeys(rules)]
         lines += [*(f"({values})" for values in dict.fromkeys(meant)), self.asked]
         if self.fields:
-            more = [remark for remark in map(_without_mentions, remarks(self.request.output_schema or {}))]
+            more = map(_without_mentions, remarks(self.request.output_schema or {}))
             lines += [remark for remark in more if remark not in self.asked]
             lines.append(f"Set the variables: {', '.join(field.as_asked(self.asked) for field in self.fields)}")
         return "\n".join(line.strip() for line in lines if line.strip())
@@ -137,7 +141,7 @@ class Prompt:
         """And the other variables that the request names."""
         variables, words = self.request.variables, set(re.findall(r"\w+", self.asked))
         names = [n for n, v in variables.items() if n in words or (v.columns and not n.startswith(RESULT))]
-        kept = sorted(reversed(names), key=lambda name: (name not in words, not self._profile(name)))[:MOST_VARIABLES]
+        kept = sorted(names[::-1], key=lambda name: (name not in words, not self._profile(name)))[:MOST_VARIABLES]
         return "\n".join(self._table(name, variables[name]) for name in names if name in kept)
 
     def _table(self, name: str, variable: Variable) -> str:
@@ -167,7 +171,9 @@ class Prompt:
         for file in self.request.files:
             if file.load_code:
                 name = re.escape(file.path.rpartition("/")[2])
-                text = re.sub(rf"(?<![\w.-])(?:[\w.~/-]*/)?{name}", file.variable, text.replace(file.path, file.variable))
+                text = re.sub(
+                    rf"(?<![\w.-])(?:[\w.~/-]*/)?{name}", file.variable, text.replace(file.path, file.variable)
+                )
         return _without_mentions(text)
 
 

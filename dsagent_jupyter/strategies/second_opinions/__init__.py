@@ -1,6 +1,7 @@
 """Has the step that computes a request's result written anew, in scratch runs, until two attempts agree."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ...agent import prompts
@@ -8,7 +9,7 @@ from ...agent.context import Window
 from ...agent.conversation import Conversation
 from ...agent.judge import Objection
 from ...agent.loop import Turn
-from ...agent.requests import AskModel, Steps
+from ...agent.requests import AskModel, Form, Steps
 from ...agent.task import Task
 from ...analysis.reader import effects_of
 from ...analysis.syntax import unused_name
@@ -88,14 +89,16 @@ class SecondOpinions(Turn):
         opinions = [(yield from examiner.examine(first))]
         if opinions[0].must_run_once or (opinions[0].flaw and not self.task.writes_one_cell):
             return first
+        forms = iter(examiner.other_forms(opinions[0]))
         while not (agreed := _agreed(opinions)) and len(opinions) < MOST_ATTEMPTS and not self._is_too_dear():
             yield Event(EventType.TEXT_DISCARDED)
             yield Event(EventType.PROGRESS, wording.why_again(opinions))
-            opinions.append((yield from examiner.examine((yield from self._ask(self._anew(question, opinions))))))
+            reply = yield from self._ask(self._anew(question, opinions, forms))
+            opinions.append((yield from examiner.examine(reply)))
         yield Event(EventType.TEXT_DISCARDED)
         return self._settled(agreed or _agreed(opinions, despite_findings=True), opinions)
 
-    def _anew(self, question: AskModel, opinions: list[Opinion]) -> AskModel:
+    def _anew(self, question: AskModel, opinions: list[Opinion], forms: Iterator[Form]) -> AskModel:
         """An attempt sees no other, except a flawed one that it is to repair."""
         last, number = opinions[-1], len(opinions)
         question = replace(question, attempt=number)
@@ -103,8 +106,7 @@ class SecondOpinions(Turn):
             return replace(question, messages=(*question.messages, *last.repair))
         if not self.task.writes_one_cell:
             return replace(question, messages=(*question.messages, Message("user", note=prompts.ANOTHER_WAY)))
-        has_sql = any(opinion.is_only_a_check for opinion in opinions)
-        return replace(question, in_sql=not has_sql and self._examiner.sql_could_check(opinions[0]))
+        return replace(question, form=next(forms, "plain"))
 
     def _is_too_dear(self) -> bool:
         return self.task.max_cost is not None and ((self.usage + self._spent).cost or 0) >= self.task.max_cost

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...agent import prompts
-from ...agent.requests import Steps
+from ...agent.requests import Form, Steps
 from ...agent.tools.context import ToolContext
 from ...agent.tools.running import try_out
 from ...analysis import plain_words
@@ -54,10 +54,14 @@ class Examiner:
     def sets_result(self, reply: Reply) -> bool:
         return self.name in effects_of(step_of(reply)[1]).may_bind
 
-    def sql_could_check(self, opinion: Opinion) -> bool:
+    def other_forms(self, opinion: Opinion) -> list[Form]:
+        """In which the same could be computed."""
+        if self._context.task.output:
+            return []
         variables, effects = self._context.conversation.variables, effects_of(opinion.code)
         is_on_frames = any(variables[n].summary.startswith("pandas DataFrame") for n in effects.reads & set(variables))
-        return is_on_frames and not self._context.task.output and set(effects.imports.values()) <= {"pandas", "numpy"}
+        suits_sql = is_on_frames and set(effects.imports.values()) <= {"pandas", "numpy"}
+        return ["sql", "explained"] if suits_sql else ["explained"]
 
     def examine(self, reply: Reply) -> Steps[Opinion]:
         call, code = step_of(reply)

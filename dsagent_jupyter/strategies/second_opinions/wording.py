@@ -83,7 +83,9 @@ def of_a_result(found: Opinion, name: str, request: str) -> tuple[str, str]:
         if result.shape in ("tuple", "list"):
             return ", ".join(f"**{field(f'{name}[{n}]', cell)}**" for n, cell in enumerate(cells)), ""
         if result.shape == "series":
-            pairs = ((f"{{{{{name}.index[{n}]}}}}", field(f"{name}.iloc[{n}]", r[1])) for n, r in enumerate(result.rows))
+            pairs = (
+                (f"{{{{{name}.index[{n}]}}}}", field(f"{name}.iloc[{n}]", r[1])) for n, r in enumerate(result.rows)
+            )
             return "\n".join(f"- {label}: {value}" for label, value in pairs), ""
     return f"The result is in `{name}`:", fenced(result.shown or str(cells[0]), "text")
 
