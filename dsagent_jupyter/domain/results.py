@@ -37,7 +37,7 @@ class Result:
         return self.shape != "table" and bool(self.rows) and all(row[-1:] == [None] for row in self.rows)
 
     def agrees_with(self, other: "Result") -> bool:
-        """One may hold more than the other in each row, such as a count beside a name."""
+        """One may hold one value more in each row, such as a count beside a name."""
         if self.size != other.size or "other" in (self.shape, other.shape):
             return False
         if all(map(_overlap, self.rows, other.rows)):
@@ -51,16 +51,15 @@ def same(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, list) and isinstance(theirs, list):
         return len(ours) == len(theirs) and all(map(same, ours, theirs))
     try:
-        return math.isclose(float(ours), float(theirs), rel_tol=1e-6)
+        return math.isclose(float(ours), float(theirs), rel_tol=1e-9)
     except (TypeError, ValueError, OverflowError):
         return str(ours).strip().removesuffix(" 00:00:00") == str(theirs).strip().removesuffix(" 00:00:00")
 
 
 def _overlap(ours: list[Any], theirs: list[Any]) -> bool:
     fewer, more = sorted((ours, theirs), key=len)
-    return bool(fewer) and all(
-        any(same(cell, other) or _is_in_percent(cell, other) for other in more) for cell in fewer
-    )
+    is_found = (any(same(cell, other) or _is_in_percent(cell, other) for other in more) for cell in fewer)
+    return bool(fewer) and len(more) - len(fewer) <= 1 and all(is_found)
 
 
 def _is_in_percent(*pair: Any) -> bool:

@@ -16,7 +16,7 @@ from huggingface_hub import snapshot_download
 
 from dsagent_jupyter.agent.task import Task
 from dsagent_jupyter.domain.events import EventType
-from dsagent_jupyter.models.local.convert import SOURCE_FILES
+from dsagent_jupyter.models.local import HOSTED
 
 SOURCE = "HuggingFaceTB/SmolLM2-360M-Instruct"
 pytestmark = pytest.mark.timeout(600)
@@ -43,7 +43,7 @@ def with_tools(gguf):
 def test_from_a_cut_conversion_to_a_shared_server_that_exits_when_idle(
     agent, start_kernel, home, tmp_path, monkeypatch
 ):
-    snapshot_download(SOURCE, allow_patterns=list(SOURCE_FILES))
+    snapshot_download(SOURCE, allow_patterns=list(HOSTED[SOURCE].files))
     monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "assets"))
     monkeypatch.setenv("DSAGENT_MODEL", f"local/{SOURCE}")
     monkeypatch.setenv("DSAGENT_LOCAL_IDLE_SECONDS", "300")

@@ -141,7 +141,7 @@ class Prompt:
         """And the other variables that the request names."""
         variables, words = self.request.variables, set(re.findall(r"\w+", self.asked))
         names = [n for n, v in variables.items() if n in words or (v.columns and not n.startswith(RESULT))]
-        kept = sorted(names[::-1], key=lambda name: (name not in words, not self._profile(name)))[:MOST_VARIABLES]
+        kept = sorted(names, key=lambda name: (name in words, bool(self._profile(name))))[-MOST_VARIABLES:]
         return "\n".join(self._table(name, variables[name]) for name in names if name in kept)
 
     def _table(self, name: str, variable: Variable) -> str:

@@ -19,6 +19,7 @@ from ...domain.events import Event, EventType
 from ...domain.messages import Message, Reply, Usage
 from ...domain.outcome import Ending, TurnEnded
 from ...domain.results import RESULT
+from ...trust.sharing import WITHHELD
 from . import wording
 from .opinions import Examiner, Opinion, step_of, with_code
 
@@ -53,7 +54,8 @@ class SecondOpinions(Turn):
 
     def _get_reply(self) -> Steps[Reply]:
         self._own = None
-        if self.task.writes_one_cell and self._step_stands() and (own := (yield from self._report())):
+        output = self._standing_output() if self.task.writes_one_cell else None
+        if output is not None and (own := (yield from self._report(output))):
             return own
         try:
             reply = yield from self._agreed_reply()
@@ -135,14 +137,16 @@ class SecondOpinions(Turn):
         name = self._examiner.name
         return with_code(opinion.reply, opinion.code.removesuffix(f"print({name})") + name)
 
-    def _step_stands(self) -> bool:
-        """It has succeeded, and nobody has said anything since."""
+    def _standing_output(self) -> str | None:
+        """That of the last step, if it has succeeded and nobody has said anything since."""
         for message in reversed(self.conversation.messages if self._step else ()):
-            if message.call_id == self._step or message.is_feedback or message.role == "assistant":
-                return message.call_id == self._step and not message.failed
-        return False
+            if message.call_id == self._step and not message.failed:
+                return "" if message.text in (prompts.NO_OUTPUT, WITHHELD) else message.text
+            if message.is_feedback or message.role == "assistant":
+                break
+        return None
 
-    def _report(self) -> Steps[Reply | None]:
+    def _report(self, output: str) -> Steps[Reply | None]:
         """None if the model must write the answer after all."""
         examiner, step = self._examiner, self.tools.evidence[-1]
         found = (yield from examiner.look(step.code)) if examiner.name in effects_of(step.code).may_bind else None
@@ -153,7 +157,7 @@ class SecondOpinions(Turn):
             self._own = Answer(text, output=self.task.output.parse(text))
             return Reply(Message("assistant", f"The result is in `{examiner.name}`."), Usage(), doubt=self._doubt)
         if not (found and found.result and found.result.shape != "other"):
-            said = wording.of_a_step(step.output)
+            said = wording.of_a_step(output)
             self._own = Answer(said)
             doubt = wording.UNCHECKED * (self.task.second_opinions and "```" in said)
             return Reply(Message("assistant", "The step has run."), Usage(), doubt=doubt)

@@ -1,0 +1,40 @@
+import pandas as pd
+import pytest
+
+from dsagent_jupyter.data.profiles import profile, vocabulary
+
+from ..support.scripted import say
+
+BREEDS = ["Retriever, Golden", "Retriever, Labrador", "Poodle", "Chihuahua"]
+PETS = pd.DataFrame({"breed": BREEDS, "api_key": ["poodle-4f9a8b7c6d5e"] * 4, "kilos": [30, 31, 20, 2]})
+
+
+@pytest.mark.parametrize(
+    ("request_text", "meant"),
+    [
+        ("how many golden retrievers", BREEDS[:1]),
+        ("all the retrievers", BREEDS[:2]),
+        ("POODLES?", ["Poodle"]),
+        ("which breed has the most kilos", []),
+    ],
+)
+def test_the_values_like_a_request_are_found_but_no_secret(request_text, meant):
+    assert vocabulary(PETS).meant_by(request_text) == ({"'breed'": meant} if meant else {})
+
+
+def test_any_model_is_told_them_within_share_and_as_they_are_now(agent, model):
+    agent.user_runs(f"import pandas as pd\npets = pd.DataFrame({{'breed': {BREEDS}}})")
+    model.script(*[say("Yes.")] * 3)
+    agent.ask("Any poodles?")
+    assert "pets['breed'] has 'Poodle'" in model.requests[0].last
+    agent.user_runs("pets.loc[2, 'breed'] = 'Toy Poodle'")
+    agent.ask("Any poodles?")
+    assert "pets['breed'] has 'Toy Poodle'" in model.requests[1].last
+    agent.ask("Any poodles?", share="schema")
+    assert "Poodle" not in model.requests[2].text
+
+
+def test_a_profile_gives_the_span_of_dates_in_text_and_all_of_a_dozen_short_values():
+    months = pd.date_range("2020-01-01", periods=24, freq="MS")
+    text = profile(pd.DataFrame({"at": months.astype(str), "name": months.strftime("%b")}), "", 2000)
+    assert "'at': '2020-01-01' to '2021-12-01'; all distinct" in text and "'Nov', 'Dec'" in text
