@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from ..domain.approvals import Gate
 from ..domain.cells import NotebookCell
@@ -15,9 +15,6 @@ from ..domain.plan import Plan
 from ..domain.tools import ToolSpec, ToolUse
 from ..domain.way_back import WayBack
 from .role import ModelKind
-
-Form = Literal["plain", "sql", "explained"]
-"""Of an attempt. Mistakes differ more between forms than between samples."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,9 @@ class AskModel:
     result: str = ""
     """The variable that a step is to leave the request's result in."""
     attempt: int = 0
-    """How many times this has been asked before, for a second opinion."""
-    form: Form = "plain"
+    """How many times this has been asked before in this language, for a second opinion."""
+    in_sql: bool = False
+    """Mistakes differ more between languages than between samples."""
     output_schema: dict[str, Any] | None = None
     files: tuple[DataFile, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict)

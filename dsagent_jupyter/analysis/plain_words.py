@@ -6,7 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..domain.text import code_span
-from .syntax import names_in, parse
+from .reader import effects_of
+from .syntax import parse
 
 _AGGREGATES = {
     "mean": "the mean of",
@@ -31,6 +32,11 @@ _TESTS = {
     "endswith": "ends with",
     "between": "is between",
     "eq": "is",
+    "ne": "is not",
+    "gt": "is over",
+    "ge": "is at least",
+    "lt": "is under",
+    "le": "is at most",
     "isna": "is missing",
     "isnull": "is missing",
     "notna": "is not missing",
@@ -65,12 +71,22 @@ class Reading:
 
 def read(code: str, result: str, tables: Collection[str]) -> Reading:
     """Of the variable `result`, as `code` leaves it."""
-    used = tuple(dict.fromkeys(name.id for name in names_in(parse(code)) if name.id in tables))
+    used = tuple(name for name in tables if name in effects_of(code).reads)
+    if query := query_in(code):
+        return Reading(code_span(query), (), used)
     if (value := _as_one_expression(parse(code), result)) is None:
         return Reading("", (), used)
-    reader = _Reader(tables)
+    reader = _Reader(used)
     words = reader.whole(value)
     return Reading(words, tuple(reader.selections), used, words.startswith("the share of") and reader.figures == 1)
+
+
+def query_in(code: str) -> str:
+    """Of a cell that opens by naming its SQL."""
+    match parse(code).body:
+        case [ast.Assign([ast.Name("_query")], ast.Constant(str(query))), *_]:
+            return query
+    return ""
 
 
 def _as_one_expression(module: ast.Module, result: str) -> ast.expr | None:

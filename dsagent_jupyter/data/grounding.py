@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-MOST_MEANT = 3
 MOST_COLUMNS = 4
 MOST_VALUES = 5000
 MOST_WEIGHED = 100
@@ -28,7 +27,8 @@ def words_of(text: str) -> set[str]:
 class Vocabulary:
     """The texts in each column of a table, commonest first."""
 
-    def __init__(self, columns: Mapping[str, Iterable[object]]) -> None:
+    def __init__(self, columns: Mapping[str, Iterable[object]], labels: Iterable[str] = ()) -> None:
+        self._of_labels = {word.removesuffix("s") for label in labels for word in words_of(label)}
         self._columns: dict[str, tuple[list[str], str]] = {}
         for label, values in columns.items():
             counts = Counter(value for value in values if type(value) is str and len(value) <= LONGEST_VALUE)
@@ -36,23 +36,29 @@ class Vocabulary:
             self._columns[label] = (texts, " ".join(texts).lower())
 
     def meant_by(self, request: str) -> dict[str, list[str]]:
-        """For each column, the values with most of their words in the request."""
-        asked, found = words_of(request[:LONGEST_REQUEST]), {}
+        """By column. Each word counts once, as a model makes a filter of whatever it is shown."""
+        asked = {word for word in words_of(request[:LONGEST_REQUEST]) if word.removesuffix("s") not in self._of_labels}
+        stems = {word.removesuffix("s")[:SHORTEST_STEM] for word in asked}
+        fits = []
         for label, (texts, joined) in self._columns.items():
-            own = asked - words_of(label)
-            stems = [stem for stem in {word.removesuffix("s")[:SHORTEST_STEM] for word in own} if stem in joined]
-            near = {text for stem in stems for text in texts if stem in text.lower()}
-            fits = {text: _fit(text, own) for text in islice(filter(near.__contains__, texts), MOST_WEIGHED)}
-            if best := max(fits.values(), default=0):
-                found[label] = (best, [text for text, fit in fits.items() if fit == best][:MOST_MEANT])
-        kept = sorted(found, key=lambda label: -found[label][0])[:MOST_COLUMNS]
-        return {label: found[label][1] for label in kept}
+            near = {text for stem in stems if stem in joined for text in texts if stem in text.lower()}
+            fits += [
+                (*_fit(text, asked), label, text) for text in islice(filter(near.__contains__, texts), MOST_WEIGHED)
+            ]
+        found: dict[str, list[str]] = {}
+        for fit, words, label, text in sorted(fits, key=lambda entry: -entry[0]):
+            if fit and words <= asked and len(found) < MOST_COLUMNS:
+                found.setdefault(label, []).append(text)
+                asked -= words
+        return found
 
 
-def _fit(value: str, asked: set[str]) -> float:
+def _fit(value: str, asked: set[str]) -> tuple[float, set[str]]:
+    """And the asked words that it meets. None, unless most of its own are met."""
     own = words_of(value)
-    met = sum(max(_likeness(word, other) for other in asked) for word in own)
-    return met * met / len(own) if own and met >= len(own) / 3 else 0
+    likeness = {word: max((_likeness(word, ours) for ours in own), default=0) for word in asked}
+    met = {word for word in asked if likeness[word]}
+    return sum(likeness.values()) * len(met) / len(own) if 2 * len(met) > len(own) else 0, met
 
 
 def _likeness(ours: str, theirs: str) -> float:

@@ -110,7 +110,7 @@ def vocabulary(value: Any) -> Vocabulary:
             if _HOLDS_TEXT.match(kind) and len(columns) < MOST_COLUMNS:
                 values = table.values(position, rows)
                 columns[label] = [] if holds_secrets(label, values) else values
-    return Vocabulary(columns)
+    return Vocabulary(columns, table.labels if table else ())
 
 
 def mentioned_first(labels: list[str], prompt: str) -> list[int]:

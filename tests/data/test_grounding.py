@@ -13,7 +13,8 @@ PETS = pd.DataFrame({"breed": BREEDS, "api_key": ["poodle-4f9a8b7c6d5e"] * 4, "k
     ("request_text", "meant"),
     [
         ("how many golden retrievers", BREEDS[:1]),
-        ("all the retrievers", BREEDS[:2]),
+        ("labradors or retrievers", BREEDS[1:2]),
+        ("the golden years", []),
         ("POODLES?", ["Poodle"]),
         ("which breed has the most kilos", []),
     ],
@@ -27,11 +28,11 @@ def test_any_model_is_told_them_within_share_and_as_they_are_now(agent, model):
     model.script(*[say("Yes.")] * 3)
     agent.ask("Any poodles?")
     assert "pets['breed'] has 'Poodle'" in model.requests[0].last
-    agent.user_runs("pets.loc[2, 'breed'] = 'Toy Poodle'")
+    agent.user_runs("pets.loc[2, 'breed'] = 'POODLE'")
     agent.ask("Any poodles?")
-    assert "pets['breed'] has 'Toy Poodle'" in model.requests[1].last
+    assert "pets['breed'] has 'POODLE'" in model.requests[1].last
     agent.ask("Any poodles?", share="schema")
-    assert "Poodle" not in model.requests[2].text
+    assert "POODLE" not in model.requests[2].text
 
 
 def test_a_profile_gives_the_span_of_dates_in_text_and_all_of_a_dozen_short_values():

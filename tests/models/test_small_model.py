@@ -55,7 +55,10 @@ def test_a_name_that_is_in_use_is_not_taken_over_unless_the_request_names_it():
 )
 def test_the_code_keeps_its_meaning_and_can_be_shown_to_the_model_again(code):
     namespace = outcome(code)
-    assert namespace["answer"] == eval(code.splitlines()[-1], namespace) and cell.as_written(finished(code)) == code
+    assert (
+        namespace["answer"] == eval(code.splitlines()[-1], namespace)
+        and cell.as_written(finished(code)) == f"```python\n{code}\n```"
+    )
 
 
 @pytest.mark.parametrize("code", ["sales.plot()", "sales.to_csv('x')", "print(1)\nprint(2)", "sales.info()"])
@@ -70,7 +73,7 @@ def test_unsound_code_is_refused(code):
 
 
 def test_every_example_runs_on_its_table():
-    labels = "city car tipped branch team".split()
+    labels = ["city", "car", "tipped", "branch", "team"]
     table = pd.DataFrame({label: ["a", "b", "c"] for label in labels}).assign(date="2021-05-01")
     table[["metres", "fee", "visitors", "league", "goals", "Ticket Price"]] = [[1] * 6, [2] * 6, [4] * 6]
     for example in (*prompt._examples()["plain"], *prompt._examples()["typed"]):

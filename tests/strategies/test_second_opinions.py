@@ -29,10 +29,6 @@ def sql(text):
     return say(f"```sql\n{text}\n")
 
 
-def explained(text):
-    return say(f"```python\n# What to compute\n{text}\n")
-
-
 @pytest.fixture(autouse=True)
 def shop(agent):
     agent.user_runs(f"import pandas as pd\nshop = {SHOP}")
@@ -65,21 +61,36 @@ def test_pandas_and_sql_agree_and_the_answer_says_what_was_computed(agent, small
 
 
 def test_only_the_agreed_attempt_leaves_a_cell_or_a_variable(agent, small):
-    wrong = "total = shop['price'].sum()"
-    small.script(*code(wrong), sql("SELECT max(price) FROM shop"), explained("shop['price'].max()"))
+    top = sql("SELECT max(price) FROM shop")
+    small.script(*code("total = shop['price'].sum()"), top, *code("shop['price'].max()"), top)
     turn = agent.ask("The top price?")
-    assert turn.answer.startswith("**4**") and turn.answer.endswith("Two attempts agreed, and 1 did not.")
-    assert len(turn.ran) == 1 and "total" not in agent and "_query" not in agent
+    assert turn.answer.startswith("**4**") and turn.answer.endswith("3 of 4 attempts agreed.") and not turn.warnings
+    assert (
+        turn.ran == ["answer = shop['price'].max()\nprint(answer)"] and "total" not in agent and "_query" not in agent
+    )
+
+
+def test_a_narrow_majority_names_its_rival(agent, small):
+    total, top = code("shop['price'].sum()")[0], sql("SELECT max(price) FROM shop")
+    small.script(total, top, total, top, total, sql("SELECT nothing FROM shop"))
+    turn = agent.ask("The price?")
+    assert turn.answer.startswith("**7**") and "another attempt gave `4`, as `SELECT max(price)" in turn.warnings[0]
+
+
+def test_two_queries_can_agree_where_pandas_fails(agent, small):
+    wrong, top = code("shop['cost'].max()")[0], sql("SELECT max(price) FROM shop")
+    small.script(wrong, wrong, top, wrong, top)
+    assert agent.ask().answer.startswith("**4**\n\nComputed: `SELECT max(price) FROM shop`, from the 4 rows of `shop`.")
 
 
 def test_if_none_agree_the_answer_says_so_first_and_nothing_is_left(agent, small):
-    others = code("shop['price'].min()", "len(shop) * 9")
+    pairs = zip(("sum", "max", "min"), (5, 6, 8), strict=True)
     small.script(
-        *code("shop['price'].sum()"), sql("SELECT 5 FROM shop LIMIT 1"), explained("shop['price'].max()"), *others
+        *(r for how, n in pairs for r in (*code(f"shop['price'].{how}()"), sql(f"SELECT {n} FROM shop LIMIT 1")))
     )
     turn = agent.ask("The price?")
-    assert turn.answer.startswith("⚠ No two attempts agreed") and turn.answer.count("No two") == 1 and turn.warnings
-    assert "- `7`, as the total of `price`\n- `5`, from `SELECT 5 FROM shop LIMIT 1`" in turn.answer
+    assert turn.answer.startswith("⚠ The attempts did not agree") and turn.answer.count("agree") == 1 and turn.warnings
+    assert "- `7`, as the total of `price`\n- `5`, as `SELECT 5 FROM shop LIMIT 1`" in turn.answer
     assert not turn.ran and "answer" not in agent and "**" not in turn.answer
     assert all("total of" not in message.content for message in agent.session.conversation.messages)
 
@@ -93,7 +104,7 @@ def test_a_filter_that_matches_nothing_is_repaired_with_the_real_values(agent, s
 
 def test_a_value_that_is_truly_absent_gives_none_with_its_finding(agent, small):
     none = "len(shop[shop['size'] == 'Huge'])"
-    small.script(*code(none, none), sql("SELECT 1 + nothing FROM shop"), explained(none), *code(none))
+    small.script(*code(none, none), *[sql("SELECT nothing FROM shop"), *code(none)] * 2)
     turn = agent.ask("How many are huge?")
     assert turn.answer.startswith("**0**") and turn.warnings[0].startswith("filter:")
 
@@ -133,7 +144,7 @@ def test_a_follow_up_sees_the_earlier_code_and_spares_its_variable(agent, small)
 def test_a_query_reaches_no_file(agent, small):
     Path("more.csv").write_text("price\n4\n")
     query = sql("SELECT (SELECT price FROM 'more.csv') FROM shop LIMIT 1")
-    small.script(*code("shop['price'].max()"), query, explained("shop['price'].max()"))
+    small.script(*code("shop['price'].max()"), query, *code("shop['price'].max()"))
     assert "disabled" in agent.ask().of(EventType.TOOL_FINISHED)[1].error
 
 
@@ -165,8 +176,8 @@ def test_under_share_schema_the_user_gets_the_figure_and_the_model_no_value(agen
 
 
 def test_when_no_attempt_works_the_last_error_is_named(agent, small):
-    first = (*code("shop['cost'].max()", "shop['cost'].max()"), sql("SELECT cost FROM shop"))
-    small.script(*first, explained("shop['fee'].max()"), *code("print('Warning')\nshop['dues'].max()"))
+    wrong = [sql("SELECT cost FROM shop"), *code("print('Warning')\nshop['dues'].max()")]
+    small.script(*code("shop['cost'].max()") * 2, *wrong * 2)
     assert "it failed with KeyError: 'dues'" in agent.ask().problem
 
 
@@ -193,7 +204,7 @@ def test_a_file_that_fails_to_load_ends_the_turn_with_its_error(agent, small):
 
 
 def test_the_result_is_left_in_the_variable_asked_for(agent, small):
-    small.script(*code("print('Top:', shop['price'].max())"), sql("SELECT max(price) FROM shop"))
+    small.script(*code("print('Top:', shop['price'].max())", "top = shop['price'].max()"))
     assert agent.ask(out="top").success and agent["top"] == 4
 
 
@@ -248,18 +259,20 @@ def test_feedback_starts_afresh(typed, small):
 
 def test_a_program_gets_the_first_value_with_a_warning_if_none_agree(small, tmp_path):
     (tmp_path / "shop.csv").write_text("price\n3\n4\n")
-    small.script(*code(*(f"average = df['price'].{how}()" for how in ("mean", "sum", "max", "min", "std"))))
+    small.script(*code(*(f"average = df['price'].{how}()" for how in ("mean", "sum", "max", "min", "std", "prod"))))
     with PlannerAgent(data=tmp_path / "shop.csv", workspace=tmp_path, verbose=False) as planner:
         result = planner.run("Average the price in shop.csv.", Average)
-    assert result.output.average == 3.5 and 'Another gave `{"average": 7}`' in result.warnings[0]
+    assert result.output.average == 3.5 and 'another attempt gave `{"average": 7}`' in result.warnings[0]
 
 
 def test_any_model_can_have_them_and_its_other_steps_run_as_usual(agent, model):
-    attempts = (run(f"answer = {how}\nanswer") for how in ("known.sum()", "known.max()", "sorted(known)[-1]"))
+    attempts = (
+        run(f"answer = {how}\nanswer") for how in ("known.sum()", "known.max()", "sorted(known)[-1]", "max(known)")
+    )
     model.script(run("known = shop['price'].dropna()"), *attempts, say("The top is {{answer}}."))
     turn = agent.ask(second_opinions="on")
     assert turn.ran == ["known = shop['price'].dropna()", "answer = known.max()\nanswer"]
-    assert turn.answer == "The top is 4.0.\n\nTwo attempts agreed, and 1 did not." and turn.usage.output_tokens == 100
+    assert turn.answer == "The top is 4.0.\n\n3 of 4 attempts agreed." and turn.usage.output_tokens == 120
     assert all("known.sum()" not in str(request.messages) for request in model.requests)
 
 

@@ -10,19 +10,17 @@ from dataclasses import replace
 from ...agent import prompts
 from ...agent.requests import AskModel
 from ...domain.events import EventType
-from ...domain.messages import Message, Reply, ToolCall, Usage
-from ...domain.tools import RUN_CELL
+from ...domain.messages import Message, Reply, Usage
 from ...errors import AgentError
 from ...strategies.second_opinions.wanted import Field
 from .. import plain_chat
 from ..text_protocol import Send, step
-from ..wire import Emit, Parameters, new_call_id
+from ..wire import Emit, Parameters
 from . import cell
 from .prompt import Prompt
 
 MOST_FAILURES = 4
-_LINES = r'([^#`\n] [^`\n]* "\n" "\n"?)+ "```"'
-_AFTER_A_COMMENT = rf'root ::= [^`\n]{{10,140}} "\n" {_LINES}'
+_LINES = r'root ::= ([^#`\n] [^`\n]* "\n" "\n"?)+ "```"'
 
 
 async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
@@ -40,7 +38,7 @@ async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
         return _says("The result is in the output of the last step.")
     writer = _Writer(send, prompt, emit)
     try:
-        message = await (writer.query() if request.form == "sql" else writer.cell())
+        message = await (writer.query() if request.in_sql else writer.cell())
     except cell.UnsoundError as error:
         return replace(_says("I wrote no usable code."), usage=writer.usage, doubt=str(error))
     return Reply(message, writer.usage)
@@ -69,11 +67,9 @@ class _Writer:
         prompt, request = self._prompt, self._request
         if prompt.fields:
             code = await self._setting(prompt.fields)
-        elif request.form == "explained":
-            code = "#" + await self._continue("```python\n#", grammar=_AFTER_A_COMMENT, max_tokens=300)
         else:
-            code = await self._continue("```python\n", grammar=f"root ::= {_LINES}", max_tokens=300)
-        result = request.out or request.result
+            code = await self._continue("```python\n", grammar=_LINES, max_tokens=300)
+        result = request.result or request.out or ""
         return step(
             cell.finished(code, request.variables, prompt.asked, result, prompt.fields, bool(request.out)), request
         )
@@ -84,13 +80,12 @@ class _Writer:
         grammar = rf'root ::= [^;`]+ "FROM " ({tables}) [^;`]* "\n```"'
         query = "SELECT" + await self._continue("```sql\nSELECT", grammar=grammar, max_tokens=120)
         named = [name for name in frames if name in re.findall(r"\w+", query)]
-        arguments = {"code": cell.of_query(query.strip(), named, self._request.result), "scratch": True}
-        return Message("assistant", calls=(ToolCall(new_call_id(), RUN_CELL, json.dumps(arguments)),))
+        return step(cell.of_query(query.strip(), named, self._request.result), self._request)
 
     async def _setting(self, fields: list[Field]) -> str:
         """For a variable that it left out, or only guessed, the model goes on from `variable =`."""
         limit = min(600, 220 + 40 * len(fields))
-        code = await self._continue("```python\n", grammar=f"root ::= {_LINES}", max_tokens=limit)
+        code = await self._continue("```python\n", grammar=_LINES, max_tokens=limit)
         code = code.rpartition("\n")[0] + "\n"  # What follows the last line break was cut off.
         for field in fields:
             if not cell.computes(code, field.variable):
@@ -99,10 +94,9 @@ class _Writer:
         return code
 
     async def _continue(self, start: str, **limits: object) -> str:
-        """The first attempt in each form is the model's best guess."""
-        request, seed = self._request, self._request.attempt + len(self._prompt.failures)
-        is_first = not seed or request.form != "plain"
-        sampling: Parameters = {"temperature": 0 if is_first else 0.8, "seed": seed, "stop": ["```"]}
+        """The first attempt in each language is the model's best guess."""
+        seed = self._request.attempt + len(self._prompt.failures)
+        sampling: Parameters = {"temperature": 0.8 if seed else 0, "seed": seed, "stop": ["```"]}
         reply = await self._send(self._prompt.continuing(start), sampling | limits, self._emit)
         self.usage += reply.usage
         return reply.message.text.removeprefix(start).partition("```")[0]

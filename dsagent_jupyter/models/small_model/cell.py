@@ -5,9 +5,11 @@ import builtins
 import re
 from collections.abc import Sequence
 
+from ...analysis.plain_words import query_in
 from ...analysis.syntax import parse, unused_name
 from ...domain.execution import Variable
 from ...domain.results import RESULT, SIDES
+from ...domain.text import fenced
 from ...strategies.second_opinions.wanted import Field
 from .imports import FUNCTIONS, MODULES
 
@@ -79,6 +81,12 @@ def _as_result(module: ast.Module, result: str, is_asked_for: bool) -> list[str]
 
 def as_written(code: str) -> str:
     """A finished cell in the form of the examples."""
+    if query := query_in(code):
+        return fenced(query, "sql")
+    return fenced(_bare(code))
+
+
+def _bare(code: str) -> str:
     lines = [line for line in code.splitlines() if not line.startswith(("import ", "from "))]
     text = re.sub(rf"\n(print\({RESULT}\w*\)|{RESULT}\w*)$", "", "\n".join(lines))
     match parse(text).body[-2:]:
@@ -91,7 +99,7 @@ def of_query(query: str, tables: Sequence[str], result: str) -> str:
     """It can reach no file and no host."""
     connection = "duckdb.connect(config={'enable_external_access': False})"
     registered = "".join(f".register({name!r}, {name})" for name in tables)
-    return f"_query = {query!r}\nimport duckdb\n{result} = {connection}{registered}.execute(_query).df()"
+    return f"_query = {query!r}\nimport duckdb\n{result} = {connection}{registered}.execute(_query).df()\n{result}"
 
 
 def computes(code: str, name: str) -> bool:

@@ -15,7 +15,7 @@ from ...agent.requests import AskModel
 from ...domain.execution import Variable
 from ...domain.messages import Message, last_request
 from ...domain.results import RESULT
-from ...domain.text import by_mention, fenced, one_line, without_data_marks
+from ...domain.text import by_mention, one_line, without_data_marks
 from ...domain.tools import RUN_CELL, code_of
 from ...strategies.second_opinions.wanted import fields_of, remarks
 from ..text_protocol import as_text
@@ -101,7 +101,7 @@ class Prompt:
         if failed and failed[-1][1].text != prompts.NOT_RUN:
             code, result = failed[-1]
             exchanges[-1:] = [
-                (self._question(), fenced(cell.as_written(code))),
+                (self._question(), cell.as_written(code)),
                 (f"{self.error_in(result)}\nCorrect the code.", start),
             ]
         (first, reply), *rest = exchanges
@@ -115,7 +115,7 @@ class Prompt:
             if message.is_request:
                 turns.append((self._text(message), "I could not tell."))
             elif turns and code and not (message.failed or self._is_loading(code)):
-                turns[-1] = (turns[-1][0], f"{fenced(cell.as_written(code))}\n= {one_line(message.text, 60)}")
+                turns[-1] = (turns[-1][0], f"{cell.as_written(code)}\n= {one_line(message.text, 60)}")
         return turns[-EARLIER_TURNS:]
 
     def _question(self) -> str:

@@ -1,7 +1,6 @@
 """Has the step that computes a request's result written anew, in scratch runs, until two attempts agree."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ...agent import prompts
@@ -9,7 +8,7 @@ from ...agent.context import Window
 from ...agent.conversation import Conversation
 from ...agent.judge import Objection
 from ...agent.loop import Turn
-from ...agent.requests import AskModel, Form, Steps
+from ...agent.requests import AskModel, Steps
 from ...agent.task import Task
 from ...analysis.reader import effects_of
 from ...analysis.syntax import unused_name
@@ -22,8 +21,9 @@ from ...domain.results import RESULT
 from ...trust.sharing import WITHHELD
 from . import wording
 from .opinions import Examiner, Opinion, step_of, with_code
+from .poll import Poll
 
-MOST_ATTEMPTS = 5
+MOST_ATTEMPTS = 6
 
 
 class SecondOpinions(Turn):
@@ -91,48 +91,49 @@ class SecondOpinions(Turn):
         opinions = [(yield from examiner.examine(first))]
         if opinions[0].must_run_once or (opinions[0].flaw and not self.task.writes_one_cell):
             return first
-        forms = iter(examiner.other_forms(opinions[0]))
-        while not (agreed := _agreed(opinions)) and len(opinions) < MOST_ATTEMPTS and not self._is_too_dear():
+        while not Poll(opinions).is_clear and len(opinions) < MOST_ATTEMPTS and not self._is_too_dear():
             yield Event(EventType.TEXT_DISCARDED)
             yield Event(EventType.PROGRESS, wording.why_again(opinions))
-            reply = yield from self._ask(self._anew(question, opinions, forms))
+            reply = yield from self._ask(self._anew(question, opinions))
             opinions.append((yield from examiner.examine(reply)))
         yield Event(EventType.TEXT_DISCARDED)
-        return self._settled(agreed or _agreed(opinions, despite_findings=True), opinions)
+        return self._settled(opinions)
 
-    def _anew(self, question: AskModel, opinions: list[Opinion], forms: Iterator[Form]) -> AskModel:
+    def _anew(self, question: AskModel, opinions: list[Opinion]) -> AskModel:
         """An attempt sees no other, except a flawed one that it is to repair."""
-        last, number = opinions[-1], len(opinions)
-        question = replace(question, attempt=number)
-        if last.repair and not any(earlier.repair for earlier in opinions[-2:-1]):
+        last, queries = opinions[-1], sum(opinion.is_sql for opinion in opinions)
+        question = replace(question, attempt=len(opinions) - queries)
+        if last.repair and not any(earlier.repair for earlier in opinions[:-1]):
             return replace(question, messages=(*question.messages, *last.repair))
         if not self.task.writes_one_cell:
             return replace(question, messages=(*question.messages, Message("user", note=prompts.ANOTHER_WAY)))
-        return replace(question, form=next(forms, "plain"))
+        in_sql = not last.is_sql and self._examiner.suits_sql(opinions[0])
+        return replace(question, in_sql=True, attempt=queries) if in_sql else question
 
     def _is_too_dear(self) -> bool:
         return self.task.max_cost is not None and ((self.usage + self._spent).cost or 0) >= self.task.max_cost
 
-    def _settled(self, agreed: Opinion | None, opinions: list[Opinion]) -> Reply:
-        usable = [opinion for opinion in opinions if opinion.result and not opinion.flaw]
-        if agreed:
-            self._agreement, self._doubt = wording.agreement(agreed, usable), ""
+    def _settled(self, opinions: list[Opinion]) -> Reply:
+        poll = Poll(opinions)
+        if not poll.winner and Poll(opinions, despite_findings=True).winner:
+            poll = Poll(opinions, despite_findings=True)
+        if poll.winner:
+            self._agreement, self._doubt = wording.agreement(poll), "" if poll.is_clear else wording.dissent(poll)
             if not self.task.writes_one_cell:
                 self.task = replace(self.task, postscript=self.task.postscript or Postscript(self._agreement))
-            return self._to_keep(agreed)
-        keepable = [opinion for opinion in usable if not opinion.is_only_a_check]
-        if keepable and (self.task.output or self.task.out):  # A program is waiting for a value.
-            self._doubt = wording.unconfirmed(usable, keepable[0])
-            return self._to_keep(keepable[0])
-        if not keepable:
-            flaw = next(opinion.flaw for opinion in reversed(opinions) if opinion.flaw and not opinion.is_only_a_check)
+            return self._to_keep(poll.winner)
+        if not poll.camps:
+            flaw = next(opinion.flaw for opinion in reversed(opinions) if not opinion.is_sql)
             raise TurnEnded(Ending.FAULT, prompts.NO_USABLE_CODE.format(flaw=flaw))
+        if self.task.output or self.task.out:  # A program is waiting for a value.
+            self._doubt = wording.dissent(poll)
+            return self._to_keep(poll.camps[0][0])
         self._doubt = ""
-        self._own = Answer(wording.disagreement(usable), warnings=(wording.NO_AGREEMENT,))
+        self._own = Answer(wording.disagreement(poll), warnings=(wording.NO_AGREEMENT,))
         return Reply(Message("assistant", wording.NO_AGREEMENT), Usage())
 
     def _to_keep(self, opinion: Opinion) -> Reply:
-        if not (self.task.writes_one_cell and opinion.result and opinion.result.shape == "table"):
+        if not (self.task.writes_one_cell and opinion.result and opinion.result.shape == "table") or opinion.is_sql:
             return opinion.reply
         name = self._examiner.name
         return with_code(opinion.reply, opinion.code.removesuffix(f"print({name})") + name)
@@ -165,10 +166,3 @@ class SecondOpinions(Turn):
         line = "\n\n".join(filter(None, [table, f"{wording.what_was_computed(found)} {self._agreement}".strip()]))
         self.task = replace(self.task, postscript=Postscript(line))
         return Reply(Message("assistant", words), Usage(), doubt=self._doubt)
-
-
-def _agreed(opinions: list[Opinion], despite_findings: bool = False) -> Opinion | None:
-    """The first that can be kept, and that another confirms."""
-    usable = [o for o in opinions if o.result and (not o.flaw or (despite_findings and o.found_nothing))]
-    confirmed = (ours for ours in usable if any(ours is not other and ours.agrees_with(other) for other in usable))
-    return next((opinion for opinion in confirmed if not opinion.is_only_a_check), None)

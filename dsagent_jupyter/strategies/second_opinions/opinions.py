@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...agent import prompts
-from ...agent.requests import Form, Steps
+from ...agent.requests import Steps
 from ...agent.tools.context import ToolContext
 from ...agent.tools.running import try_out
 from ...analysis import plain_words
@@ -37,7 +37,10 @@ class Opinion:
     found_nothing: bool = False
     """Its flaw is a filter that matched no row, which may be the truth."""
     must_run_once: bool = False
-    is_only_a_check: bool = False
+
+    @property
+    def is_sql(self) -> bool:
+        return bool(plain_words.query_in(self.code))
 
     def agrees_with(self, other: "Opinion") -> bool:
         if self.values is not None and other.values is not None:
@@ -52,29 +55,27 @@ class Examiner:
         """Of the variable that is to hold the result."""
 
     def sets_result(self, reply: Reply) -> bool:
-        return self.name in effects_of(step_of(reply)[1]).may_bind
+        is_kept = not any(arguments_of(call).get("scratch") for call in reply.message.calls if step_of(reply)[0])
+        return is_kept and self.name in effects_of(step_of(reply)[1]).may_bind
 
-    def other_forms(self, opinion: Opinion) -> list[Form]:
-        """In which the same could be computed."""
-        if self._context.task.output:
-            return []
+    def suits_sql(self, opinion: Opinion) -> bool:
         variables, effects = self._context.conversation.variables, effects_of(opinion.code)
         is_on_frames = any(variables[n].summary.startswith("pandas DataFrame") for n in effects.reads & set(variables))
-        suits_sql = is_on_frames and set(effects.imports.values()) <= {"pandas", "numpy"}
-        return ["sql", "explained"] if suits_sql else ["explained"]
+        is_free = not (self._context.task.output or self._context.task.out)
+        return is_on_frames and is_free and set(effects.imports.values()) <= {"pandas", "numpy"}
 
     def examine(self, reply: Reply) -> Steps[Opinion]:
         call, code = step_of(reply)
         if not self.sets_result(reply):
             return Opinion(reply, flaw=reply.doubt or "it computed no result")
-        opinion = Opinion(reply, code, is_only_a_check=any(arguments_of(c).get("scratch") for c in reply.message.calls))
+        opinion = Opinion(reply, code)
         if Scope().flow(code).saves_files or effects_of(code).has_magic:
             return replace(opinion, flaw="it has effects outside the kernel", must_run_once=True)
         ran = yield from try_out(self._context, f"{code}\n{self._probe(code)}", code, MARK)
         opinion = self._judged(opinion, ran)
         if ran.refused or (opinion.result and opinion.result.shape == "other"):
             return replace(opinion, flaw="it computed no result", must_run_once=True)
-        if not opinion.flaw or opinion.is_only_a_check:
+        if not opinion.flaw or opinion.is_sql:
             return opinion
         sharing = self._context.sharing
         told = [sharing.error(ran.error) or f"That is of no use, as {opinion.flaw}.", ran.hint * sharing.values]

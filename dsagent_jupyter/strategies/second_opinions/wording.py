@@ -8,9 +8,10 @@ from ...analysis.reader import effects_of
 from ...domain.results import SIDES, Result
 from ...domain.text import clip, code_span, counted, fenced, one_line
 from .opinions import Opinion
+from .poll import Poll
 
 UNCHECKED = "⚠ No second attempt has checked this."
-NO_AGREEMENT = "No two attempts agreed, so I cannot give an answer."
+NO_AGREEMENT = "The attempts did not agree, so I cannot give an answer."
 LONGEST_FIELD = 150
 _ASKS_FOR_SHARE = re.compile(r"(?i)\b(share|percent\w*|proportion|fraction)\b")
 
@@ -20,29 +21,27 @@ def why_again(opinions: list[Opinion]) -> str:
     return f"Writing the code again, as {last.flaw}" if last.repair else "Checking the result in another way"
 
 
-def agreement(agreed: Opinion, usable: list[Opinion]) -> str:
-    others = sum(not agreed.agrees_with(other) for other in usable)
-    return f"Two attempts agreed{f', and {others} did not' * bool(others)}."
+def agreement(poll: Poll) -> str:
+    agreed, *others = map(len, poll.camps)
+    return f"{agreed} of {agreed + sum(others)} attempts agreed." if others else "Two attempts agreed."
 
 
-def unconfirmed(usable: list[Opinion], kept: Opinion) -> str:
-    other = next((opinion for opinion in usable if opinion is not kept), None)
-    if other is None:
+def dissent(poll: Poll) -> str:
+    if len(poll.camps) == 1:
         return "Check the code: no second attempt confirmed this result."
-    return f"Check the code: the attempts disagree. Another gave {code_span(_briefly(other))}."
+    return f"⚠ Check the code: another attempt gave {_told(poll.camps[1][0])}."
 
 
-def disagreement(usable: list[Opinion]) -> str:
-    lines = [f"- {code_span(_briefly(opinion))}, {_how(opinion)}" for opinion in usable]
+def disagreement(poll: Poll) -> str:
+    lines = "\n".join(f"- {_told(camp[0])}" for camp in poll.camps)
     remedy = "Ask again with the names of the columns and values that you mean."
-    return "\n\n".join([f"⚠ {NO_AGREEMENT} They gave:", "\n".join(lines), remedy])
+    return f"⚠ {NO_AGREEMENT} They gave:\n\n{lines}\n\n{remedy}"
 
 
-def _how(opinion: Opinion) -> str:
-    if opinion.is_only_a_check or not (opinion.reading and opinion.reading.words):
-        query = next((text for text in effects_of(opinion.code).texts if text.startswith("SELECT")), opinion.code)
-        return f"from {code_span(one_line(query, 300))}"
-    return f"as {opinion.reading.words}"
+def _told(opinion: Opinion) -> str:
+    how = opinion.reading and opinion.reading.words
+    how = how or code_span(one_line(opinion.code.replace("\n", "; "), 300))
+    return code_span(_briefly(opinion)) + f", as {how}" * (opinion.values is None)
 
 
 def _briefly(opinion: Opinion) -> str:
@@ -82,6 +81,8 @@ def of_a_result(found: Opinion, name: str, request: str) -> tuple[str, str]:
             return f"**{field(name, cells[0])}**", ""
         if result.shape in ("tuple", "list"):
             return ", ".join(f"**{field(f'{name}[{n}]', cell)}**" for n, cell in enumerate(cells)), ""
+        if result.shape == "table" and found.is_sql and len(cells) == 1:
+            return f"**{field(f'{name}.iloc[0, 0]', cells[0])}**", ""
         if result.shape == "series":
             pairs = (
                 (f"{{{{{name}.index[{n}]}}}}", field(f"{name}.iloc[{n}]", r[1])) for n, r in enumerate(result.rows)

@@ -1,0 +1,23 @@
+"""Which attempts agree."""
+
+from collections.abc import Iterable
+
+from .opinions import Opinion
+
+CLEAR_LEAD = 2
+
+
+class Poll:
+    def __init__(self, opinions: Iterable[Opinion], despite_findings: bool = False) -> None:
+        camps: list[list[Opinion]] = []
+        for opinion in opinions:
+            if opinion.result and (not opinion.flaw or (despite_findings and opinion.found_nothing)):
+                camp = next((camp for camp in camps if camp[0].agrees_with(opinion)), None)
+                if camp is None:
+                    camps.append(camp := [])
+                camp.append(opinion)
+        self.camps = [sorted(camp, key=lambda o: o.is_sql) for camp in sorted(camps, key=len, reverse=True)]
+        """The largest first, and of equals the earliest. Each is led by the attempt that makes the best cell."""
+        first, second = (*map(len, self.camps), 0, 0)[:2]
+        self.winner = self.camps[0][0] if first > max(1, second) else None
+        self.is_clear = first - second >= CLEAR_LEAD
