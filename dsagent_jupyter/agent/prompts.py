@@ -28,7 +28,6 @@ OUT = "Leave the result in the variable `{name}`, assigned in one of your cells.
 RESULT = "If the request asks for values, compute them all in one last cell that assigns them to `{name}` and shows it."
 ANOTHER_WAY = "Write that last cell now, and take another way to the result than the first that comes to mind."
 MEANT = "Values like the request's words:"
-NO_USABLE_CODE = "The model wrote no usable code ({flaw}); ask more simply, or use a larger model."
 CONTINUE = "The last request was not finished. Go on from where it stopped; do not repeat steps that succeeded."
 FIX = "Fix this cell, which failed."
 EXPLAIN = "Explain this cell and its output."

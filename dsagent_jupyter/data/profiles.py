@@ -103,7 +103,7 @@ def profile(value: Any, prompt: str, budget: int) -> str:
 
 def vocabulary(value: Any) -> Vocabulary:
     """Of the columns that hold text, unless that is secret."""
-    table, columns = _as_table(value), {}
+    table, columns = _as_table(value), dict[str, list[Any]]()
     if table:
         rows = list(range(0, table.rows, table.rows // SAMPLE_ROWS + 1))
         for position, (label, kind) in enumerate(describe(value).columns):

@@ -59,3 +59,8 @@ def interrupted() -> TurnEnded:
 
 def limit_reached(what: str, remedy: str) -> TurnEnded:
     return TurnEnded(Ending.LIMIT, f"Stopped {what}; {remedy}.")
+
+
+def no_usable_code(flaw: str) -> TurnEnded:
+    remedy = "install it with `%pip install`" if "No module named" in flaw else "ask more simply, or use a larger model"
+    return TurnEnded(Ending.FAULT, f"The model wrote no usable code ({flaw}); {remedy}.")

@@ -34,7 +34,7 @@ class Result:
 
     @property
     def is_missing(self) -> bool:
-        return self.shape != "table" and bool(self.rows) and all(row[-1:] == [None] for row in self.rows)
+        return bool(self.rows) and all(None in row and len(row) <= 3 for row in self.rows)
 
     def agrees_with(self, other: "Result") -> bool:
         """One may hold one value more in each row, such as a count beside a name."""

@@ -51,6 +51,8 @@ def test_from_a_cut_conversion_to_a_shared_server_that_exits_when_idle(
     agent.user_runs("import pandas as pd\nshop = pd.DataFrame({'item': ['a', 'b', 'c'], 'price': [11, 20, 300]})")
 
     events = agent.session.turn(Task("Hello."), agent.session.settings(), None)
+    first = next(event for event in events if "GB" in event.message)
+    assert first.type is EventType.NOTICE and "downloads 0.7 GB" in first.message
     next(event for event in events if "Converting" in event.message and event.share_done > 0.1)
     (converter,) = [child for child in psutil.Process().children() if SOURCE in child.cmdline()]
     events.close()

@@ -279,3 +279,14 @@ def test_any_model_can_have_them_and_its_other_steps_run_as_usual(agent, model):
 def test_they_are_off_for_other_models_unless_set(agent, model):
     model.script(run("answer = shop['price'].max()"), say("It is {{answer}}."))
     assert agent.ask().answer == "It is 4.0."
+
+
+def test_a_nought_from_no_rows_is_never_stated_without_a_warning(agent, small):
+    none, query = code("shop[shop['price'] > 99]['price'].sum()")[0], sql("SELECT count(*) FROM shop WHERE size = 'S'")
+    small.script(none, none, query, none, query, none)
+    assert "No row meets" in agent.ask().warnings[0]
+
+
+def test_a_missing_module_is_named_with_its_remedy(agent, small):
+    small.script(*code("import not_installed\nlen(shop)") * 6)
+    assert "'not_installed'); install it" in agent.ask().problem

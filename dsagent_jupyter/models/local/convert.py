@@ -7,10 +7,9 @@ from typing import Any
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Quantisation
 
 from . import Hosted
-
-Quantisation = gguf.GGMLQuantizationType
 
 
 def convert(hosted: Hosted, source: Path, target: Path, progress: Callable[[float], None]) -> None:

@@ -77,7 +77,8 @@ async def _start(source: str, files: ServerFiles, emit: Emit) -> None:
             report = json.loads(line)
             if "error" in report:
                 raise AgentError(report["error"])
-            emit(Event(EventType.PROGRESS, report["text"], share_done=report.get("share")))
+            kind = EventType.NOTICE if report.get("share", 0) is None else EventType.PROGRESS
+            emit(Event(kind, report["text"], share_done=report.get("share")))
         if _live_address(files) is None:
             raise AgentError(
                 f"The local model did not start, perhaps for lack of memory or a bad file; see {files.log}."

@@ -12,7 +12,8 @@ from tqdm import tqdm
 from . import HOSTED
 from .convert import convert
 
-Progress = Callable[[str, float], None]
+Progress = Callable[[str, float | None], None]
+"""Without a share, the text is a notice."""
 
 
 def gguf_file(source: str, progress: Progress) -> Path:
@@ -27,6 +28,7 @@ def gguf_file(source: str, progress: Progress) -> Path:
     target = cached_assets_path("dsagent_jupyter", subfolder="gguf") / f"{name}-{hosted.quantisation}.gguf"
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
+            progress(f"{name} is set up once: it downloads {hosted.gigabytes} GB, and then converts them.", None)
             files = [_download(hosted.repository, file, progress) for file in hosted.files]
             convert(hosted, files[-1].parent, target, lambda share: progress(f"Converting {name} (once)", share))
     return target
@@ -39,6 +41,6 @@ def _download(repository: str, file: str, progress: Progress) -> Path:
 
         def display(self, *_: Any, **__: Any) -> None:
             if self.total and self.total > 10**7:
-                progress(f"Downloading {repository} ({self.total / 1e9:.1f} GB, once)", self.n / self.total)
+                progress(f"Downloading {file} of {repository} ({self.total / 1e9:.1f} GB)", self.n / self.total)
 
     return Path(hf_hub_download(repository, file, tqdm_class=Bar))

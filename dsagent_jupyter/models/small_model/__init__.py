@@ -11,6 +11,7 @@ from ...agent import prompts
 from ...agent.requests import AskModel
 from ...domain.events import EventType
 from ...domain.messages import Message, Reply, Usage
+from ...domain.outcome import no_usable_code
 from ...errors import AgentError
 from ...strategies.second_opinions.wanted import Field
 from .. import plain_chat
@@ -54,7 +55,7 @@ def _give_up_if_hopeless(prompt: Prompt) -> None:
         if errors and prompt.failures[-1][0] == file.load_code:
             raise AgentError(f"{file.path} did not load ({errors[-1]}); load it yourself, and ask again.")
     if len(errors) >= MOST_FAILURES:
-        raise AgentError(prompts.NO_USABLE_CODE.format(flaw=f"it failed with {errors[-1]}"))
+        raise AgentError(str(no_usable_code(f"it failed with {errors[-1]}")))
 
 
 class _Writer:

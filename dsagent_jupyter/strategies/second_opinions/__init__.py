@@ -16,7 +16,7 @@ from ...domain.answering.answers import Answer, Postscript
 from ...domain.approvals import GateKind
 from ...domain.events import Event, EventType
 from ...domain.messages import Message, Reply, Usage
-from ...domain.outcome import Ending, TurnEnded
+from ...domain.outcome import TurnEnded, no_usable_code
 from ...domain.results import RESULT
 from ...trust.sharing import WITHHELD
 from . import wording
@@ -118,13 +118,14 @@ class SecondOpinions(Turn):
         if not poll.winner and Poll(opinions, despite_findings=True).winner:
             poll = Poll(opinions, despite_findings=True)
         if poll.winner:
-            self._agreement, self._doubt = wording.agreement(poll), "" if poll.is_clear else wording.dissent(poll)
+            self._agreement = wording.agreement(poll)
+            self._doubt = wording.NO_ROWS * poll.winner.found_nothing if poll.is_clear else wording.dissent(poll)
             if not self.task.writes_one_cell:
                 self.task = replace(self.task, postscript=self.task.postscript or Postscript(self._agreement))
             return self._to_keep(poll.winner)
         if not poll.camps:
             flaw = next(opinion.flaw for opinion in reversed(opinions) if not opinion.is_sql)
-            raise TurnEnded(Ending.FAULT, prompts.NO_USABLE_CODE.format(flaw=flaw))
+            raise no_usable_code(flaw)
         if self.task.output or self.task.out:  # A program is waiting for a value.
             self._doubt = wording.dissent(poll)
             return self._to_keep(poll.camps[0][0])

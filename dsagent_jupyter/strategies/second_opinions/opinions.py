@@ -113,9 +113,13 @@ class Examiner:
             except ValueError as error:
                 return replace(opinion, flaw=str(error) if type(error) is UnfitError else "its values do not fit")
             opinion = replace(opinion, values=values)
-        if any(finding.kind == "filter" for finding in ran.findings):
+        if result.is_missing and opinion.values is None:
+            return replace(opinion, flaw="its result is missing")
+        # Our checks do not see into a query, so there any nought is in doubt.
+        has_no_rows = 0 in result.counts or (opinion.is_sql and not any(cell for row in result.rows for cell in row))
+        if has_no_rows or any(finding.kind == "filter" for finding in ran.findings):
             return replace(opinion, flaw="a filter matched no row", found_nothing=True)
-        return replace(opinion, flaw="its result is missing") if result.is_missing and not opinion.values else opinion
+        return opinion
 
     def _fields(self) -> list[Field]:
         task, conversation = self._context.task, self._context.conversation

@@ -12,6 +12,7 @@ from .poll import Poll
 
 UNCHECKED = "⚠ No second attempt has checked this."
 NO_AGREEMENT = "The attempts did not agree, so I cannot give an answer."
+NO_ROWS = "⚠ No row meets the conditions, so check that they are yours."
 LONGEST_FIELD = 150
 _ASKS_FOR_SHARE = re.compile(r"(?i)\b(share|percent\w*|proportion|fraction)\b")
 
