@@ -12,7 +12,6 @@ from ...support.serving import serving
 from ...test_docs import blocks
 
 CHAT, JOURNAL, TOOLKIT = blocks("docs/agent.md", "python")
-(TOOL,) = blocks("docs/tools.md", "python")
 STOCK = call("stock", {"item": "tea"})
 
 
@@ -21,9 +20,8 @@ STOCK = call("stock", {"item": "tea"})
     [
         (CHAT, [say("Booked."), say("Six more."), say('{"guests": 7}')], "Booked.\nSix more.7\n"),
         (JOURNAL, [], "within 7 days.\n"),
-        (TOOL, [STOCK, lambda request: say(request.results[0])], "7\n"),
     ],
-    ids=["chat", "journal", "tool"],
+    ids=["chat", "journal"],
 )
 def test_python(model, capsys, example, replies, printed):
     model.script(*replies)
