@@ -147,7 +147,7 @@ def test_the_reference_has_every_flag_command_and_setting():
     for name in settings.PARSERS:
         default = getattr(settings.Settings(), name)
         assert name in described
-        assert default is None or name == "second_opinions" or described[name][1].strip(" `") == str(default)
+        assert default is None or described[name][1].strip(" `") == str(default)
 
 
 def test_the_reference_has_every_option_of_the_command_line(capsys):
