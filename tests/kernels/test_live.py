@@ -1,5 +1,6 @@
 """Steps in real kernels of both generations."""
 
+import re
 import time
 import tracemalloc
 
@@ -96,7 +97,7 @@ def test_a_progress_bar_does_not_use_up_the_output_limit(agent, model):
 
 
 def test_there_is_no_time_out_unless_set_and_after_one_undo_is_offered(kernel, model):
-    assert "timeout      none" in kernel.run("%agent status").text
+    assert re.search(r"(?m)^timeout +none\n(.*\n)*context_window +none", kernel.run("%agent status").text)
     kernel.run("%agent set timeout 0.3")
     model.script(run("kept = 1\nwhile True: pass"), say("Too slow."))
     assert "`%agent undo`" in kernel.run("%%agent\nGo.").text and kernel.run("kept").text == "1"

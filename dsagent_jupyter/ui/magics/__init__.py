@@ -34,11 +34,11 @@ Flags for one request:
 
 Commands:
     %agent status            the model, the settings and the cost so far
-    %agent set KEY VALUE     change a setting for this kernel
+    %agent set KEY VALUE     change a setting
     %agent login [PROVIDER]  store a key, outside the notebook
     %agent doctor            check the installation and the model
     %agent fix               repair your last cell, if it failed
-    %agent undo              take back the last turn's variables and cells
+    %agent undo              take back the last request's variables, files and cells
     %agent stale             list the cells whose output no longer follows from the notebook
     %agent tidy [WISH]       reorder, merge and prune the cells, with proof of the same results
     %agent peek NAME|PATH    describe a variable or a data file

@@ -49,9 +49,10 @@ def status(agent: NotebookAgent) -> None:
     requests = sum(isinstance(entry, RequestEntry) for entry in session.transcript.entries)
     print(f"This conversation: {counted(requests, 'request')} · {session.usage}")
     print(f"Project rules: {', '.join(session.project.rules()) or f'none, as there is no {RULES_FILE}'}\n")
+    width = max(map(len, settings.PARSERS)) + 1
     for name in settings.PARSERS:
         source = f"  ({chosen.sources[name]})" if name in chosen.sources else ""
-        print(f"{name:<13}{_shown(getattr(chosen, name))}{source}")
+        print(f"{name:<{width}}{_shown(getattr(chosen, name))}{source}")
 
 
 def set_(agent: NotebookAgent, key: str, value: str) -> None:
