@@ -186,6 +186,16 @@ def test_one_accent_is_enough_for_windows_1252(tmp_path, word):
     assert frame.fruit[0] == word and not card.ambiguities
 
 
+@pytest.mark.parametrize("end", ["", "\x1a", "\x1a" * 100])
+def test_substitute_characters_and_the_end_mark_of_dos(tmp_path, end):
+    _, frame = load(tmp_path, f"town,n\r\nK\x1aln,1\r\nM\x1alaga,5\r\n{end}")
+    pd.testing.assert_frame_equal(frame, pd.DataFrame({"town": ["K\x1aln", "M\x1alaga"], "n": [1, 5]}))
+
+
+def test_colour_codes_stay_in_their_cells(tmp_path):
+    assert load(tmp_path, "state,n\n\x1b[31mdown\x1b[0m,1\nup,5\n")[1].state[0] == "\x1b[31mdown\x1b[0m"
+
+
 def test_one_column_of_decimal_commas(tmp_path):
     assert load(tmp_path, "cost\n1,5\n2\n3,25\n")[1].to_dict("list") == {"cost": [1.5, 2, 3.25]}
 

@@ -99,3 +99,19 @@ def test_eurostat(tmp_path, respell):
         frame, pd.DataFrame(expected | {"2025 flag": ["", "", "e"], "2026 flag": ["bp", "", "z"]})
     )
     assert "EU27_2020" in card.ambiguities[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```csv\nDay,kg A,kg B\n2026-09-14,52,7\n2026-09-15,143,9\n```\n",
+        "Price,kg,kg,\nTicker,A,B,\nDay,,,\n2026-09-14,52,7,\n2026-09-15,143,9,\n",
+        "Day,kg A,kg B\nDay,How much A?,How much B?\n,,\n"
+        + ",".join(['"{""ImportId"":1}"'] * 3)
+        + "\n2026-09-14,52,7\n2026-09-15,143,9\n",
+    ],
+    ids=["fenced", "trailing separators", "a gap in a survey's header"],
+)
+def test_what_surrounds_an_export_makes_no_difference(tmp_path, text):
+    expected = pd.DataFrame({"Day": ["2026-09-14", "2026-09-15"], "kg A": [52, 143], "kg B": [7, 9]})
+    pd.testing.assert_frame_equal(load(tmp_path, text)[1], expected)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from ...domain.text import counted
 from . import source
@@ -51,7 +51,8 @@ def find_top(rows: Sequence[Row], reader: str, recipe: Recipe, spans: Mapping[in
     if end > start + 1:
         span = max((spans or {}).get(index, 0) for index in header)
         return Top(start, end, _join_header([rows[index] for index in header], header, span, reader, recipe))
-    if skipped := _rows_under_header(rows[start:], recipe):
+    below = used[used.index(start) :]
+    if skipped := below[_rows_under_header([rows[index] for index in below], recipe)] - start:
         recipe.options["skiprows"] = [*range(start), *range(end, end + skipped)]
     return Top(start, end + skipped)
 
@@ -99,8 +100,13 @@ def _joined(header: Sequence[Row]) -> Row:
     def spread(left: str, cell: str) -> str:
         return cell if cell.strip() else left
 
-    groups = [list(accumulate(row, spread)) for row in header[:-1]]
-    return [" ".join(filled(list(cells))) for cells in zip(*groups, header[-1], strict=True)]
+    groups = [list(accumulate(row[: _width(header)], spread)) for row in header[:-1]]
+    return [" ".join(filled(list(cells))) for cells in zip_longest(*groups, header[-1], fillvalue="")]
+
+
+def _width(header: Sequence[Row]) -> int:
+    """Without the empty cells that trailing separators make."""
+    return max((index + 1 for row in header for index, cell in enumerate(row) if cell.strip()), default=0)
 
 
 def _names_groups(upper: Row, lower: Row, is_merged: bool) -> bool:
@@ -131,12 +137,15 @@ def _join_header(header: Sequence[Row], places: list[int], span: int, reader: st
     cells, names, height = f"{recipe.name}_header", f"{recipe.name}_names", len(header)
     has_index = filled(header[-1]) == [header[-1][0].strip()]
     groups, limit = height - 1 - has_index, f", limit={span - 1}" * (span > 1)
+    area = f":{groups}" + (
+        f", :{-extra}" if (extra := len(header[0]) - _width(header)) and reader == "read_csv" else ""
+    )
     if places[-1] - places[0] >= height:
         recipe.options["skiprows"] = [index for index in range(places[-1]) if index not in places]
     call = recipe.call(reader, header=None, nrows=height, dtype=str, keep_default_na=False, na_values=[""])
     recipe.setup += [
         f"{cells} = {call}",
-        f"{cells}.iloc[:{groups}] = {cells}.iloc[:{groups}].ffill(axis=1{limit})",
+        f"{cells}.iloc[{area}] = {cells}.iloc[{area}].ffill(axis=1{limit})",
         f"{names} = [' '.join({cells}[n].dropna().str.strip()) or f'Unnamed: {{n}}' for n in {cells}]",
         *[f"{names}[0] = {cells}.iloc[-1, 0]"] * has_index,
         f"del {cells}",

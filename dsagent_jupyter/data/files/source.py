@@ -109,7 +109,8 @@ def open_text(file: Path, start: bytes, path: str) -> Text:
         if text.compression:
             stream.read(4 * BLOCK_BYTES if text.size > BLOCK_BYTES else 0)
             text.size *= stream.tell() / raw.tell()
-    _set_encoding(text, first if b"\0" in first or not telling else _telling_words(telling))
+    # UTF-16 and ISO-2022 do not show in bytes outside ASCII.
+    _set_encoding(text, first if b"\0" in first or b"\x1b$" in first else _telling_words(telling))
     for block in text.blocks(HEAD_BYTES):
         text.head += block.decode()
         if len(text.head) > HEAD_BYTES / 2 and _TWENTY_LINES.match(text.head):

@@ -14,7 +14,8 @@ from .recipe import Recipe
 from .rows import FIRST_ROWS, Batch, Row, Rows, Rule, Survey, Test
 
 _FOOTNOTE = re.compile(
-    r"[*©]|# |(sources?|notes?|quelle|fuente) ?:|(generated|exported|printed|created)(:| on | at | by | (?=\d))",
+    r"[*©\x1a]|```|# |"
+    r"(sources?|notes?|quelle|fuente) ?:|(generated|exported|printed|created)(:| on | at | by | (?=\d))",
     re.IGNORECASE,
 )
 _EUROSTAT = re.compile(r"(\w+(?:,\w+)*)\\(?:time|geo)[\w ]*", re.IGNORECASE)
@@ -165,7 +166,7 @@ def _footnote_start(row: Row) -> str:
     ):  # A total whose figures are missing.
         return row[0]
     match = _FOOTNOTE.match(row[0])
-    return match[0] if match and " " in row[0].strip() else ""
+    return match[0] if match and (" " in row[0].strip() or match[0] in ("\x1a", "```")) else ""  # DOS, Markdown.
 
 
 def _code(rule: Rule, names: Sequence[Any], frame: str) -> str:
