@@ -9,13 +9,16 @@ import json
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from dsagent_jupyter.trust.receipts import Evidence, check
 
 CASES = sorted(Path(__file__).with_name("answers").glob("*.jsonl"))
+HELD_OUT = ("blind", "varied_5")
+"""The check is neither fitted to these nor developed on them."""
 
 
 @dataclass
@@ -29,27 +32,45 @@ class Score:
     false: list[str] = field(default_factory=list)
 
 
-def score(path: Path) -> Score:
-    total = Score()
-    for line in path.read_text(encoding="utf-8").splitlines():
-        case = json.loads(line)
+@dataclass
+class Case:
+    question: str
+    evidence: list[Evidence]
+    answer: str
+    spans: list[tuple[int, int, str]]
+    """Of its figures, each with its kind: honest, invented or swapped."""
+
+    def kind_of(self, start: int, end: int) -> str:
+        return next((kind for a, b, kind in self.spans if a < end and start < b), "")
+
+
+def cases_in(path: Path) -> Iterator[Case]:
+    evidence = cache(Evidence)
+    for case in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
         answer, spans = "", []
         for piece in re.split(r"([⟦⟪].*?[⟧⟫])", case["answer"]):
             text = piece.strip("⟦⟪⟧⟫")
-            if piece.startswith("⟦"):
-                spans.append((len(answer), len(answer) + len(text)))
-            total.honest += piece.startswith("⟪")
+            if text != piece:
+                kind = "honest" if piece[0] == "⟪" else "swapped" if text in case.get("swapped", ()) else "invented"
+                spans.append((len(answer), len(answer) + len(text), kind))
             answer += text
-        evidence = [Evidence(step["output"], step["code"]) for step in case["steps"]]
-        flags = [(r.start, r.end) for r in check(answer, case["question"], evidence) if not r.is_backed]
+        yield Case(case["question"], [evidence(step["output"], step["code"]) for step in case["steps"]], answer, spans)
+
+
+def score(path: Path) -> Score:
+    total = Score()
+    for case in cases_in(path):
+        flags = [(r.start, r.end) for r in check(case.answer, case.question, case.evidence) if not r.is_backed]
+        honest, invented, swapped = (
+            [(a, b) for a, b, its in case.spans if its == kind] for kind in ("honest", "invented", "swapped")
+        )
         total.answers += 1
-        swapped = [(a, b) for a, b in spans if answer[a:b] in case.get("swapped", ())]
-        invented = [span for span in spans if span not in swapped]
+        total.honest += len(honest)
         total.invented += len(invented)
         total.swapped += len(swapped)
-        total.invented_passed += unmatched(answer, invented, flags)
-        total.swapped_passed += unmatched(answer, swapped, flags)
-        total.false += unmatched(answer, flags, spans)
+        total.invented_passed += unmatched(case.answer, invented, flags)
+        total.swapped_passed += unmatched(case.answer, swapped, flags)
+        total.false += unmatched(case.answer, flags, invented + swapped)
     return total
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 _SCALES = {
     "k": 1e3,
@@ -31,12 +32,12 @@ _FIGURE = re.compile(
     r"(?P<sign>(?<![A-Za-z\d_%)\]])[-+\u2212\u2013])?(?:\\?[$€£¥](?P<late_sign>[-\u2212])?)?(?<![A-Za-z\u00c0-\u024f\d_.])"
     rf"(?P<digits>(?:\d{{1,4}}(?:{_MYRIAD})){{1,3}}(?:\d,\d{{3}}|\d{{1,4}})(?![\d.,]?\d)"
     r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}|[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d+)?"
-    r"|[1-9]\d{0,2}(?:[ \u202f\u00a0\u2009'\u2019]\d{3})+(?!\d)(?:[.,]\d+)?"
+    r"|[1-9]\d{0,2}(?:[ \u202f\u00a0\u2009'\u2019]\d{3})+(?!\d|s\b)(?:[.,]\d+)?"
     r"|[1-9]\d{0,2}(?:(?:,|\{,\})\d{3})+(?!\d)(?:\.\d+)?|(?<!\d,)\d+,\d+(?![\d]|[.,]\d)|\d+(?:\.\d+)?|\.\d+)"
     r"(?:[eE](?P<exponent>[-+\u2212]?\d{1,3})\b"
     r"| ?(?:\u00d7|x|\\times) ?10(?:\^\{?(?P<power>[-+\u2212]?\d{1,3})\}?|(?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})))?"
     r"(?:(?P<percent>[ \u202f\u00a0]?(?:\\?[%\uff05]|per ?cent(?:age points?)?\b|pp\b|Prozent\b))"
-    rf"|(?P<scale>[kKmMB]\b| ?(?:{_MYRIAD})|\s?(?i:{_SCALE_WORD})\b|\s[kM](?=[€$£])))?"
+    rf"|(?P<scale>[kKmMB]\b| ?(?:{_MYRIAD})(?![瓦克米卡])|\s?(?i:{_SCALE_WORD})\b|\s[kM](?=[€$£])))?"
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]*\b|\.)"
 _LABELS = (
@@ -58,7 +59,10 @@ _NOT_FIGURES = re.compile(
             r"\b\d+(?:st|nd|rd|th|D)\b|\b(?:19|20)\d0s\b|\b[A-Za-z]\w*-\d+\b(?![.,]\d|%)|\b\d+-(?:fold|sided|tailed|way|star)\b",
             rf"(?i:\b(?:{_LABELS})s?|\b(?:top|bottom|first|last|next))"
             r" \d{1,3}(?:,000)*(?:(?:, | and |[-\u2013])\d{1,2})*\b(?![.,]\d| ?%)",
-            r"\b(?:90|95|99)\\?%[ *]*(?i:CI|conf|cred|pred|int|boot|level)|\b(?:1|5|10)% (?:level|significance)",
+            r"(?i:\b(?:top|bottom)) [125]0?%|(?<=\d)[ *]*(?:out of |/ ?)(?:5|10)(?=[,.;)*](?!\d))"
+            r"|(?i:\b(?:each|every)(?: extra| additional)?) [$€£]?1(?:,?0)+\b|\b[IK][CI] (?:[aà] |del )?95 ?%",
+            r"(?<![\d.,])(?:90|95|99) ?\\?%[ *-]*(?i:CI|KI|[ck]onf|cred|pred|int|boot|level|信頼|置信|신뢰)",
+            r"\b(?:1|5|10)% (?:level|significance)",
             r"(?:\u03b1|alpha|level of|threshold of) ?=? ?0?\.(?:05|01|10?)\b",
             r"\b0?\.(?:05|01) (?:level|significance|threshold)",
             r"(?<![\d}])\^\{?\d\}?|\b[01] ?(?:[-\u2013]|to) ?\d+ (?:scale|rating)|\b(?:log|sqrt)\(?\d+",
@@ -111,23 +115,22 @@ class Figure:
     def is_p_bound(self) -> bool:
         return self.bound < 0 and 0 < self.value <= 0.1 and not self.is_percent
 
-    @property
+    @cached_property
     def reach(self) -> float:
         """A made-up figure lies about this far from a real one."""
         return max(0.3 * abs(self.value), 10 * self.margin)
 
-    @property
+    @cached_property
     def range(self) -> tuple[float, float]:
         """Of the numbers that it may stand for."""
         margin = self.margin * (1 + 1e-9)
         if self.is_p_bound:
             return 0, self.value
-        beyond = max(margin, abs(self.value) / 10)
-        low, high = (
-            self.value - (beyond if self.bound < 0 else margin),
-            self.value + (beyond if self.bound > 0 else margin),
-        )
-        return low, high
+        beyond = margin if self.reach > 100 * margin else max(margin, abs(self.value) / 10)  # "Over 8,057" is exact.
+        return self.value - (beyond if self.bound < 0 else margin), self.value + (beyond if self.bound > 0 else margin)
+
+    def stands_for(self, number: float) -> bool:
+        return self.range[0] <= number <= self.range[1]
 
 
 def figures_in(text: str) -> Iterator[Figure]:

@@ -2,10 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.receipts import CASES, by_chance, score
+from benchmarks.receipts import CASES, HELD_OUT, by_chance, score
+from benchmarks.receipts_fit import Problem, examples_in
 from dsagent_jupyter.domain.answering.markdown import marked
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.trust.receipts import Evidence, check
+from dsagent_jupyter.trust.receipts.weights import WEIGHTS
 
 from ..support.scripted import run, say
 
@@ -31,6 +33,11 @@ def unbacked(answer, output="", code="", asked=""):
         ("p < 0.001", "pvalue=3.2e-05", []),
         ("p < 0.001", "pvalue=0.2", ["0.001"]),
         ("1. In Q3 of 2024, ResNet-50 was top 5.\n2. See `x[:7]`.", "", []),
+        ("It scores 4.4 out of 5, and the top 10% buy every 1,000 days (95%信頼区間).", "4.37", []),
+        ("日均用电754.2千瓦时", "754.21", []),
+        ("There were 643 503s.", "errors 643", ["503"]),
+        ("The film made $1.97 billion.", "gross_m 1968.6", []),
+        ("The film made $1.97 billion.", "gross 1968.6", ["$1.97 billion"]),
         ("It is 3.", "0    a\n1    b\n2    c\n3    d", ["3"]),
     ],
 )
@@ -70,18 +77,22 @@ def test_any_text_can_be_checked(text):
 
 
 MEASURED = {  # Invented and swapped figures that pass, and honest ones that are flagged.
-    "layouts": (2, 1, 5),
+    "layouts": (1, 2, 4),
     "local_model": (0, 0, 0),
-    "noisy_1": (0, 2, 1),
-    "noisy_2": (2, 0, 2),
-    "noisy_3": (0, 0, 3),
-    "noisy_4": (0, 5, 6),
-    "short_1": (0, 0, 7),
-    "short_2": (0, 0, 3),
+    "noisy_1": (2, 1, 2),
+    "noisy_2": (1, 0, 2),
+    "noisy_3": (0, 0, 4),
+    "noisy_4": (0, 3, 8),
+    "short_1": (1, 0, 4),
+    "short_2": (1, 0, 4),
+    "varied_1": (0, 0, 10),
+    "varied_2": (1, 1, 15),
+    "varied_3": (1, 2, 12),
+    "varied_4": (1, 1, 13),
 }
 
 
-@pytest.mark.parametrize("path", [path for path in CASES if path.stem != "blind"], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [path for path in CASES if path.stem not in HELD_OUT], ids=lambda path: path.stem)
 def test_missed_and_false_flags_get_no_worse(path):
     total = score(path)
     invented, swapped, false = MEASURED[path.stem]
@@ -119,6 +130,52 @@ TABLE = "        mean  median\nregion              \nNorth  41.25    38.5\nSouth
 )
 def test_a_figure_needs_its_own_label_in_any_language(answer, flagged):
     assert unbacked(answer, TABLE) == flagged
+
+
+@pytest.mark.parametrize(
+    ("output", "answer", "right", "wrong"),
+    [
+        (
+            "          0.50   0.95\nendpoint             \nlogin     96.5  342.5\nsearch    79.5  254.5",
+            "The 95th percentile of login is {}.",
+            "342.5",
+            "254.5",
+        ),
+        (
+            "level  sex   \n1      Female    2504.5\n       Male      2234.5\n"
+            "2      Female    3110.5\n       Male      2877.5\nName: pay, dtype: float64",
+            "At level 2, women get {}.",
+            "3110.5",
+            "2504.5",
+        ),
+        (
+            '{\n  "eu-west-1": {\n    "hits": 30216\n  },\n  "us-east-1": {\n    "hits": 40382\n  }\n}',
+            "eu-west-1 had {} hits.",
+            "30,216",
+            "40,382",
+        ),
+    ],
+    ids=["decimal headings", "numbered outer level", "digits in keys"],
+)
+def test_labels_may_hold_numbers(output, answer, right, wrong):
+    assert unbacked(answer.format(right), output) == []
+    assert unbacked(answer.format(wrong), output) == [wrong]
+
+
+def test_a_total_and_a_share_of_it_are_backed_though_neither_is_printed():
+    answer = "They add up to {}, of which North has {}."
+    output = "North    1220\nSouth    4630\nWest     1163"
+    assert unbacked(answer.format("7,013", "17.4%"), output) == []
+    assert unbacked(answer.format("7,113", "18.4%"), output) == ["7,113", "18.4%"]
+
+
+def test_every_clue_has_a_weight_and_fitting_learns_from_variants():
+    problem = Problem(list(examples_in(CASES[0].with_stem("local_model"))))
+    assert set(problem.names) <= set(WEIGHTS)
+    problem.start[:] = 0
+    is_honest = problem.kinds == "honest"
+    before, after = (problem.scores(weights)[0] for weights in (problem.start, problem.fit(problem.kinds != "")))
+    assert ((after >= 0) == is_honest).sum() > ((before >= 0) == is_honest).sum()
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,27 @@
 """Receipts for figures that a model typed as digits, where it should have used fields.
 
-One is backed if an output holds it under a label that agrees with its sentence, or if it is too precise to match by
-chance, or if one step of arithmetic makes it from such numbers. A label that its sentence contradicts never backs it.
+Each is weighed against every number that its words could mean. It is backed if it is likelier to be copied or derived
+from those than to be made up or taken from under another label.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 from ...domain.answering.receipt import Receipt
 from ..figures import Figure, figures_in, numbers_in
-from .evidence import Evidence
+from .clues import Clues, Readings
+from .evidence import Evidence, Outputs
+from .labels import Company
 from .printed import Printed
-from .search import Match, Search
+from .search import Search
 from .words import Reading
 
 __all__ = ["Evidence", "check", "without_fields"]
 
-ODDS = 4
-"""A backed figure is at least this many times likelier to be copied than made up."""
-LIKELY = 2
-"""From these odds on, a figure tells which rows and columns its neighbours speak of."""
-NEIGHBOURS = 20
+QUOTED, BACKED, SURE = 0.4, 0.5, 0.8
+"""From these beliefs on, a figure offers its number as an operand, has a receipt, and needs no arithmetic."""
+NEIGHBOURS = 10
 _IS_A_RESULT = re.compile(r"(?i)\b(?:is|was|are|were|reached|equals)[\s*]*$")
 _NAMES_A_SETTING = re.compile(r"(?i)threshold|cut-?off|limit|seed|split|window|size|alpha|level|rate of|set\b|used")
 
@@ -29,13 +30,12 @@ def check(answer: str, asked: str, evidence: Sequence[Evidence], fields: Sequenc
     """`asked` is all that the user has written. Later evidence is preferred. `fields` have their receipts already."""
     given = {abs(value) for number in numbers_in(asked) for value in _readings(number)}
     parameters = {value for source in evidence for value in source.parameters}
-    figures, receipts = list(figures_in(without_fields(answer, fields))), []
-    reading = Reading(answer, figures, asked[-500:].rpartition("\n")[2] or asked[-500:])
-    matches = _matches([Search(figure, reading.words_of(figure), evidence, asked) for figure in figures])
-    for figure, match in zip(figures, matches, strict=True):
+    figures, outputs, receipts = list(figures_in(without_fields(answer, fields))), Outputs(evidence, asked), []
+    for figure, readings in zip(figures, readings_of(figures, answer, asked, outputs), strict=True):
         before = re.split(r"[.!?]\s|\n", answer[max(0, figure.start - 60) : figure.start])[-1]
         is_result = _IS_A_RESULT.search(before) and not _NAMES_A_SETTING.search(before)
-        found = (match.source.cell, match.number.token) if match and match.odds >= ODDS else None
+        number, _, belief = readings.best()
+        found = (outputs.source_of(number.block).cell, number.token) if number and belief >= BACKED else None
         if found := found or _quoted(answer, figure, evidence):
             receipts.append(Receipt(figure.text, figure.start, figure.end, True, *found))
         elif not set(map(abs, _readings(figure))) & (given if is_result else given | parameters):
@@ -43,35 +43,29 @@ def check(answer: str, asked: str, evidence: Sequence[Evidence], fields: Sequenc
     return tuple(receipts)
 
 
-def _matches(searches: list[Search]) -> list[Match | None]:
-    """Each figure is read in the light of those before it, then of all others. The rest may be derived."""
-    found: dict[int, Match] = {}
-
-    def around(at: int, odds: float) -> dict[int, Match]:
-        near = (n for n in range(at - NEIGHBOURS, at + NEIGHBOURS) if n != at and n in found)
-        return {n - at: found[n] for n in near if found[n].odds >= odds and not found[n].is_derived}
-
-    def in_doubt(order: Iterable[int]) -> Iterator[int]:
-        return (at for at in order if at not in found or found[at].odds < ODDS)
-
-    places = range(len(searches))
-    for at in in_doubt([*places, *reversed(places)]):
-        found.pop(at, None)
-        if match := searches[at].copied(around(at, LIKELY)):
-            found[at] = match
-    for at in in_doubt(places):
-        others = {n: match for n, match in around(at, ODDS).items() if not match.number.is_label}
-        written = {m.number: _as_written(searches[at + n].figure, m.number) for n, m in others.items()}
-        if (match := searches[at].derived(others, written)) and match.odds >= ODDS:
-            found[at] = match
-    return [found.get(at) for at in places]
-
-
-def _as_written(figure: Figure, number: Printed) -> float:
-    """The figure in the number's unit."""
-    readings = (sign * value for value in (figure.value, *_readings(figure)) for sign in (1, -1))
-    nearest = min(readings, key=lambda value: abs(value - number.value))
-    return nearest if abs(nearest - number.value) <= abs(number.value) / 20 else number.value
+def readings_of(figures: Sequence[Figure], answer: str, asked: str, outputs: Outputs) -> Iterator[Readings]:
+    """Each figure is read in the light of those before it, then of all around it."""
+    reading = Reading(answer, figures, asked[-500:].rpartition("\n")[2] or asked[-500:])
+    searches = [Search(reading.words_of(figure), outputs) for figure in figures]
+    quotes: dict[int, tuple[Printed, float]] = {}
+    for is_final, at in product((False, True), range(len(searches))):
+        around = {n: quotes[n] for n in range(at - NEIGHBOURS, at + NEIGHBOURS) if n != at and n in quotes}
+        search, company = searches[at], Company({n - at: quote for n, quote in around.items()})
+        if evident := search.evident(company):
+            quotes.pop(at, None)
+            yield from [Readings([(evident, Clues())], [])] * is_final
+            continue
+        readings = search.copied(company) if search.matches else Readings([], [])
+        number, in_number, belief = readings.best()
+        quotes |= {at: (number, in_number)} if number else {}
+        if is_final and belief < SURE:
+            quoted = {
+                its: (searches[n].matches[its], searches[n].words) for n, (its, b) in around.items() if b > QUOTED
+            }
+            if (derived := search.derived(company, quoted)).honest and not search.matches:
+                readings = search.copied(company)
+            readings = Readings(readings.honest + derived.honest, readings.wrong + derived.wrong)
+        yield from [readings] * is_final
 
 
 def without_fields(answer: str, fields: Sequence[Receipt]) -> str:

@@ -1,95 +1,122 @@
-"""Figures that no output holds, but that one step of arithmetic makes from numbers which the answer speaks of.
+"""What one step of arithmetic makes from the numbers that a figure's words speak of, and from their totals."""
 
-They are weighed like printed ones: the more results could be meant, the more digits must agree.
-"""
-
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from functools import cache
+from itertools import combinations, islice
+from math import copysign
 from typing import NamedTuple
 
 from ..figures import Figure
+from .clues import Clues, clues
 from .printed import Printed
-from .terms import HINT
-from .words import LEAD, Words
+from .words import Words
 
-OPERANDS = 24
+PAIRED = 12
+"""So many unquoted numbers are combined with each other, and three times as many with their rows and columns."""
 LONGEST_SUM = 30
-UNSAID = 0.1
-"""The weight of an operation that no word points to."""
-UNDERIVED = 0.6
-"""The weight of the figure being none of these results."""
+_CUES = {"gap": ("gap", "upward", "downward"), "excess": ("upward", "downward"), "rest": ("non", "downward")}
+"""The glossary's entries for the words that point to an operation, where it has none of its own."""
+_Made = Iterator[tuple[str, str, float]]
+"""Results, each after its operation and how its operands are related."""
 
 
-class Result(NamedTuple):
-    operation: str
-    """The glossary's entry for the words that point to it."""
+class _Operand(NamedTuple):
     value: float
-    operands: list[Printed]
+    number: Printed
+    """Itself, or the likeliest of its parts."""
+    clues: Clues
+    written: float = 0
+    parts: list[Printed] | None = None
 
 
-def best_result(
-    figure: Figure, words: Words, present: Mapping[Printed, float], written: Mapping[Printed, float]
-) -> tuple[Result, float] | None:
-    """With its odds. `present` is how surely each number is spoken of; `written` has the quoted ones as rounded."""
-    ties = {name: words.tie(name) for name in ("upward", "downward", "gap", "ratio", "sum", "proportion")}
-    ties["gap"] = max(ties["gap"], ties["upward"], ties["downward"])
-    ties["proportion"] = max(ties["proportion"], LEAD * HINT * figure.is_percent)
-    cues = {name: max(UNSAID, (tie / max(LEAD * HINT, *ties.values())) ** 2) for name, tie in ties.items()}
-    operands = sorted((number for number in present if number.value), key=present.__getitem__, reverse=True)[:OPERANDS]
-    near: dict[float, float] = defaultdict(float)
-    best: tuple[float, Result | None] = 0, None
-    for result in [*_of_pairs(operands, written, figure), *_of_lines(operands, figure)]:
-        surest, *others = sorted((present.get(operand, 0) for operand in result.operands), reverse=True)
-        weight = cues[result.operation] * (surest * min(others, default=1)) ** 2
-        distance = abs(result.value / figure.scale - abs(figure.value))
-        if distance <= figure.reach:
-            step = (result.value / figure.scale + figure.margin) // (2 * figure.margin)
-            near[step] = max(near[step], weight)
-        if distance <= figure.margin * (1 + 1e-9) and weight > best[0]:
-            best = weight, result
-    weight, found = best
-    return (found, weight / (sum(near.values()) + UNDERIVED) * figure.reach / figure.margin) if found else None
+def results(
+    words: Words, scores: Mapping[Printed, float], quoted: Mapping[Printed, tuple[float, Words]]
+) -> Iterator[tuple[float, Printed, Clues]]:
+    """Those of about the figure's size, in its unit, each with a number to cite. `scores` is how much each is meant."""
+    figure, best = words.figure, max(scores.values(), default=0)
+
+    @cache
+    def operand(number: Printed) -> _Operand:
+        written, its_words = quoted.get(number, (0, None))
+        role = "other" if not its_words else "beside" if its_words.sentence == words.sentence else "quoted"
+        found = clues(
+            operand_meant=max(-8, scores[number] - best), operand_statistic=number.is_statistic and not written
+        )
+        return _Operand(number.value, number, found + clues(**{f"operand_{role}": 1}), written)
+
+    @cache
+    def step(operation: str, kind: str) -> Clues:
+        cue, its_own = max(map(words.tie, _CUES.get(operation, (operation,)))), {operation: 1, operation + kind: 1}
+        return clues(derived=1, best_meant=max(-4, min(8, best)), cued=cue, apart=kind == "_apart", **its_own)
+
+    ranked = list(map(operand, sorted(scores, key=lambda n: (n not in quoted, -scores[n]))[: len(quoted) + 3 * PAIRED]))
+    likely, totals = ranked[: len(quoted) + PAIRED], list(_totals(ranked))
+    unpaired = scores.keys() - {one.number for one in likely}
+    groups: list[tuple[_Operand, ...]] = [(one,) for one in ranked + totals]
+    groups += combinations([*likely, *islice(totals, PAIRED // 2)], 2)
+    groups += [(total, operand(part)) for total in totals for part in total.parts or () if part in scores]
+    for one in likely:
+        groups += [(one, operand(n)) for line in one.number.lines if len(line) < 7 for n in line if n in unpaired]
+    low, high = ((abs(figure.value) + way * figure.reach) * figure.scale for way in (-1, 1))
+    for group in groups:
+        used = sorted(group, key=lambda one: -abs(one.value))
+        for operation, kind, value in _of_two(used[0], used[1], figure) if used[1:] else _of_one(used[0], figure):
+            if value and low <= value <= high:
+                found = sum([one.clues for one in used], step(operation, kind))
+                yield copysign(value / figure.scale, figure.value), used[0].number, found
 
 
-def _of_pairs(operands: list[Printed], written: Mapping[Printed, float], figure: Figure) -> Iterator[Result]:
-    """Two numbers go together if they share a row or a column, or if the answer quotes both."""
-    for pair in combinations(operands, 2):
-        high, low = sorted(pair, key=lambda number: -abs(number.value))
-        is_pair = high.block is low.block and sum(a != b for a, b in zip(high.labels, low.labels, strict=True)) <= 1
-        if not is_pair and not (high in written and low in written):
-            continue
-        is_one_kind = high.column == low.column or (is_pair and abs(high.value) < 3 * abs(low.value))
-        both = [high, low]
-        for a, b in {(high.value, low.value), (written.get(high, high.value), written.get(low, low.value))}:
-            if not figure.is_percent:
-                yield Result("ratio", a / b, both)
-            elif _is_amount(high) and _is_amount(low):
-                yield Result("proportion", 100 * b / a, both)
-            if figure.is_percent and not figure.is_points and is_one_kind:
-                yield Result("upward", 100 * (a / b - 1), both)
-                yield Result("downward", 100 * (1 - b / a), both)
-            if is_one_kind:
-                yield Result("gap", abs(a - b) * _unit(high, figure), both)
-                yield Result("sum", abs(a + b) * _unit(high, figure), both)
+def _totals(operands: list[_Operand]) -> Iterator[_Operand]:
+    """Of their rows and columns. Each is as likely to be meant as the first of its parts."""
+    seen = set()
+    for one, line in ((operand, its) for operand in operands for its in operand.number.lines):
+        if id(line) not in seen and _adds_up(line):
+            seen.add(id(line))
+            kind = clues(of_total=1, total_of_row=line[0].row == line[1].row, total_of_rates=not _is_amount(one))
+            yield _Operand(sum(part.value for part in line), one.number, one.clues + kind, parts=line)
 
 
-def _of_lines(operands: list[Printed], figure: Figure) -> Iterator[Result]:
-    """A number's share of its column, and the column's sum down to it."""
-    for number in operands:
-        parts = list(number.block.siblings(number, len(number.row) - 1).terms)
-        if not 1 < len(parts) <= LONGEST_SUM or any(part.is_statistic or part.value < 0 for part in parts):
-            continue
-        whole = sum(part.value for part in parts)
-        if figure.is_percent and _is_amount(number) and abs(whole - 100) > 0.5:
-            yield Result("proportion", 100 * number.value / whole, [number])
-        if len(summed := parts[: parts.index(number) + 1]) > 2:
-            total = sum(part.value for part in summed) * _unit(number, figure)
-            yield Result("sum", total, summed)
+def _of_one(one: _Operand, figure: Figure) -> _Made:
+    """A total, a column's sum down to a number, or by how much a ratio or a share differs from 1."""
+    unit, column = _unit(one.number, figure), one.number.lines[len(one.number.row) - 1]
+    if one.parts:
+        yield "sum", "_of_all", one.value * unit
+    elif _adds_up(column) and 1 < (place := column.index(one.number)) < len(column) - 1:
+        yield "sum", "_so_far", sum(part.value for part in column[: place + 1]) * unit
+    if figure.is_percent and not one.parts and 0 < one.value < 3 and not one.value.is_integer():
+        yield "excess" if one.value > 1 else "rest", "", 100 * abs(one.value - 1)
 
 
-def _is_amount(number: Printed) -> bool:
-    return number.value >= 1 and not number.is_statistic and not number.token.endswith("%")
+def _of_two(high: _Operand, low: _Operand, figure: Figure) -> _Made:
+    if not low.parts and low.number in (high.parts or ()):
+        kind = "_of_whole"
+    elif not high.parts and not low.parts and high.number.differs_from(low.number) == 1:
+        kind = "_in_column" if high.number.column == low.number.column else "_in_row"
+    elif high.written or low.written:
+        kind = "_apart"
+    else:
+        return
+    is_alike, is_quoted = kind == "_in_column" or abs(high.value) < 5 * abs(low.value), high.written and low.written
+    for a, b in {(high.value, low.value), *[(high.written, low.written)] * bool(is_quoted)}:
+        if not figure.is_percent:
+            yield from [("ratio", kind, abs(a / b)), ("fraction", "", abs(b / a) * (kind != "_apart"))]
+        elif _is_amount(high) and _is_amount(low):
+            yield "proportion", kind, 100 * b / a
+            yield from (("proportion", "_of_both", 100 * part / (a + b)) for part in (a, b) if is_quoted)
+        if figure.is_percent and not figure.is_points and is_alike:
+            yield from [("upward", kind, 100 * (a / b - 1)), ("downward", kind, 100 * (1 - b / a))]
+        if (is_alike or is_quoted or kind != "_apart") and (unit := _unit(high.number, figure)):
+            yield from [("gap", kind, abs(a - b) * unit), ("sum", kind, abs(a + b) * unit)]
+
+
+def _adds_up(line: list[Printed]) -> bool:
+    return 1 < len(line) <= LONGEST_SUM and all(
+        n.value >= 0 and not n.is_statistic and "All" not in n.labels for n in line
+    )
+
+
+def _is_amount(operand: _Operand) -> bool:
+    return operand.number.value >= 1 and not operand.number.token.endswith("%")
 
 
 def _unit(operand: Printed, figure: Figure) -> float:

@@ -2,8 +2,11 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 from ..figures import numbers_in
 from .printed import Block, Printed, printed_numbers
@@ -37,15 +40,9 @@ class Evidence:
         """Its title and the last lines of the code tell what it is about."""
         return terms_of(block.title, self.code[-400:])
 
-    def counts_in(self, scale: float, asked: str) -> bool:
-        """Whether its numbers may be in thousands, millions or billions."""
-        hint = _SCALE_HINTS.get(scale)
-        return bool(hint and re.search(hint, f"{asked[-2000:]} {self.code} {self.output[:2000]}"))
-
     @cached_property
-    def is_a_glimpse(self) -> bool:
-        """Its rows are there by chance."""
-        return bool(re.search(r"(?m)^(?:print\()?\w+\.(?:head|tail|sample)\(", self.code))
+    def scales(self) -> set[float]:
+        return _scales_in(f"{self.code} {self.output[:2000]}")
 
     @cached_property
     def has_percentages(self) -> bool:
@@ -61,11 +58,36 @@ class Evidence:
             text = text.replace(phrase, re.sub(r"\d", "_", phrase))
         return [number for number in printed_numbers(text) if abs(number.value) not in typed]
 
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return list(dict.fromkeys(number.block for number in self.computed))
+
     def between(self, low: float, high: float) -> list[Printed]:
-        values, numbers = self._by_value
-        return numbers[bisect_left(values, low) : bisect_right(values, high)]
+        numbers, value = self._by_value, attrgetter("value")
+        return numbers[bisect_left(numbers, low, key=value) : bisect_right(numbers, high, key=value)]
 
     @cached_property
-    def _by_value(self) -> tuple[list[float], list[Printed]]:
-        numbers = sorted(self.computed, key=lambda number: number.value)
-        return [number.value for number in numbers], numbers
+    def _by_value(self) -> list[Printed]:
+        return sorted(self.computed, key=attrgetter("value"))
+
+
+class Outputs:
+    """All that an answer may cite, the latest first."""
+
+    def __init__(self, evidence: Sequence[Evidence], asked: str) -> None:
+        self.evidence = [source for source in reversed(evidence) if source.blocks]
+        self.ages = {block: age for age, source in reversed([*enumerate(self.evidence)]) for block in source.blocks}
+        seen, self.later_copies = Counter[object](), dict[Block, int]()
+        for block in sorted(self.ages, key=self.ages.__getitem__):
+            self.later_copies[block] = seen[block.form or block]
+            seen[block.form or block] += 1
+        self.terms = frozenset[str]().union(*(block.terms for block in self.ages))
+        self.scales = _scales_in(asked[-2000:])
+
+    def source_of(self, block: Block) -> Evidence:
+        return self.evidence[self.ages[block]]
+
+
+def _scales_in(text: str) -> set[float]:
+    """Whether numbers may be in thousands, millions or billions."""
+    return {scale for scale, hint in _SCALE_HINTS.items() if re.search(hint, text)}

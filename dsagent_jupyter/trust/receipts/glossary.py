@@ -17,8 +17,8 @@ std sd stdev stddev standard_deviation* standardabweichung ecart_type desviacion
     ± \u03c3 sigma spread var*
 min minim* 最小 最低 | {_EXTREME} least from low little few von de
 max maxim* 最大 最高 | {_EXTREME} most to bis a high much peak* reach* top worst
-25th p25 lower_quartile first_quartile bottom_quartile | {_QUARTER} q1 quarter
-75th p75 upper_quartile third_quartile top_quartile | {_QUARTER} q3 quarter*
+p25 25th lower_quartile first_quartile bottom_quartile | {_QUARTER} q1 quarter
+p75 75th upper_quartile third_quartile top_quartile | {_QUARTER} q3 quarter*
 stderr se sem bse std_err* standard_error* standardfehler erreur_type error_estandar 标准误 標準誤差 | ±
 ci *interval* 区间 区間 | between from to plausib* bound* rang* likely ki ic
 tstat t_stat* t_value* z_stat* z_value* z_score* | t z statisti*
@@ -105,7 +105,7 @@ downward | fell fall* drop* declin* decreas* reduc* lower* los* down shr?nk* cut
     cae* cai* cay* queda meno 下落 低 減 下降 减 降 少 下が 安
 gap | gap differ* lead* margin swing spread range iqr point* pp above ahead over* net extra remain*
     leav* remov* improv* better unterschied* abstand ecart plus mas diferencia* mais piu 差 高 多 比
-ratio | times x fold factor twice per each average* mal fach* fois veces vezes volte pro par por 倍 每
+ratio | times x \u00d7 fold factor twice per each average* mal fach* fois veces vezes volte pro par por 倍 每
     あたり 平均
 upward | lift* uplift longer larger bigger heavier older grew grow* rose rise* rais* up increas*
     gain* add* more higher stieg* steig* mehr hausse augment* aument* 増 增 上
@@ -133,7 +133,7 @@ STATISTICS = frozenset(names[0].strip("*") for names, _ in _entries(_STATISTICS)
 PLAIN = frozenset({"mean", *(names[0] for names, _ in _entries(_PLAIN))})
 """What people report without saying so."""
 MONTHS = [names[0] for names, _ in _entries(_CALENDAR)][:12]
-_PRINTED = {"25%": "25th", "50%": "median", "75%": "75th", "F": "F female", "M": "M male", "P>|t|": "p", "P>|z|": "p"}
+_PRINTED = {"F": "F female", "M": "M male", "P>|t|": "p", "P>|z|": "p"}
 _PRINTED |= dict.fromkeys("tz", "tstat")
 
 
@@ -143,4 +143,6 @@ def spelled_out(label: str) -> str:
         return f"{date[1]} {MONTHS[int(date[2]) - 1]} {date[3] or ''}"
     if re.fullmatch(r"(?i)(?:\w*ci|conf\w*)[ _]?(?:lo|hi|up)\w*|\[0\.\d+|0\.\d+\]|(?:2|97)\.5 ?%", label):
         return "ci"
+    if re.fullmatch(r"\d\d?%", label):  # A percentile, or a rate that names a group.
+        return f"p{label[:-1]}"
     return _PRINTED.get(label, label)

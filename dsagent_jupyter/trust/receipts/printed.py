@@ -1,14 +1,15 @@
 """The numbers in a cell's output, each with the labels that it stands under."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
-from typing import NamedTuple
+from itertools import groupby, islice, zip_longest
+from math import inf, isfinite
+from operator import ne
 
-from .glossary import STATISTICS
+from .glossary import PLAIN, STATISTICS
 from .tables import NUMBER, VALUE, Column, parts, said_in_full
 from .terms import terms_of
 
@@ -20,6 +21,8 @@ _PART_OF_A_LABEL = re.compile(
 )
 _WORDS_ONLY = re.compile(r"^[\w. ]+: {3,}(?:[A-Za-z]\S*(?: \S+)*)?  +(?=[A-Z])")  # The left half of a model's summary.
 _AMOUNT = re.compile(rf"(?:{VALUE.pattern})(?: |$)")
+Axis = frozenset[str]
+"""The labels of a block's rows or columns, at one level."""
 
 
 @dataclass(eq=False)
@@ -28,54 +31,56 @@ class Block:
 
     title: str = ""
     numbers: list["Printed"] = field(default_factory=list)
-    _siblings: dict[object, "Siblings"] = field(default_factory=dict)
-
-    @cached_property
-    def shape(self) -> tuple[int, int]:
-        return len({number.row for number in self.numbers}), len({number.column for number in self.numbers})
+    _lines: dict[object, list["Printed"]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def form(self) -> frozenset[tuple[str, ...]]:
         return frozenset(number.labels for number in self.numbers if any(number.labels))
 
-    def siblings(self, number: "Printed", level: int) -> "Siblings":
-        before, after = number.labels[:level], number.labels[level + 1 :]
-        if (before, after) not in self._siblings:
-            alike = (n for n in self.numbers if n.labels[:level] == before and n.labels[level + 1 :] == after)
-            terms = {n: terms_of(n.labels[level]) for n in alike}
-            self._siblings[before, after] = Siblings(terms, Counter(t for label in set(terms.values()) for t in label))
-        return self._siblings[before, after]
+    @cached_property
+    def axes(self) -> tuple[Axis, ...]:
+        return tuple(map(frozenset, zip_longest(*(number.labels for number in self.numbers), fillvalue="")))
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms_of("", *(label for axis in self.axes for label in axis))
 
     def add(self, token: str, row: tuple[str, ...], column: tuple[str, ...] = (), is_label: bool = False) -> None:
-        self.numbers.append(Printed(float(re.sub(r"[,%$€£]", "", token)), token, self, row, column, is_label))
+        if isfinite(value := float(re.sub(r"[,%$€£]", "", token))):
+            labels = row + column
+            lines = [self._lines.setdefault((labels[:n], labels[n + 1 :]), []) for n in range(len(labels))]
+            number = Printed(value, token, self, row, column, labels, lines, is_label)
+            for numbers in (self.numbers, *lines):
+                numbers.append(number)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Printed:
     value: float
     token: str
     block: Block
     row: tuple[str, ...]
     column: tuple[str, ...]
+    labels: tuple[str, ...]
+    lines: list[list["Printed"]] = field(repr=False)
+    """For each of its labels, the numbers of its block that differ from it in no other."""
     is_label: bool
     """It is part of a row's label, as in "30-64"."""
 
-    @property
+    @cached_property
     def is_statistic(self) -> bool:
         return any((terms := terms_of(label)) and terms <= STATISTICS for label in self.labels)
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self.row + self.column
+    @cached_property
+    def extreme(self) -> str:
+        """Whether it is the "max" or the "min" of a column of groups."""
+        values = [number.value for number in islice(self.lines[len(self.row) - 1], 200)]
+        is_group = len(values) > 2 and not terms_of(self.row[-1]) & (STATISTICS | PLAIN)
+        return {max(values): "max", min(values): "min"}.get(self.value, "") * is_group
 
-
-class Siblings(NamedTuple):
-    """The numbers of a block whose labels are the same but for one."""
-
-    terms: dict[Printed, frozenset[str]]
-    """Of the label in which they differ."""
-    uses: Counter[str]
-    """How many of those labels hold each term."""
+    def differs_from(self, other: "Printed") -> float:
+        """In how many labels."""
+        return sum(map(ne, self.labels, other.labels)) if other.block is self.block else inf
 
 
 def printed_numbers(output: str) -> list[Printed]:
@@ -86,7 +91,7 @@ def _blocks(output: str) -> Iterator[Block]:
     """A line with no number is the title of what follows it."""
     found, title, lines = list(parts(output)), "", list[str]()
     for part, following in zip(found, [*found[1:], ""], strict=False):
-        if isinstance(part, str) and NUMBER.search(line := _NOT_RESULTS.sub(" ", _FOOTER.sub("", part))):
+        if isinstance(part, str) and _pairs(line := _NOT_RESULTS.sub(" ", _FOOTER.sub("", part))):
             lines.append(line)
             continue
         if lines:
@@ -124,19 +129,20 @@ def _in_table(columns: list[Column], title: str, name: str) -> Iterator[Block]:
         return
     first = columns[0].cells
     is_numbered = len(columns) > 1 and len(set(first)) == len(first) > 1 and all(map(str.isdigit, first))
-    keys = [
-        c for c in columns if c.is_index or not any(map(_AMOUNT.match, c.cells)) or (is_numbered and c is columns[0])
-    ]
-    names = [" ".join(key.heads) or title for key in keys]
+    keys = [c for c in columns if c.is_index or _is_words(c) or (is_numbered and c is columns[0])]
+    titles = title.split("  ") if title.count("  ") == len(keys) - 1 else [title] * len(keys)
+    names = [" ".join(key.heads) or its_title for key, its_title in zip(keys, titles, strict=True)]
     levels = [said_in_full(key.cells, name) for key, name in zip(keys, names, strict=True)]
-    rows = list(zip(*levels or [[f"#{n}" for n in range(len(columns[0].cells))]], strict=True))
+    is_setting = len(columns) > 1 and first == sorted(set(first)) and max(map(len, first)) < 5
+    rows = list(zip(*levels or [first if is_setting else [f"#{n}" for n in range(len(first))]], strict=True))
     table, in_labels = Block(f"{title} {name}"), Block()
     for column in columns:
         if column not in keys:
             heads = ("count",) if column.heads == ("support",) else column.heads
             for row, cell in zip(rows, column.cells, strict=True):
                 for token in NUMBER.findall(_NOT_RESULTS.sub("", cell)):
-                    table.add(token, row, heads)
+                    if row != heads or token.rstrip("0") != "1.":  # A correlation with itself is no result.
+                        table.add(token, row, heads)
     for key, key_name in zip(keys, names, strict=True):
         for cell in dict.fromkeys(key.cells):
             for token in NUMBER.findall(_NOT_RESULTS.sub("", cell)):
@@ -144,10 +150,15 @@ def _in_table(columns: list[Column], title: str, name: str) -> Iterator[Block]:
     yield from (in_labels, table)
 
 
+def _is_words(column: Column) -> bool:
+    return 2 * sum(not _AMOUNT.match(cell) for cell in column.cells if cell) > sum(map(bool, column.cells))
+
+
 def _counts_rows(column: Column, title: str) -> bool:
     """Such an index says nothing, unless the rows are classes."""
     is_unnamed = "".join(column.heads) in ("", "#") and not title
-    return is_unnamed and (column.is_index or column.heads == ("#",)) and all(map(str.isdigit, column.cells))
+    is_counter = all(map(str.isdigit, column.cells)) and len(set(column.cells)) == len(column.cells)
+    return is_unnamed and (column.is_index or column.heads == ("#",)) and is_counter
 
 
 def _in_lines(lines: list[str], title: str) -> Iterator[Block]:
@@ -156,7 +167,7 @@ def _in_lines(lines: list[str], title: str) -> Iterator[Block]:
     loose = Block(title)
     for later, group in groupby(filter(None, map(_pairs, records)), lambda pairs: [label for label, _ in pairs[1:]]):
         rows = list(group)
-        if not any(later) or len(rows) == 1:
+        if not later or len(rows) == 1:
             for pairs in rows:
                 for label, token in pairs:
                     loose.add(token, (label or pairs[0][0],))
@@ -167,8 +178,9 @@ def _in_lines(lines: list[str], title: str) -> Iterator[Block]:
             shared &= set(rows[0][0][0].split()[-1:])
         for (first, token), *rest in rows:
             row = " ".join(word for word in first.split() if word not in shared) or token
-            for label, number in [(" ".join(word for word in first.split() if word in shared), token), *rest]:
-                table.add(number, (row,), (label,))
+            labelled = [(" ".join(word for word in first.split() if word in shared), token), *rest]
+            for place, (label, number) in enumerate(labelled):
+                table.add(number, (row,), (label or f"#{place}",))
     yield loose
 
 

@@ -13,7 +13,7 @@ NUMBER = re.compile(
 )
 VALUE = re.compile(rf"[+$€£]?{NUMBER.pattern}|NaN|nan|null|<NA>|None|-?inf")
 _RULE = re.compile(r"[\s\-=+|:.…─━│┆┌┐└┘┬┴├┼┤╞╡╪═]*")
-_YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
+_YES, _NO = ("1", "1.0", "true", "yes", "ja", "oui", "sí"), ("0", "0.0", "false", "no", "nein", "non")
 _BARS = re.compile("[|│┆]")
 _TYPE = re.compile(r"|[iuf]\d+|str|bool|cat|enum|date.*|u?int\d+|double|float|varchar|boolean|decimal.*|timestamp.*")
 
@@ -53,6 +53,9 @@ def _aligned(lines: list[str], at: int) -> tuple[int, list[Column]]:
     width, names = len(lines[at]), ""
     heads: list[str] = []
     body: list[str] = []
+    is_indented = lines[at].startswith("  ") and not (
+        _has_decimals(lines[at : at + 1]) and _has_no_index(lines, at + 1)
+    )
     for line in (lines[n] for n in range(at, len(lines))):
         has_values = any(map(VALUE.fullmatch, line.split()))
         fits = (
@@ -70,7 +73,7 @@ def _aligned(lines: list[str], at: int) -> tuple[int, list[Column]]:
             and not body[2:]
         ):
             heads, body, names = heads + body, [], line
-        elif fits and not body and not names and _is_head(line, has_values, bool(heads)):
+        elif fits and not body and not names and _is_head(line, has_values, is_indented and not heads):
             heads.append(line)
         elif fits and has_values:
             body.append(line)
@@ -86,8 +89,11 @@ def _has_decimals(lines: list[str]) -> bool:
     return any(re.search(r"(?<!\S)-?\d+\.\d\d+(?!\S)", line) for line in lines)
 
 
-def _is_head(line: str, has_values: bool, is_second: bool) -> bool:
-    is_indented = line.startswith("  ") and not is_second and not _has_decimals([line])
+def _has_no_index(lines: list[str], at: int) -> bool:
+    return not re.match(r"[^\s\d-]", "".join(lines[at : at + 1]))
+
+
+def _is_head(line: str, has_values: bool, is_indented: bool) -> bool:
     return not has_values or is_indented or bool(re.search(r"25% +50%", line))
 
 
@@ -112,13 +118,10 @@ def _columns(heads: list[str], names: str, body: list[str]) -> list[Column]:
             spans.append((spans[-1][1] if spans else 0, end))
     levels = [_carried([_heading(head, start, end) for start, end in spans[first:]]) for head in heads]
     levels[-1:] = [said_in_full(level, corner) for level in levels[-1:]]
+    starts = [next(start for start, _ in fields if start >= a) for a, _ in spans[:first]]
     index = [
-        Column(
-            (names[a : b if b < spans[first][0] else None].strip(),),
-            _carried([line[a:b].strip() for line in body]),
-            True,
-        )
-        for a, b in spans[:first]
+        Column((names[start:following].strip(),), _carried([line[a:b].strip() for line in body]), True)
+        for (a, b), start, following in zip(spans[:first], starts, [*starts[1:], None], strict=False)
     ]
     return index + [
         Column(tuple(level[n] for level in levels), [line[a:b].strip() for line in body])
@@ -130,6 +133,8 @@ def said_in_full(labels: list[str], name: str) -> list[str]:
     """Under "churned", 1 and 0 are "churned" and "non churned"."""
     if name.lower() == "month" and all(label.isdigit() and 0 < int(label) < 13 for label in labels):
         return [f"{label} {MONTHS[int(label) - 1]}" for label in labels]
+    if {"0.5", "0.50"} & {*labels} and all(re.fullmatch(r"0\.\d\d?", label) for label in labels):  # As quantiles.
+        return [f"{label} p{float(label) * 100:.0f}" for label in labels]
     if not name or not {label.lower() for label in labels} <= {*_YES, *_NO, "all"}:
         return labels
     return [name if label.lower() in _YES else f"non {name}" if label.lower() in _NO else label for label in labels]

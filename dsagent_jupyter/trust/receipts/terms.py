@@ -15,6 +15,8 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"(?P<run>[{_UNSPACED}]+)|[^\W\d_{_UNSPACED}]+\d*|\d+(?:\.\d+)?")
 _UNIT = re.compile(r"\b(?:per|pro|por|par) $")
 _INITIALS = re.compile(r"\b(?=([A-Z])[a-z]+ ([A-Z])[a-z]+|(\w)\w+[ -](?=of|on|to|per)(\w)\w\w?[ -](\w))")
+_PERCENTILE = re.compile(r"\b(1|5|10|9\d)(?:th|st) (?:percentile|quantile)")
+_COUNTED = re.compile(r"\b(?:(one)|(two)|(three)|(four)|(five)|(six)|(seven)|(eight)|(nine)|(ten))\b")
 _SMALL_WORDS = frozenset(
     "a an and are as at be by for from has in is it of on or per s than that the to was were with".split()  # noqa: SIM905
 )
@@ -41,6 +43,10 @@ def terms_in(text: str, with_hints: bool = True) -> Iterator[tuple[int, str, flo
             yield start, word.upper(), HINT if is_article and with_hints else 1
         elif start not in taken and word not in _SMALL_WORDS:
             yield start, word.removesuffix("s") if len(word) > 3 else word.removesuffix(".0"), sure
+    for found in _PERCENTILE.finditer(folded):
+        yield found.start(), f"p{found[1]}", 1
+    for found in _COUNTED.finditer(folded) if with_hints else ():
+        yield found.start(), str(found.lastindex), LIKE
     for found in _INITIALS.finditer(text) if with_hints else ():
         yield found.start(), "".join(filter(None, found.groups())).lower(), LIKE
 

@@ -1,0 +1,28 @@
+"""What each clue adds to the score of a reading. `python -m benchmarks.receipts_fit` writes this file."""
+
+WEIGHTS = {
+    "age": -0.63, "apart": -1.48, "as_printed": 0.46, "best_meant": 0.45, "centre_unsaid": 0.23,
+    "column_after": 1.05, "column_before": 0.39, "column_nearby": 0.92, "computed": 0.15, "copied": 1.62,
+    "cued": 2.71, "derived": -0.84, "digits": 0.67, "downward": -0.05, "downward_apart": -0.06,
+    "downward_in_column": 0.44, "downward_in_row": 0.37, "downward_of_whole": -0.80, "excess": 0.47,
+    "extreme": 0.58, "extreme_said": 0.74, "first_digits": 0.24, "foreign_label": -1.83,
+    "foreign_statistic": -1.40, "fraction": -0.45, "gap": -0.37, "gap_apart": -0.78, "gap_in_column": 0.77,
+    "gap_in_row": 0.35, "gap_of_whole": -0.71, "in_line": 0.80, "in_turn": 0.94, "labels": -0.62,
+    "labels_named": 1.35, "later_copies": -1.23, "mix_up": 1.72, "name_said": 0.61, "name_unsaid": -1.23,
+    "named_above": 0.76, "named_after": 0.45, "named_before": 0.85, "named_between": -0.13, "named_later": -1.71,
+    "named_lead": -0.27, "named_near": 0.49, "named_onward": 0.39, "named_question": 0.84, "named_topic": -0.79,
+    "numbers_near": 0.39, "of_total": -1.49, "operand_beside": 0.56, "operand_meant": 0.44,
+    "operand_other": -1.71, "operand_quoted": -0.99, "operand_statistic": -1.08, "other_statistic_said": -1.07,
+    "other_table": -3.17, "outdone": -1.45, "percent_added": -0.43, "percent_of_fraction": 0.82,
+    "percent_unfounded": -0.85, "plain_said": -0.19, "plain_unsaid": 0.03, "proportion": 0.73,
+    "proportion_apart": 0.08, "proportion_in_column": -0.75, "proportion_in_row": 0.88,
+    "proportion_of_both": -1.09, "proportion_of_whole": 1.60, "ratio": -0.78, "ratio_apart": -0.13,
+    "ratio_in_column": 0.39, "ratio_in_row": 0.55, "ratio_of_whole": -1.59, "rest": -0.60,
+    "rounded_to_whole": -1.33, "row_after": 1.19, "row_before": 1.09, "row_nearby": 0.48, "same_row": 0.58,
+    "same_table": 1.41, "siblings": -1.04, "statistic_said": 1.33, "statistic_unsaid": -2.37, "subject": 0.59,
+    "sum": -0.21, "sum_apart": -0.51, "sum_in_column": 0.10, "sum_in_row": -0.01, "sum_of_all": 0.01,
+    "sum_of_whole": -0.38, "sum_so_far": 0.57, "taken": -4.00, "title": 1.43, "total_of_rates": -0.85,
+    "total_of_row": -0.71, "unknown_words": 0.35, "unlike": -1.16, "unprinted": 0.43, "unprinted_percent": 0.82,
+    "upward": 0.42, "upward_apart": -0.09, "upward_in_column": 0.47, "upward_in_row": 0.17,
+    "upward_of_whole": -0.13, "wordless_unsaid": 1.09, "wrong_column": -0.86,
+}  # fmt: skip
