@@ -1,4 +1,4 @@
-"""How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if the median is over 200 ms.
+"""How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if the first or the median is over 200 ms.
 
 The clock runs from the moment that the model's reply is released until the browser has drawn a frame
 with the cell in it. Run from the project's root: `.venv/bin/python -m benchmarks.cell_latency [--while-loading]`
@@ -67,7 +67,7 @@ def main() -> int:
         first, *later = measure(Path(folder))
     median = statistics.median([first, *later])
     print(f"median {median:.0f} ms (budget {BUDGET_MS}); first step {first:.0f} ms, slowest other {max(later):.0f} ms")
-    return 0 if median <= BUDGET_MS else 1
+    return 0 if max(first, median) <= BUDGET_MS else 1
 
 
 if __name__ == "__main__":

@@ -48,8 +48,8 @@ def measure(folder: Path, model: ScriptedModel) -> dict[str, bool]:
     return {
         f"first profile of 10 million rows {first_profile:.0f} ms (budget 300)": first_profile < 300,
         f"checkpoint of a {gigabytes:.1f} GB frame {checkpoint:.1f} ms (budget 5)": checkpoint < 5,
-        f"a round beside it {beside:.1f} ms, without {without:.1f} ms: {beside / without:.2f} (budget 1.5)": beside
-        <= 1.5 * without,
+        f"a round beside it {beside:.1f} ms, without {without:.1f} ms: {beside / without:.2f} (budget 1.1)": beside
+        <= 1.1 * without,
     }
 
 

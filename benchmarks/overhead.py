@@ -25,7 +25,8 @@ from .harness import isolated, milliseconds, report
 ROUNDS = 10
 REPEATS = 7
 BLOCK = 100
-FLAT = 1.2
+TIMES_THE_BARE_ROUND = {MAGIC: 2, API: 2.5}
+FLAT_TIME, FLAT_MEMORY = 1.05, 1.2
 """The last hundred turns may take this much of the first hundred's time, and of the memory after them."""
 
 
@@ -142,11 +143,11 @@ def budgets(figures: dict[Contender, Figures]) -> dict[str, bool]:
         own = figures[contender]
         at_most = {
             "load, of `import openai`": (median(own.load) / median(figures[BARE].load), 0.25),
-            "a round, of the bare loop's": (median(own.round) / median(figures[BARE].round), 4),
+            "a round, of the bare loop's": (median(own.round) / median(figures[BARE].round), TIMES_THE_BARE_ROUND[contender]),
             "first request, KB": (len(own.requests[0].raw) / 1000, 4),
             "tenth request, KB": (len(own.requests[9].raw) / 1000, 10),
-            "growth of a turn's time": (own.turn_by_block[-1] / own.turn_by_block[0], FLAT),
-            "growth of memory": (own.megabytes_by_block[-1] / own.megabytes_by_block[0], FLAT),
+            "growth of a turn's time": (own.turn_by_block[-1] / own.turn_by_block[0], FLAT_TIME),
+            "growth of memory": (own.megabytes_by_block[-1] / own.megabytes_by_block[0], FLAT_MEMORY),
         }
         kept |= {
             f"{contender.name}: {name} {is_:.2f} (at most {most})": is_ <= most for name, (is_, most) in at_most.items()
@@ -161,6 +162,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=1000, help="how far to follow growth, in hundreds")
     parser.add_argument("--no-peer", action="store_true", help="leave DSAgent out, which takes most of the time")
+    parser.add_argument("--quick", action="store_true", help="follow the bare loop's growth for only 100 turns")
     options = parser.parse_args()
     figures = {contender: Figures() for contender in (BARE, MAGIC, API, *([] if options.no_peer else [DSAGENT]))}
     with isolated() as (folder, model):
@@ -168,7 +170,8 @@ def main() -> int:
             install_peer(folder)
         measure_tasks(figures, folder, model)
         for contender, own in figures.items():
-            measure_growth(contender, own, options.turns, folder, model)
+            turns = BLOCK if options.quick and contender is BARE else options.turns
+            measure_growth(contender, own, turns, folder, model)
     print_table(figures)
     return report(budgets(figures))
 

@@ -128,6 +128,8 @@ class _Visitor:
     def _patience(self, watchers: int | None) -> float:
         """A busy browser must not be missed, and calls must stay quick where no tab will ever answer."""
         before, self.watchers = self.watchers, watchers
+        if self.tab == "" and watchers == before == 0:
+            return 0
         if watchers == 0 or (self.tab == "" and watchers == before):
             return PATIENCE_AFTER_SILENCE
         return PATIENCE_SECONDS if self.tab or watchers else PATIENCE_IN_DOUBT

@@ -4,6 +4,8 @@ import re
 import time
 import tracemalloc
 
+from dsagent_jupyter.data import profiles
+
 from ..support.scripted import Held, plan, run, say
 
 
@@ -103,3 +105,14 @@ def test_there_is_no_time_out_unless_set_and_after_one_undo_is_offered(kernel, m
     assert "`%agent undo`" in kernel.run("%%agent\nGo.").text and kernel.run("kept").text == "1"
     kernel.run("%agent undo")
     assert not kernel.run("kept").ok
+
+
+def test_a_frame_is_profiled_anew_after_a_step_that_changed_it_but_not_after_one_that_read_it(agent, monkeypatch):
+    made, profile = [], profiles.profile
+    monkeypatch.setattr(profiles, "profile", lambda *given: made.append(profile(*given)) or made[-1])
+    steps = ["import pandas as pd; df = pd.DataFrame({'a': [17, 2]})", "df.a.sum()", "df.loc[0, 'a'] = 93", "len(df)"]
+    told = []
+    for code in steps:
+        agent.step(code)
+        told.append(agent.kernel.observe("df", 1000).profiles["df"])
+    assert len(made) == 2 and ["93" in text for text in told] == [False, False, True, True]

@@ -14,6 +14,7 @@ import requests
 
 from dsagent_jupyter import Agent, AgentError, AgentHTTPServer
 from dsagent_jupyter.servers.http.access import LARGEST_BODY
+from dsagent_jupyter.servers.http.server import _listening
 
 from ..api.chat.test_agent import echo, stored
 from ..support.scripted import Held, call, failure, say
@@ -227,3 +228,10 @@ def test_serve_from_the_command_line(model):
             process.send_signal(signal.SIGINT)
         assert process.stderr.read() == f"Bearer token: {token}\n" and process.wait() == 0
     assert reply.json() == {"reply": "Hi."} and model.requests[0].body["model"] == "other"
+
+
+def test_a_replys_body_does_not_wait_for_the_receipt_of_its_headers():
+    with _listening("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -1,3 +1,4 @@
+import re
 import stat
 import sys
 
@@ -11,7 +12,9 @@ from ..support.scripted import failure, plan, run, say
 
 
 def test_loading_imports_nothing_heavy(kernel):
-    heavy = "{'openai', 'pydantic', 'ipywidgets', 'nbformat', 'pandas', 'numpy', 'PIL'}"
+    heavy = {"openai", "pydantic", "ipywidgets", "nbformat", "pandas", "numpy", "PIL"}
+    heavy |= {f"dsagent_jupyter.{name}" for name in ("agent.requests", "kernels.live", "trust.receipts")}
+    assert kernel.run("from dsagent_jupyter import ConversationalAgent").ok
     assert kernel.run(f"import sys; print({heavy} & set(sys.modules))").text.strip() == "set()"
 
 
@@ -195,3 +198,11 @@ def test_a_huge_rich_output_is_shown_but_not_stored_and_a_vast_one_is_cut(kernel
     pages = [message["data"].get("text/html", "") for message in cell.of_type("display_data")]
     assert cell.ok and max(map(len, pages)) == 2_000_003 and "the limit is 20,000,000" in cell.text
     assert (home / "dsagent.db").stat().st_size < 500_000 and "the limit is 1,000,000" in model.requests[-1].last
+
+
+def test_text_and_displays_keep_their_order_although_idle_streams_are_not_flushed(kernel, model):
+    step = "import time\nfor n in range(3):\n    display(f'shown {n}'); print('said', n); time.sleep(0.2 * (n == 1))"
+    model.script(run(f"{step}\ndisplay('shown 3')"), say("Done."))
+    order = re.findall(r"(?:shown|said) \d", kernel.run("%%agent\nGo.").text)[1:]
+    assert order == ["shown 0", "said 0", "shown 1", "said 1", "shown 2", "said 2", "shown 3"]
+    assert kernel.run("import sys; 'flush' in vars(sys.stdout)").text == "False"

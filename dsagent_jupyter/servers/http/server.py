@@ -101,9 +101,12 @@ class AgentHTTPServer:
 
 def _listening(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
         )
     except (OSError, OverflowError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise AgentError(f"Cannot listen at {host}, port {port} ({cause}); choose another port or host.") from None
+    # asyncio does this only for its own sockets. Without it a reply's body waits 40 ms for the headers' receipt.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
