@@ -8,6 +8,7 @@ import { addCommands } from './commands';
 import { announceGates, isOnScreen } from './gate_notice';
 import { AgentModel } from './model';
 import { decorate, onReceiptClick } from './notebook/decorations';
+import { loadMarkdownAhead } from './notebook/markdown_ahead';
 import { Overlay } from './notebook/overlay';
 import { watchSelection } from './notebook/selection';
 import { AgentPanel } from './panel/widget';
@@ -41,6 +42,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       }
       const model = new AgentModel(context);
       models.set(context, model);
+      loadMarkdownAhead(model, rendermime, languages);
       const inNotebook = () => [...(model.sync.view?.node.querySelectorAll(GATE_PARTS) ?? [])];
       announceGates(
         model,

@@ -48,7 +48,7 @@ class NotebookLink:
         self.request = request
         self.replaces = list(replaces)
         self.began_at: str | None = None
-        """When the notebook took its first cell, by the browser's clock."""
+        """When the notebook first replied after it took a cell, by the browser's clock."""
         self._written: dict[str, WrittenCell | RemovedCell] = {}
         self._marks: dict[str, MarkState] = {}
         self._last_seen: list[ScreenCell] = []
@@ -288,8 +288,7 @@ class NotebookLink:
     def _begin(self) -> None:
         """Only now, with something to put in their place, do the cells of an earlier run go."""
         self._has_begun = True
-        reply = self._ask(self._beginning())
-        self.began_at = sent_at(reply) if reply else "never"  # Which sorts after any date.
+        self._tell(self._beginning())  # With no wait, so that the browser draws it and the first cell in one frame.
 
     def _beginning(self) -> NotebookOp:
         assert self.request
@@ -303,6 +302,12 @@ class NotebookLink:
         self.bridge.tell(message, self._owner)
 
     def _ask(self, message: NotebookOp) -> Message | None:
+        reply = self._reply_to(message)
+        if self._has_begun and self.began_at is None:
+            self.began_at = sent_at(reply) if reply else "never"  # Which sorts after any date.
+        return reply
+
+    def _reply_to(self, message: NotebookOp) -> Message | None:
         if self._is_away:
             self._tell(message)  # It may only be slow; but we do not wait again.
             return None
@@ -311,7 +316,7 @@ class NotebookLink:
         with self._lock:
             self._is_away = reply is None and self._owner == asked
         # A reloaded page may have taken over meanwhile.
-        return self._ask(message) if reply is None and self._owner != asked else reply
+        return self._reply_to(message) if reply is None and self._owner != asked else reply
 
 
 def _run_of(step: StepEntry, running: bool = False, **results: Any) -> NotebookOp:
