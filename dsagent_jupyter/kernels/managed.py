@@ -76,7 +76,7 @@ class ManagedKernel:
         self._manager.start_kernel(cwd=str(self.folder), env=self._environment | {FOLDER_VARIABLE: private}, **quiet)
         self._client = self._manager.client()
         self._client.start_channels(iopub=False, stdin=False, hb=False, control=False)
-        self._socket = zmq.Context.instance().socket(zmq.PAIR)
+        self._socket = zmq.Context().socket(zmq.PAIR)
         self._stop = weakref.finalize(self, _stop, self._manager, self._client, self._socket, private, os.getpid())
         self._socket.bind(f"ipc://{private}/calls" if sockets else "tcp://127.0.0.1:*")
         self._names = []
@@ -238,7 +238,7 @@ def _decoded(kind: type[T], fields: Any) -> T:
 def _stop(manager: Any, client: Any, socket: Any, private: str, owner: int) -> None:
     if os.getpid() == owner:  # A forked child must not end its parent's kernel.
         client.stop_channels()
-        socket.close(linger=0)
+        socket.context.destroy(linger=0)
         manager.shutdown_wait_time = 2  # Enough to flush files that a step left open.
         manager.shutdown_kernel()
         shutil.rmtree(private, ignore_errors=True)

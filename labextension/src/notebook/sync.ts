@@ -9,12 +9,15 @@ import type { NotebookOp, Role, WrittenCell } from '../protocol';
 import { cellWithId, describeInFull, describeWithOutput, describeWithPlots } from './reading';
 import * as writing from './writing';
 
+const FIRST_CELL_MS = 100;
+
 /** Does in one notebook what its kernel asks, whichever notebook is in front. */
 export class NotebookSync {
   private views = new Map<NotebookPanel, Follower>();
   private listening = new Set<string>();
   private running = new Map<string, Role>();
   private asLoaded: string | null = null;
+  private beginning: NotebookOp | null = null;
 
   constructor(
     private notebook: INotebookModel,
@@ -78,6 +81,13 @@ export class NotebookSync {
   }
 
   handle(message: NotebookOp & { reply_to?: string }): void {
+    this.begin();
+    if (message.op === 'begin' && !message.reply_to) {
+      // The turn's first cell follows at once. A frame is dear in a long notebook, so the two share one.
+      this.beginning = message;
+      setTimeout(() => this.notebook.isDisposed || this.begin(), FIRST_CELL_MS);
+      return;
+    }
     const answer = this.perform(message);
     if (!message.reply_to) {
       return;
@@ -88,6 +98,14 @@ export class NotebookSync {
     if (cell instanceof CodeCell) {
       cell.outputArea.future = future;
       this.listening.add(cell.model.id);
+    }
+  }
+
+  private begin(): void {
+    const message = this.beginning;
+    this.beginning = null;
+    if (message) {
+      this.perform(message);
     }
   }
 
