@@ -143,7 +143,10 @@ def budgets(figures: dict[Contender, Figures]) -> dict[str, bool]:
         own = figures[contender]
         at_most = {
             "load, of `import openai`": (median(own.load) / median(figures[BARE].load), 0.25),
-            "a round, of the bare loop's": (median(own.round) / median(figures[BARE].round), TIMES_THE_BARE_ROUND[contender]),
+            "a round, of the bare loop's": (
+                median(own.round) / median(figures[BARE].round),
+                TIMES_THE_BARE_ROUND[contender],
+            ),
             "first request, KB": (len(own.requests[0].raw) / 1000, 4),
             "tenth request, KB": (len(own.requests[9].raw) / 1000, 10),
             "growth of a turn's time": (own.turn_by_block[-1] / own.turn_by_block[0], FLAT_TIME),

@@ -43,7 +43,7 @@ class _Guest:
         """Those of this cell, which say that nobody can answer."""
         self._told: dict[str, dict[str, Variable]] = {}
         """The variables as last described, under the id of that call."""
-        self._socket = zmq.Context().socket(zmq.PAIR)  # Not the shared context, which a step may end.
+        self._socket: Any = zmq.Context().socket(zmq.PAIR)  # Not the shared context, which a step may end.
         self._socket.linger = 0
         self._socket.connect(address)
         ZMQStream(self._socket).on_recv(self._serve)
