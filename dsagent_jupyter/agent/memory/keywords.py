@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from ...domain.text import clip
 
 MOST_KEYWORDS = 32
 LONGEST_QUERY = 4000
+LONGEST_KNOWN = 40
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark their words, so pairs of characters stand in.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
@@ -49,13 +50,22 @@ def excerpt(lines: list[str], query: str, limit: int) -> str:
 
 def _terms(text: str, with_characters: bool) -> Iterator[str]:
     plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
-    for chunk in plain.split():
-        pieces = _PIECE.findall("".join(map(_as_searched, chunk)))
-        for run, word in pieces:
-            yield from [word] if word else run if with_characters or len(run) == 1 else ()
-            yield from map("".join, pairwise(run))
-        # So that `net-revenue` or `3.11` counts for more than its parts found apart.
-        yield from (f"{first}_{second}" for (_, first), (_, second) in pairwise(pieces) if first and second)
+    chunks = dict.fromkeys(plain.split())
+    return chain.from_iterable(
+        (_known_terms if len(chunk) <= LONGEST_KNOWN else _terms_of)(chunk, with_characters) for chunk in chunks
+    )
+
+
+def _terms_of(chunk: str, with_characters: bool) -> tuple[str, ...]:
+    pieces, found = _PIECE.findall("".join(map(_as_searched, chunk))), list[str]()
+    for run, word in pieces:
+        found += [word] if word else run if with_characters or len(run) == 1 else ()
+        found += map("".join, pairwise(run))
+    # So that `net-revenue` or `3.11` counts for more than its parts found apart.
+    return *found, *(f"{first}_{second}" for (_, first), (_, second) in pairwise(pieces) if first and second)
+
+
+_known_terms = lru_cache(maxsize=16384)(_terms_of)  # A day's entry is read anew with each message that joins it.
 
 
 @lru_cache(maxsize=8192)
