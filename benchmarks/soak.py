@@ -1,4 +1,5 @@
-"""Seeded turns with provider faults, interrupts, rejections and kernel kills. Exits 1 if anything hangs or is lost.
+"""Seeded turns with steps, edits, steering, questions, undo and MCP calls, under provider faults, interrupts,
+rejections and kernel kills. Exits 1 if anything hangs, is lost or happens twice.
 
 Run from the project's root: `.venv/bin/python -m benchmarks.soak`
 """
@@ -6,11 +7,9 @@ Run from the project's root: `.venv/bin/python -m benchmarks.soak`
 import argparse
 import sys
 
-from tests.support.soak import Api, Magic, soak
+from tests.support.soak import INTERFACES, soak
 
 from .harness import isolated, report
-
-INTERFACES = {"magic": Magic(), "api": Api()}
 
 
 def main() -> int:
@@ -23,8 +22,8 @@ def main() -> int:
     for name in [options.only] if options.only else INTERFACES:
         with isolated() as (folder, model):
             model.checks_history = True
-            problems, faults = soak(INTERFACES[name], model, folder, options.turns, options.seed)
-        print(f"{name}: {dict(faults.most_common())}", *problems, sep="\n", flush=True)
+            problems, done = soak(INTERFACES[name], model, folder, options.turns, options.seed)
+        print(f"{name}: {dict(done.most_common())}", *problems, sep="\n", flush=True)
         results[f"{name}: {len(problems)} problems in {options.turns} turns"] = not problems
     return report(results)
 

@@ -11,7 +11,7 @@ from dsagent_jupyter.runtime.session import Session
 
 from .support.kernels import child_environment
 from .support.scripted import run, say
-from .support.soak import FAULTS, Api, Magic, soak
+from .support.soak import FAULTS, INTERFACES, soak
 
 # No file may grow, as on a full disk.
 FILL_THE_DISK = "import resource, signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN); resource.setrlimit(resource.RLIMIT_FSIZE, ({}, -1))"
@@ -28,10 +28,10 @@ for cell in sys.argv[1:]:
 """
 
 
-@pytest.mark.parametrize("interface", [Magic(), Api()], ids=["magic", "api"])
+@pytest.mark.parametrize("interface", INTERFACES.values(), ids=INTERFACES)
 def test_a_short_soak(model, tmp_path, interface):
-    problems, faults = soak(interface, model, tmp_path, turns=25, seed=51)
-    assert not problems and set(faults) == set(FAULTS)
+    problems, done = soak(interface, model, tmp_path, turns=13, seed=51)
+    assert not problems and set(done) >= {*FAULTS, *interface.actions} and ("undo" in done) == interface.can_undo
 
 
 def test_a_full_disk_is_reported_once_and_saving_catches_up(kernel, model):
