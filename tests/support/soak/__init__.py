@@ -45,6 +45,7 @@ FAULTS = {
 HARMLESS = ("none", "passing provider faults", "cut-off reply", "failing step")
 ACTIONS = {"only a step": 3, "question": 2, "steering": 2, "edit": 2, "MCP call": 2, "MCP server dies": 0.2}
 UNDO_EVERY = 4
+MOST_PROBLEMS = 20
 
 
 class Soak:
@@ -260,6 +261,8 @@ def soak(interface, model, folder, turns, seed):
             for number, (action, fault) in zip(range(turns), going.plan(), strict=False):
                 faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
                 going.turn(number, action, fault)
+                if len(going.problems) >= MOST_PROBLEMS:
+                    break
         finally:
             faulthandler.cancel_dump_traceback_later()
             problems = going.verdict()
