@@ -1,15 +1,16 @@
 """All that the checks take from pandas' private parts. Where one is gone, its check finds nothing."""
 
+import sys
 from typing import Any
 
 import numpy as np
-from pandas.core.reshape import merge
 
 from .taps import TAPS, Call
 
 
 def tap_row_pairs() -> None:
-    TAPS.add(getattr(getattr(merge, "_MergeOperation", None), "_reindex_and_concat", None), None, is_inner=True)
+    operation = getattr(sys.modules.get("pandas.core.reshape.merge"), "_MergeOperation", None)
+    TAPS.add(getattr(operation, "_reindex_and_concat", None), None, is_inner=True)
 
 
 def row_pairs(call: Call) -> tuple[Any, Any, Any] | None:

@@ -2,7 +2,8 @@
 
 from .capture import StepCapture
 from .cells import own_counts, showing_in, unheard_message
-from .channel import broadcast, listen
+from .channel import broadcast, can_listen, listen
+from .commands import allow_questions
 from .shell import (
     ask_on_stdin,
     cell_id,
@@ -16,8 +17,10 @@ from .widgets import can_tap_widgets, widget_messages
 
 __all__ = [
     "StepCapture",
+    "allow_questions",
     "ask_on_stdin",
     "broadcast",
+    "can_listen",
     "can_tap_widgets",
     "cell_id",
     "current_request",

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..outputs import LARGEST_SHOWN, OutputLog, json_ready, within
-from .shell import patched
+from .shell import has, patched
 
 
 class StepCapture:
@@ -56,13 +56,14 @@ class StepCapture:
                 (hook, "write_format_data", self._result_tap),
                 (hook, "write_output_prompt", self._quietly),
                 (hook, "finish_displayhook", self._quietly),
-                (hook, "quiet", lambda _: lambda: hook.semicolon_at_end_of_expression(self._code + "\n")),
                 (shell, "showtraceback", self._traceback_tap),
                 (shell, "_showtraceback", self._error_tap),
             ]
+            if is_hushed := getattr(hook, "semicolon_at_end_of_expression", None):
+                taps.append((hook, "quiet", lambda _: lambda: is_hushed(self._code + "\n")))
             for owner, name, tapped_from in taps:
-                usual = getattr(owner, name)
-                stack.enter_context(patched(owner, name, self._for_the_step(tapped_from(usual), usual)))
+                if usual := getattr(owner, name, None):
+                    stack.enter_context(patched(owner, name, self._for_the_step(tapped_from(usual), usual)))
             # Or `exit()` would end the user's kernel.
             stack.enter_context(patched(shell, "ask_exit", sys.exit))
             stack.enter_context(_private_event_loop(shell))
@@ -125,7 +126,7 @@ class StepCapture:
         def tap(data: dict[str, Any], metadata: Any = None) -> None:
             data = within(data, LARGEST_SHOWN)
             output = {"output_type": "execute_result", "data": json_ready(data), "metadata": metadata or {}}
-            self.log.add({**output, "execution_count": self.shell.displayhook.prompt_count})
+            self.log.add({**output, "execution_count": getattr(self.shell.displayhook, "prompt_count", None)})
             self._quietly(write)(data, metadata)
 
         return tap
@@ -177,7 +178,10 @@ def _has_caught_up(stream: Any) -> bool:
 @contextmanager
 def _private_event_loop(shell: Any) -> Iterator[None]:
     """Top-level `await` needs a loop, and the kernel's is busy running the cell that we are in."""
-    kernel_loop = asyncio._get_running_loop()
+    can_nest = has(asyncio, "_get_running_loop", "_set_running_loop") and has(
+        asyncio.tasks, "_leave_task", "_enter_task"
+    )
+    kernel_loop = asyncio._get_running_loop() if can_nest else None
     if kernel_loop is None:
         yield
         return

@@ -20,12 +20,15 @@ def showing_in(shell: Any, message: dict[str, Any] | None) -> Iterator[None]:
         yield
         return
     kernel, request = shell.kernel, current_request(shell)
-    identity = kernel._parent_ident["shell"]  # It stays, since `input()` is routed by it.
+    identity = getattr(kernel, "_parent_ident", {}).get("shell")  # It stays, since `input()` is routed by it.
 
     def adopt(parent: dict[str, Any]) -> None:
         sys.stdout.flush()
         sys.stderr.flush()
-        kernel.set_parent(identity, parent)
+        if identity is None:
+            shell.set_parent(parent)  # All but what widgets show.
+        else:
+            kernel.set_parent(identity, parent)
         if hasattr(kernel, "_associate_new_top_level_threads_with"):
             kernel._associate_new_top_level_threads_with(parent["header"])
 
@@ -39,18 +42,19 @@ def showing_in(shell: Any, message: dict[str, Any] | None) -> Iterator[None]:
 @contextmanager
 def own_counts(shell: Any) -> Iterator[None]:
     """Nested cells count on from the running cell, which keeps its own number."""
+    if not is_in_counted_cell(shell):
+        yield
+        return
     request, running = current_request(shell), shell.displayhook.exec_result
-    is_counted = is_in_counted_cell(shell)
     # IPython before 9.6 moves the counter only after a cell has run.
-    counts_late = is_counted and running.execution_count == shell.execution_count
+    counts_late = running.execution_count == shell.execution_count
     shell.execution_count += counts_late
     try:
         yield
     finally:
         shell.execution_count -= counts_late
-        if is_counted:
-            shell.displayhook.exec_result = running
-            _correct_reply(shell.kernel.session, request, running.execution_count)
+        shell.displayhook.exec_result = running
+        _correct_reply(shell.kernel.session, request, running.execution_count)
 
 
 def _correct_reply(session: Any, request: dict[str, Any], count: int) -> None:

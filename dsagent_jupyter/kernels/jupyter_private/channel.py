@@ -13,13 +13,17 @@ def broadcast(shell: Any, data: dict[str, Any]) -> None:
     kernel.session.send(kernel.iopub_socket, "comm_msg", {"comm_id": COMM_ID, "data": data})
 
 
+def can_listen(shell: Any) -> bool:
+    return hasattr(getattr(shell, "kernel", None), "control_handlers")
+
+
 def listen(
     shell: Any, handle: Callable[[dict[str, Any]], None], busy_with: Callable[[], dict[str, Any] | None]
 ) -> None:
     """`handle` runs on the control thread."""
-    kernel = getattr(shell, "kernel", None)
-    if kernel is None or not hasattr(kernel, "control_handlers"):
+    if not can_listen(shell):
         return
+    kernel = shell.kernel
 
     def stay_busy() -> None:
         # The kernel says `idle` after each control message, which would invite culling.
@@ -27,7 +31,8 @@ def listen(
             kernel._publish_status("busy", "shell", parent=request)
 
     def on_request(stream: Any, _: Any, message: dict[str, Any]) -> None:
-        stream.io_loop.add_callback(stay_busy)
+        if hasattr(stream, "io_loop") and hasattr(kernel, "_publish_status"):
+            stream.io_loop.add_callback(stay_busy)
         handle(message)
 
     kernel.control_handlers[REQUEST_TYPE] = on_request

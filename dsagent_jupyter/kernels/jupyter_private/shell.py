@@ -23,6 +23,10 @@ def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
             setattr(owner, name, before)
 
 
+def has(owner: Any, *names: str) -> bool:
+    return all(hasattr(owner, name) for name in names)
+
+
 def current_request(shell: Any) -> dict[str, Any]:
     """The message that started this cell; empty outside a Jupyter kernel."""
     kernel: Any = getattr(shell, "kernel", None)
@@ -30,8 +34,10 @@ def current_request(shell: Any) -> dict[str, Any]:
 
 
 def ask_on_stdin(shell: Any, question: str) -> str:
-    """Ask the kernel's client, although the code that runs may not call `input()`."""
+    """Ask the kernel's client, although the code that runs may not call `input()`. Empty if it cannot be asked."""
     kernel = shell.kernel
+    if not has(kernel, "_input_request", "_parent_ident"):
+        return ""
     return str(kernel._input_request(question, kernel._parent_ident["shell"], current_request(shell)))
 
 

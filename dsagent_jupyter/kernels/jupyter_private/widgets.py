@@ -51,7 +51,8 @@ def widget_messages(shell: Any, comm_ids: Collection[str]) -> Iterator[Callable[
         anything = not arrived.empty()
         while not arrived.empty():
             message = arrived.get()
-            kernel.comm_manager.get_comm(message["content"]["comm_id"])._msg_callback(message)
+            comm = kernel.comm_manager.get_comm(message["content"]["comm_id"])
+            getattr(comm, "_msg_callback", comm.handle_msg)(message)  # The public way also fires a cell's events.
             # A widget holds its next update back until it sees `idle` for the last.
             kernel._publish_status("idle", "shell", parent=message)
             kernel._publish_status("busy", "shell", parent=request)

@@ -81,4 +81,8 @@ def pieces(values: Any) -> Iterator[Any]:
     else:
         yield str(values.dtype)
         found = [getattr(values, name, None) for name in ("_ndarray", "_data", "_mask")]
-        yield from [part for part in found if type(part) is sys.modules["numpy"].ndarray] or [None]
+        arrays = [part for part in found if type(part) is sys.modules["numpy"].ndarray]
+        has_mask = isinstance(
+            values, (pandas.arrays.IntegerArray, pandas.arrays.FloatingArray, pandas.arrays.BooleanArray)
+        )
+        yield from arrays if len(arrays) > has_mask else [None]
