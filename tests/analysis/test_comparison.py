@@ -12,6 +12,7 @@ from sklearn.linear_model import LinearRegression
 
 from dsagent_jupyter.analysis.comparison import Results, blocks_shown, verdict_on
 from dsagent_jupyter.domain.cells import NotebookCell
+from dsagent_jupyter.domain.execution import FILE, Digest
 from dsagent_jupyter.kernels.state.digests import digests
 
 
@@ -82,6 +83,13 @@ def test_what_varies_by_itself_is_not_called_a_difference_but_hides_no_other():
     old, again, new = (results({"now": n, "total": 5 + (n == 3)}, a=("now", str(n))) for n in (1, 2, 3))
     verdict = verdict_on(old, new, again)
     assert len(verdict.not_compared) == 2 and [line[:7] for line in verdict.differences] == ["`total`"]
+
+
+def test_a_file_that_is_no_longer_written_or_holds_other_bytes_is_a_difference():
+    old, changed, without = (results(a=("save()",)) for _ in range(3))
+    old.variables["out.csv"], changed.variables["out.csv"] = Digest(FILE, "1"), Digest(FILE, "2")
+    assert verdict_on(old, without, old).differences == ["`out.csv` is no longer written."]
+    assert "holds other values" in verdict_on(old, changed, old).differences[0]
 
 
 def test_a_new_error_is_a_difference_and_a_refusal_only_limits_the_proof():

@@ -45,3 +45,14 @@ def test_what_a_stopped_step_had_finished_is_kept(agent, model):
     agent.ask(timeout=0.3)
     again, code = replayed(agent)
     assert again == 103 and code[1].startswith("# A step was stopped here.")
+
+
+def test_the_cell_that_wrote_a_file_which_a_step_reads_is_kept(agent, model, tmp_path):
+    other = "df.to_csv('other.csv')"
+    for cell in ("import pandas as pd; df = pd.DataFrame({'a': [1, 2]})", "df.to_csv('clean.csv')", other):
+        assert agent.user_runs(cell).success
+    model.script(run("result = int(pd.read_csv('clean.csv').a.sum())"), say("Done."))
+    agent.ask()
+    (tmp_path / "clean.csv").unlink()
+    again, code = replayed(agent)
+    assert again == 3 and other not in code

@@ -159,3 +159,13 @@ def test_without_a_notebook_the_run_history_stands_in(kernel, ids):
     for code, cell_id in zip(["x = 1", "y = x + 1", "x = 2"], ids, strict=True):
         kernel.run(code, cell_id=cell_id)
     assert kernel.run("%agent stale").text.strip() == "Stale:\n- `y = x + 1`: `x` has changed since it ran"
+
+
+def test_what_follows_from_a_cell_that_must_run_first_is_run_too(agent):
+    notebook = Notebook(agent, "xs = [1]; ys = [1]", "ys.append(2)", "other = 1", "xs.append(2)")
+    notebook.run("3")
+    recorder = agent.kernel.recorder
+    to_run = cells_to_run(recorder.history, notebook.cells, recorder.stale(notebook.cells))
+    assert list(notebook.stale) == ["3"] and to_run == ["0", "1", "3"]
+    notebook.run(*to_run)
+    assert agent["xs"] == agent["ys"] == [1, 2] and not notebook.stale

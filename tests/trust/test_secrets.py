@@ -20,6 +20,14 @@ def test_secrets_reach_the_model_by_no_route(agent, model, monkeypatch):
     assert b"canary" not in model.requests[-1].raw
 
 
+def test_a_value_that_becomes_known_as_a_secret_leaves_the_earlier_messages_too(agent, model, monkeypatch):
+    model.script(say("One."), say("Two."))
+    agent.ask("Connect with canary-4417-x.")
+    monkeypatch.setenv("WAREHOUSE_PASSWORD", "canary-4417-x")
+    agent.ask("Go on.")
+    assert ["canary" in request.text for request in model.requests] == [True, False]
+
+
 @pytest.mark.parametrize(
     "text",
     ["sk-proj-" + "a1" * 20, "AKIA" + "A" * 16, "ghp_" + "x" * 36, "password='hunter22'", '{"api_key": "abcdef123"}'],

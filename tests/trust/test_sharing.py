@@ -115,6 +115,7 @@ READ = "import pandas as pd\ndf = pd.read_csv('pay.csv').dropna()\n"
         "t = pd.read_csv('pay.csv')\ndef flag():\n    t[df.who[0]] = 1\nflag()",
         "t = pd.read_csv('pay.csv').assign(**{k: 1 for k in df.who})",
         "t = pd.DataFrame({'canaryA': df.pay[df.who == 'canaryA']})",
+        "import duckdb\nt = duckdb.sql('PIVOT df ON who USING sum(pay)').df()",
         "t = pd.read_csv('words.csv')",
         "t = pd.read_csv('mixed.csv')",
         "t = pd.read_csv('mixed.csv', index_col=0)",
@@ -130,6 +131,13 @@ def test_a_label_in_doubt_is_withheld_and_can_be_referred_to(agent, model, files
     agent.ask("Look at t.", share="schema")
     assert "canary" not in wire(model) and "77123" not in wire(model)
     assert all("t.columns[" in request.text and "'pay' (int64)" in request.text for request in model.requests)
+
+
+def test_a_type_that_lists_its_values_is_named_without_them(agent, model):
+    agent.user_runs("import polars as pl; t = pl.DataFrame({'who': ['canaryA']}).cast(pl.Enum(['canaryA', 'canaryB']))")
+    model.script(say("Seen."))
+    agent.ask("Look at @t.", share="schema")
+    assert "'who' (Enum)" in wire(model) and "canary" not in wire(model)
 
 
 def test_labels_that_undo_brings_back_are_in_doubt_again(agent, model, files):
