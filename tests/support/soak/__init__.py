@@ -17,10 +17,9 @@ from unittest import mock
 import psutil
 
 from ..scripted import Held, Raw, call, delta, failure, run, say, sse
-from .interfaces import USERS_CELLS, Api, Killed, Magic, Panel, Wish
+from .interfaces import HANG_SECONDS, USERS_CELLS, Api, Killed, Magic, Panel, Silent, Wish
 
 INTERFACES = {"magic": Magic, "panel": Panel, "api": Api}
-HANG_SECONDS = 120
 PROVIDER_FAULTS = (
     failure(500, "overloaded"),
     failure(429, "slow down"),
@@ -252,17 +251,19 @@ def _is_alive(process):
 
 
 def soak(interface, model, folder, turns, seed):
-    """The problems, and how often each action and fault came. A hang ends the process, with every thread's stack."""
+    """The problems, and how often each action and fault came."""
     server = {"command": sys.executable, "args": [str(Path(__file__).with_name("ledger_server.py"))]}
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": {"ledger": server}}))
     with mock.patch.dict(os.environ, DSAGENT_MCP_CONFIG=str(folder / "mcp.json")):
         going = Soak(interface, model, folder, seed)
         try:
             for number, (action, fault) in zip(range(turns), going.plan(), strict=False):
-                faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+                faulthandler.dump_traceback_later(3 * HANG_SECONDS, exit=True)
                 going.turn(number, action, fault)
                 if len(going.problems) >= MOST_PROBLEMS:
                     break
+        except Silent:
+            going.problems.append(f"Turn {number} ({action}, {fault}) hangs at:\n{going.user.stacks()}")
         finally:
             faulthandler.cancel_dump_traceback_later()
             problems = going.verdict()

@@ -1,6 +1,7 @@
 """The ways in which the soak's user reaches the agent. Each lives in a real kernel."""
 
 import queue
+import signal
 import threading
 import time
 from dataclasses import dataclass
@@ -14,11 +15,17 @@ from ..kernels import Kernel
 from ..screen import Screen
 
 NO_PAUSES = "import dsagent_jupyter.models.model as _m; _m.RETRY_PAUSES = (0, 0, 0)"
+SHOWS_STACKS = "import faulthandler as _f, signal as _s; _f.register(_s.SIGUSR1, open({path!r}, 'w'))"
+HANG_SECONDS = 120
 USERS_CELLS = ("mine = 'as the user wrote it'", "label = 'first'")
 
 
 class Killed(Exception):
     """The kernel that was being waited for is gone."""
+
+
+class Silent(Exception):
+    """The kernel has said nothing for `HANG_SECONDS`."""
 
 
 @dataclass
@@ -45,7 +52,10 @@ class _Attentive:
         return getattr(self._client, name)
 
     def get_iopub_msg(self, timeout):
+        deadline = time.monotonic() + HANG_SECONDS
         while not self.iopub_channel.socket.poll(5):
+            if time.monotonic() > deadline:
+                raise Silent
             if self._process.poll() is not None:
                 raise Killed
             if self.stdin_channel.msg_ready():
@@ -81,7 +91,13 @@ class Magic:
         process = self.kernel.manager.provisioner.process
         self.host = psutil.Process(process.pid)
         self.kernel.client = _Attentive(self.kernel.client, process, self._typed)
-        assert self._run(NO_PAUSES)[0] and self._run(self.setup)[0]
+        shows_stacks = SHOWS_STACKS.format(path=str(self.folder / "stacks"))
+        assert all(self._run(code)[0] for code in (NO_PAUSES, shows_stacks, self.setup))
+
+    def stacks(self):
+        self.host.send_signal(signal.SIGUSR1)
+        time.sleep(2)
+        return (self.folder / "stacks").read_text()
 
     def restart(self):
         self.kernel.close()
