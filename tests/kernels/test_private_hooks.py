@@ -103,6 +103,8 @@ JUPYTER = [
     ("shell._call_pdb", "inline", None),
     ("shell.ask_exit", "inline", None),
     ("sys.stdout._fid", "inline", None),
+    ("sys.stdout._rotate_buffers", "inline", None),
+    ("sys.stdout._buffers", "inline", None),
     ("asyncio.tasks._leave_task", "steps", "await"),
     ("asyncio.tasks._enter_task", "steps", "await"),
     ("asyncio._get_running_loop", "steps", "await"),
