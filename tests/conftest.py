@@ -12,6 +12,7 @@ from dsagent_jupyter.models.providers import PROVIDERS
 from .support.clouds import shut_out_clouds
 from .support.harness import Harness
 from .support.kernels import PYTHONS, ROOT, Kernel, install_kernelspecs
+from .support.reused import idle_kernels, reused_kernel  # noqa: F401
 from .support.scripted import ScriptedModel
 
 settings.register_profile(
@@ -19,7 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SLOW_FIXTURES = {"start_kernel", "browser"}
+SLOW_FIXTURES = {"start_kernel", "reused_kernel", "browser"}
 SLOW_FILES = {
     *("test_planner", "test_conversational", "test_data_scientist", "test_cli", "test_docs", "test_notebooks"),
     *("test_local", "test_mcp", "test_dask", "test_spark", "test_install", "test_dabench", "test_casual_runner"),

@@ -9,6 +9,11 @@ ALIASING = (9, 75, 150, 175, 182)
 """Seeds on which an equal copy stands in for a shared object."""
 
 
+@pytest.fixture
+def kernel(reused_kernel):
+    return reused_kernel
+
+
 @pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("WANDER_SEEDS", "3"))), *ALIASING}))
 def test_the_kernel_equals_a_fresh_run_or_the_cells_that_differ_are_reported(kernel, model, seed):
     notebook = Screen(kernel, *SETUP)

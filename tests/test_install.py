@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,13 @@ def check_everything(server_bin, kernel_bin, pandas, model, folder):
 
 def test_the_wheel_without_node_on_the_oldest_python_with_pandas_2(wheel, model, tmp_path):
     programs = environment(tmp_path / "env", sys.executable, wheel, "jupyterlab", "pandas<3")
+    check_everything(programs, programs, "2", model, tmp_path)
+
+
+def test_the_oldest_version_of_every_requirement(wheel, model, tmp_path):
+    requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    oldest = ["--resolution", "lowest-direct", "--no-build", *requirements, "jupyterlab>=4.4", "pandas>=2.2.2"]
+    programs = environment(tmp_path / "env", sys.executable, wheel, *oldest)
     check_everything(programs, programs, "2", model, tmp_path)
 
 

@@ -126,6 +126,7 @@ class ManagedAgent:
             raise ValueError(f"The {self._gate.kind} gate is open, not the {only_at} gate.")
         self._decision, self._gate = self._gate.checked(Decision(action, text)), None
 
+    @interrupts.whole_imports()
     def _open(self, record: Record, store: ConversationStore, layout: Layout, file: NotebookFile | None = None) -> None:
         """Take up a conversation. Its kernel is kept if it is the one that is already open."""
         from ..notebook.file import NotebookFile
@@ -157,6 +158,7 @@ class ManagedAgent:
         chosen = engine.settings_for(prompt, self._flags)
         return chosen if "timeout" in chosen.sources else replace(chosen, timeout=DEFAULT_TIMEOUT)
 
+    @interrupts.whole_imports()
     def _events(self, task: Task) -> Iterator[Event]:
         if not isinstance(task.prompt, str) or not task.prompt.strip():
             raise AgentError("The request is empty; say what the agent should do.")

@@ -8,7 +8,8 @@ import _thread
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from types import FrameType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -84,6 +85,40 @@ def allowed() -> Iterator[None]:
         yield
     finally:
         state.may_raise = was_allowed
+
+
+@contextmanager
+def whole_imports() -> Iterator[None]:
+    """An interrupt waits for the end of an import of ours: a package that is cut short stays broken until a restart."""
+    usual = signal.getsignal(signal.SIGINT)
+    waiting: list[threading.Timer] = []
+
+    def try_again() -> None:
+        waiting.clear()
+        stop_main_thread()
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        if not _is_in_our_import(frame) and callable(usual):
+            usual(number, frame)
+        elif not waiting:
+            waiting.append(timer := threading.Timer(0.02, try_again))
+            timer.start()
+
+    with _handling(signal.SIGINT, handle) if callable(usual) else nullcontext():
+        try:
+            yield
+        finally:
+            for timer in waiting[:]:
+                timer.join()
+
+
+def _is_in_our_import(frame: FrameType | None) -> bool:
+    while frame and (caller := frame.f_back):
+        is_import = frame.f_code.co_name in ("_find_and_load", "_handle_fromlist", "import_module")
+        if is_import and caller.f_globals.get("__name__", "").startswith("dsagent_jupyter"):
+            return True
+        frame = caller
+    return False
 
 
 def hold() -> None:

@@ -6,6 +6,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
+from weakref import WeakSet
 
 from ..errors import AgentError
 from ..private_files import private_folder
@@ -54,6 +56,23 @@ class StoreError(AgentError):
     pass
 
 
+class _Connection(sqlite3.Connection):
+    """Closes its cursors with it. One that is half read and lives on in a traceback would lock out every writer."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        self._cursors.add(cursor := self.cursor())
+        return cursor.execute(sql, parameters)
+
+    def close(self) -> None:
+        while self._cursors:
+            self._cursors.pop().close()
+        super().close()
+
+
 _keepers: list[tuple[int, Path]] = []
 _idle: dict[tuple[int, Path], tuple[sqlite3.Connection, int]] = {}
 """By process, since a fork must not use its parent's. Each is with the number of the file that it opened."""
@@ -95,7 +114,9 @@ def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     if connection and opened != file:  # It has been moved away.
         connection.close()
     if connection is None or opened != file:
-        connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+        )
     with ExitStack() as cleanup:
         cleanup.callback(connection.close)
         if opened != file:

@@ -81,6 +81,17 @@ class Kernels:
         assert cell.ok, cell.text
         return {"allowing a risk": cell.text == "'yes'"}
 
+    def loading(self):
+        assert self.kernel.run("%reload_ext dsagent_jupyter").ok and self.inline()
+        return {"a command that ends in ?": "Remembered" in self.kernel.run("%agent remember is it so?").text}
+
+    def panel(self):
+        notebook = Screen(self.kernel, "%%agent\nGo.")
+        assert self.kernel.run("%reload_ext dsagent_jupyter").ok
+        self.model.script(run("print('out' * 2)"), say("Done."))
+        assert notebook.run_all() and "outout" in self.model.requests[-1].last
+        return {"the lab extension": notebook.sources[-1] == "Done."}
+
 
 JUPYTER = [
     ("kernel._parent_ident", "steps", None),
@@ -109,6 +120,8 @@ JUPYTER = [
     ("asyncio.tasks._enter_task", "steps", "await"),
     ("asyncio._get_running_loop", "steps", "await"),
     ("asyncio._set_running_loop", "steps", "await"),
+    ("shell.input_transformer_manager.token_transformers", "loading", "a command that ends in ?"),
+    ("kernel.control_handlers", "panel", "the lab extension"),
 ]
 
 

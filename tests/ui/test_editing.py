@@ -14,6 +14,11 @@ LOAD = "import pandas as pd\ndf = pd.DataFrame({'a': [100, 25]})"
 TOTAL = "int(df.a.sum())"
 
 
+@pytest.fixture
+def kernel(reused_kernel):
+    return reused_kernel
+
+
 def edits(*changes, **more):
     return call("edit_notebook", {"changes": list(changes), **more})
 
@@ -234,7 +239,10 @@ def test_undo_keeps_a_whole_set_if_the_user_has_edited_part_of_it(kernel, model)
     assert "nor those that came with it" in notebook.magic("%agent undo") and "rate" in notebook.sources[0]
 
 
-def test_a_changed_module_reaches_its_importers_marks_its_users_and_goes_back_before_a_replay(kernel, model, tmp_path):
+def test_a_changed_module_reaches_its_importers_marks_its_users_and_goes_back_before_a_replay(
+    start_kernel, model, tmp_path
+):
+    kernel = start_kernel()
     (tmp_path / "cfg.py").write_text("N = 5\n")
     (tmp_path / "uses.py").write_text("from cfg import N\ndef twice():\n    return 2 * N\n")
     notebook = ran(

@@ -12,6 +12,11 @@ TOTAL = "int(df.a.sum())"
 
 
 @pytest.fixture
+def kernel(reused_kernel):
+    return reused_kernel
+
+
+@pytest.fixture
 def notebook(kernel, model):
     """Its one turn has doubled a column, from 125 to 250."""
     notebook = Screen(kernel, LOAD, "%%agent\nDouble it.")
@@ -92,7 +97,8 @@ def test_the_user_is_asked_before_their_later_work_is_discarded(kernel, model, d
     assert notebook.value(TOTAL) == total and len(notebook.stale_reasons()) == stale and len(notebook.cells) == 5
 
 
-def test_a_slow_way_back_needs_consent(kernel, model):
+def test_a_slow_way_back_needs_consent(start_kernel, model):
+    kernel = start_kernel()
     kernel.run("import dsagent_jupyter.domain.way_back as _w; _w.SLOW_SECONDS = 0.2")
     notebook = Screen(kernel, f"{LOAD}\n__import__('time').sleep(0.3)", "%%agent\nDouble it.")
     model.script(*DOUBLE)
@@ -147,7 +153,8 @@ def test_undo_takes_back_accepted_changes_unless_the_user_has_edited_them(kernel
     assert "the change to `b = 3`" in notebook.magic("%agent undo") and notebook.sources == ["a = 1", "b = 3"]
 
 
-def test_regenerate_keeps_code_that_was_edited_at_a_gate(kernel, model):
+def test_regenerate_keeps_code_that_was_edited_at_a_gate(start_kernel, model):
+    kernel = start_kernel()
     notebook = Screen(kernel)
     kernel.run("%agent set hitl on_error")
     kernel.run("import dsagent_jupyter.domain.approvals as _a; _a.GATES['on_error'] = {'code'}")

@@ -1,15 +1,13 @@
 """`%%agent` and `%agent`. The engine is imported on first use, so that loading is quick."""
 
-import re
 import threading
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.completer import SimpleCompletion, context_matcher
 from IPython.core.getipython import get_ipython
-from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
-from ...kernels import jupyter_private
+from ...kernels import interrupts, jupyter_private
 from ...kernels.state.user_cells import UserCells
 from ...servers.mcp.protocol import CANCEL
 from ..panel.bridge import Bridge, Caller
@@ -71,7 +69,7 @@ class AgentMagics(Magics):
         shell.input_transformers_post.append(self._skip_if_void)
         shell.Completer.custom_matchers.append(self._complete)
         shell.input_transformers_post.append(_help_if_bare)
-        shell.input_transformer_manager.token_transformers.append(_AgentCommand)
+        self._forbid_questions = jupyter_private.allow_questions(shell, "agent")
         if hasattr(shell, "kernel"):
             self._bridge.tell({"op": "loaded"})
 
@@ -82,7 +80,7 @@ class AgentMagics(Magics):
         self.shell.input_transformers_post.remove(self._skip_if_void)
         self.shell.Completer.custom_matchers.remove(self._complete)
         self.shell.input_transformers_post.remove(_help_if_bare)
-        self.shell.input_transformer_manager.token_transformers.remove(_AgentCommand)
+        self._forbid_questions()
         for kind in ("line", "cell"):
             del self.shell.magics_manager.magics[kind]["agent"]
 
@@ -98,6 +96,7 @@ class AgentMagics(Magics):
 
     @no_var_expand
     @line_cell_magic
+    @interrupts.whole_imports()
     def agent(self, line: str, cell: str | None = None) -> None:
         from ...agent.task import Task
         from ...notebook import marks
@@ -183,25 +182,12 @@ def install(shell: Any) -> AgentMagics:
     return magics
 
 
+@interrupts.whole_imports()
 def serve_panel() -> None:
     """The lab extension runs this as a silent cell."""
     from ..panel.serving import serve_request
 
     serve_request(install(get_ipython()).notebook_agent)
-
-
-class _AgentCommand(EscapedCommand):
-    """Goes before IPython's rule that a line which ends in `?` asks for help."""
-
-    priority = 0
-
-    @classmethod
-    def find(cls, tokens_by_line: Any) -> Any:
-        for tokens in tokens_by_line:
-            first = next((token for token in tokens if token.string.strip()), None)
-            if first and first.string == "%" and re.match(r"%agent\s+[^\s?]", first.line[first.start[1] :]):
-                return cls(first.start)
-        return None
 
 
 def _help_if_bare(lines: list[str]) -> list[str]:

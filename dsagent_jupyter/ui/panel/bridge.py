@@ -43,7 +43,7 @@ def sent_at(message: Message) -> str:
 
 def caller_of_cell(shell: Any) -> Caller | None:
     """The extension signs each request that mentions us, so there is no handshake to wait for."""
-    request = jupyter_private.current_request(shell)
+    request = jupyter_private.current_request(shell) if jupyter_private.can_listen(shell) else {}
     return Caller.of(request, (request.get("metadata") or {}).get("dsagent_caller"))
 
 
