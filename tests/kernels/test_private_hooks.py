@@ -74,13 +74,6 @@ class Kernels:
         assert "outout" in self.model.requests[-1].last
         return {"buttons": not is_typed}
 
-    def managed(self):
-        """A managed kernel asks its host so about a risky step, and takes anything but yes for a refusal."""
-        ask = "from dsagent_jupyter.kernels import jupyter_private; jupyter_private.ask_on_stdin(shell, 'May I?')"
-        cell = self.kernel.run(ask, ["yes"])
-        assert cell.ok, cell.text
-        return {"allowing a risk": cell.text == "'yes'"}
-
     def loading(self):
         assert self.kernel.run("%reload_ext dsagent_jupyter").ok and self.inline()
         return {"a command that ends in ?": "Remembered" in self.kernel.run("%agent remember is it so?").text}
@@ -95,8 +88,6 @@ class Kernels:
 
 JUPYTER = [
     ("kernel._parent_ident", "steps", None),
-    ("kernel._parent_ident", "managed", "allowing a risk"),
-    ("kernel._input_request", "managed", "allowing a risk"),
     ("kernel._associate_new_top_level_threads_with", "steps", None),
     ("kernel._publish_status", "steps", None),
     ("kernel._publish_status", "gate", "buttons"),

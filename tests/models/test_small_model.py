@@ -88,3 +88,7 @@ def test_the_active_cell_is_shown_only_when_the_request_points(text, is_shown):
     note = f"<data>\nVariables: sales\n</data>\n\n<data>\n{prompts.SELECTED}\nplot(x)\n</data>"
     request = AskModel("", (Message("user", text, note),), (), variables=SALES)
     assert ("plot(x)" in prompt.Prompt(request).continuing("#").messages[-2].note) == is_shown
+
+
+def test_an_import_that_nothing_uses_is_left_out():
+    assert finished("import absent\nimport math\nmath.pi").startswith("import math\nanswer")

@@ -288,5 +288,5 @@ def test_a_nought_from_no_rows_is_never_stated_without_a_warning(agent, small):
 
 
 def test_a_missing_module_is_named_with_its_remedy(agent, small):
-    small.script(*code("import not_installed\nlen(shop)") * 6)
+    small.script(*code("import not_installed\nnot_installed.count(shop)") * 6)
     assert "'not_installed'); install it" in agent.ask().problem

@@ -5,10 +5,8 @@ from .cells import own_counts, showing_in, unheard_message
 from .channel import broadcast, can_listen, listen
 from .commands import allow_questions
 from .shell import (
-    ask_on_stdin,
     cell_id,
     current_request,
-    ignore_stray_interrupts,
     is_history_name,
     is_in_counted_cell,
     without_comm_warnings,
@@ -18,13 +16,11 @@ from .widgets import can_tap_widgets, widget_messages
 __all__ = [
     "StepCapture",
     "allow_questions",
-    "ask_on_stdin",
     "broadcast",
     "can_listen",
     "can_tap_widgets",
     "cell_id",
     "current_request",
-    "ignore_stray_interrupts",
     "is_history_name",
     "is_in_counted_cell",
     "listen",

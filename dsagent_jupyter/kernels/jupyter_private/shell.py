@@ -33,19 +33,6 @@ def current_request(shell: Any) -> dict[str, Any]:
     return kernel.get_parent("shell") if hasattr(kernel, "get_parent") else {}
 
 
-def ask_on_stdin(shell: Any, question: str) -> str:
-    """Ask the kernel's client, although the code that runs may not call `input()`. Empty if it cannot be asked."""
-    kernel = shell.kernel
-    if not has(kernel, "_input_request", "_parent_ident"):
-        return ""
-    return str(kernel._input_request(question, kernel._parent_ident["shell"], current_request(shell)))
-
-
-def ignore_stray_interrupts(shell: Any) -> None:
-    """ipykernel lets an interrupt land in its own code around a cell, and then sends no reply."""
-    shell.kernel.pre_handler_hook = lambda: None
-
-
 def is_history_name(name: str) -> bool:
     return name.startswith("_") and bool(_HISTORY_NAME.fullmatch(name))
 

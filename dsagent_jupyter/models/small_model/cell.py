@@ -37,6 +37,8 @@ def finished(
         is_frame, is_allowed = table.summary.startswith("pandas"), not fields and _ASKS_FOR_CHANGE.search(request)
         if table.columns and is_frame and name != result and not is_allowed and _overwrites(module, name, labels):
             _work_on_copy(module, name, variables)
+    # It imports libraries by habit, and they may not be installed.
+    module.body = [s for s in module.body if not _is_import(s) or _definitions(s) & _names(module)] or module.body
     lines = [ast.unparse(statement) for statement in module.body]
     if fields:
         pairs = ", ".join(f"{field.name!r}: {field.variable}" for field in fields)
@@ -133,6 +135,10 @@ def _with_imports(code: str, variables: dict[str, Variable]) -> str:
     imports = [line for name, line in MODULES.items() if name in _names(module) - defined]
     imports += [line for name, line in FUNCTIONS.items() if name in called - _definitions(module) - set(variables)]
     return "\n".join([*imports, code])
+
+
+def _is_import(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import | ast.ImportFrom) and statement.names[0].name != "*"
 
 
 def _definitions(tree: ast.AST) -> set[str]:
