@@ -29,7 +29,8 @@ _WRITES_TO_DATABASE = re.compile(r"(?i)^\s*(create|insert|update|delete|drop|alt
 _DATABASE_CALLS = {"to_sql", "write_database", "register", "rollback", "close"}
 _DRAWS = re.compile(r"(.*\.)?random\.(?!default_rng|seed|get)[a-z]\w*|.*\.sample")
 _SETS_UP = re.compile(r".*\b(chdir|set_option|seed|filterwarnings|sys\.path\.\w+|style\.use|set_theme)")
-_SAVES = re.compile(r"open|.*\.(to_|save|write|dump)\w*")
+_CONVERTS = "datetime|numeric|timedelta|period|timestamp|dict|list|frame|series|numpy|records|pandas|pydatetime"
+_SAVES = re.compile(rf"open|.*\.(to_(?!({_CONVERTS})$)|save|write|dump(?!s$))\w*")
 
 
 class Kind(Enum):

@@ -290,3 +290,13 @@ def test_a_nought_from_no_rows_is_never_stated_without_a_warning(agent, small):
 def test_a_missing_module_is_named_with_its_remedy(agent, small):
     small.script(*code("import not_installed\nnot_installed.count(shop)") * 6)
     assert "'not_installed'); install it" in agent.ask().problem
+
+
+def test_a_conversion_is_no_effect_outside_the_kernel(agent, small):
+    small.script(*code("pd.to_numeric(shop['price']).max()"), sql("SELECT max(price) FROM shop"))
+    assert agent.ask().answer.endswith("Two attempts agreed.")
+
+
+def test_a_value_that_the_code_did_not_give_is_never_left_to_the_model(typed, small):
+    small.script(*code("average = shop['price'].iloc[3]"))
+    assert "average had no value" in typed(second_opinions="off").problem

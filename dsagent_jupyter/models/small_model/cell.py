@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Sequence
 
+from ...analysis.flow import Scope
 from ...analysis.plain_words import query_in
 from ...analysis.syntax import parse, unused_name
 from ...domain.execution import Variable
@@ -15,7 +16,7 @@ from .imports import FUNCTIONS, MODULES
 
 _ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite)", re.I)
 _DRAWS = re.compile(r"\b(plt|sns|px)\.|\.(plot|hist|boxplot|show)\b")
-_ACTS = re.compile(r"inplace=True|\.(to_(?!datetime|numeric|dict|list|frame|numpy|period|string)\w+|info|save\w*)\(")
+_ACTS = re.compile(r"inplace=True|\.info\(")
 _SHOWS = ("print(", "display(")
 
 
@@ -68,7 +69,7 @@ def _as_result(module: ast.Module, result: str, is_asked_for: bool) -> list[str]
                 return []
             if isinstance(value, ast.JoinedStr | ast.Constant):
                 return []
-        case ast.Expr(value) if not _ACTS.search(line):
+        case ast.Expr(value) if not (_ACTS.search(line) or Scope().flow(line).saves_files):
             pass
         case _:
             return []

@@ -153,8 +153,10 @@ class SecondOpinions(Turn):
         examiner, step = self._examiner, self.tools.evidence[-1]
         found = (yield from examiner.look(step.code)) if examiner.name in effects_of(step.code).may_bind else None
         if self.task.output:
-            if not (found and found.values is not None):
+            if not examiner.fields():
                 return None
+            if not (found and found.values is not None):  # Asked to copy them, it would make them up.
+                raise no_usable_code(found.flaw if found else "it computed no result")
             text = json.dumps(found.values, ensure_ascii=False)
             self._own = Answer(text, output=self.task.output.parse(text))
             return Reply(Message("assistant", f"The result is in `{examiner.name}`."), Usage(), doubt=self._doubt)

@@ -106,7 +106,7 @@ class Examiner:
             error = re.split(r"(?m)^Line \d+.*\n", ran.error)[-1].partition("\n")[0]
             return replace(opinion, flaw=f"it failed with {one_line(error, 120)}" if error else "it printed too much")
         opinion = replace(opinion, result=result, reading=self._reading(opinion.code))
-        if (output := self._context.task.output) and (fields := self._fields()) and result.named is not None:
+        if (output := self._context.task.output) and (fields := self.fields()) and result.named is not None:
             try:
                 values = fitted(result.named, fields)
                 output.parse(json.dumps(values))
@@ -121,7 +121,8 @@ class Examiner:
             return replace(opinion, flaw="a filter matched no row", found_nothing=True)
         return opinion
 
-    def _fields(self) -> list[Field]:
+    def fields(self) -> list[Field]:
+        """Those whose values come from the kernel."""
         task, conversation = self._context.task, self._context.conversation
         if not (task.output and task.writes_one_cell):
             return []
