@@ -30,12 +30,13 @@ def wait_until_gone(pid):
 def with_tools(gguf):
     """A copy whose chat template shows tools and their calls."""
     template = (
-        "{% for t in tools or [] %}{{ t.function.name }} {% endfor %}{% for m in messages %}{{ m.role }}: "
-        "{{ (m.content or '')[:80] }}{% for c in m.tool_calls or [] %}<tool_call>{{ c.function | tojson }}</tool_call>"
-        "{% endfor %}\n{% endfor %}assistant: "
+        "{%for t in tools or []%}{{t.function.name}} {%endfor%}{%for m in messages%}"
+        "{{(m.content or '')[:80]}}{%for c in m.tool_calls or []%}<tool_call>{{c.function|tojson}}</tool_call>"
+        "{%endfor%}\n{%endfor%}assistant:"
     )
     old = bytes(GGUFReader(gguf).fields["tokenizer.chat_template"].parts[-1])
     new = (b"{#%s#}" % (b" " * (len(old) - len(template) - 4))) + template.encode()
+    assert len(new) == len(old)
     (copy := gguf.with_name("tools.gguf")).write_bytes(gguf.read_bytes().replace(old, new, 1))
     return copy
 
