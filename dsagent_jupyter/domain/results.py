@@ -38,12 +38,24 @@ class Result:
 
     def agrees_with(self, other: "Result") -> bool:
         """One may hold one value more in each row, such as a count beside a name."""
-        if self.size != other.size or "other" in (self.shape, other.shape):
+        ours, theirs = self._labelled_rows(), other._labelled_rows()
+        if "other" in (self.shape, other.shape):
             return False
-        if all(map(_overlap, self.rows, other.rows)):
+        if {len(ours), len(theirs)} == {1, 2}:  # Two groups, and a comparison of their figures.
+            (comparison,), groups = sorted((ours, theirs), key=len)
+            figures = [row[-1] for row in groups]
+            is_comparison = len(comparison) == 3 and type(comparison[0]) is bool
+            return is_comparison and (same(comparison[1:], figures) or same(comparison[1:], figures[::-1]))
+        if len(ours) != len(theirs) or self.size - len(self.rows) != other.size - len(other.rows):
+            return False
+        if all(map(_overlap, ours, theirs)):
             return True
         # Groups come in any order, but names alone would agree on nothing.
-        return all(any(min(len(row), len(o)) > 1 and _overlap(row, o) for o in other.rows) for row in self.rows)
+        return all(any(min(len(row), len(o)) > 1 and _overlap(row, o) for o in theirs) for row in ours)
+
+    def _labelled_rows(self) -> list[list[Any]]:
+        """SQL makes a group of the rows with no label, and pandas leaves them out."""
+        return [row for row in self.rows if len(row) != 2 or row[0] is not None]
 
 
 def same(ours: Any, theirs: Any) -> bool:

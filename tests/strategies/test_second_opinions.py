@@ -161,7 +161,11 @@ def test_nothing_runs_before_its_approval(agent, small):
 
 
 def test_a_plot_and_a_change_are_plain_steps(agent, small):
-    small.script(*code("shop['price'].plot()\nplt.show()", "shop['twice'] = shop['price'] * 2"))
+    small.script(
+        *code(
+            "shop['price'].plot()\nplt.show()", "import sys\nsys.stderr.write('Old')\nshop['twice'] = shop['price'] * 2"
+        )
+    )
     assert not agent.ask("Plot it.").of(EventType.TOOL_CALLED)
     assert agent.ask("Add a column.").answer == "The step has run." and "twice" in agent["shop"]
 

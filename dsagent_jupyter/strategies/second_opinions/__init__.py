@@ -161,7 +161,7 @@ class SecondOpinions(Turn):
             self._own = Answer(text, output=self.task.output.parse(text))
             return Reply(Message("assistant", f"The result is in `{examiner.name}`."), Usage(), doubt=self._doubt)
         if not (found and found.result and found.result.shape != "other"):
-            said = wording.of_a_step(output)
+            said = wording.of_a_step(step.code, output)
             self._own = Answer(said)
             doubt = wording.UNCHECKED * (self.task.second_opinions and "```" in said)
             return Reply(Message("assistant", "The step has run."), Usage(), doubt=doubt)

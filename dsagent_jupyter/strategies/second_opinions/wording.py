@@ -14,6 +14,7 @@ UNCHECKED = "⚠ No second attempt has checked this."
 NO_AGREEMENT = "The attempts did not agree, so I cannot give an answer."
 NO_ROWS = "⚠ No row meets the conditions, so check that they are yours."
 LONGEST_FIELD = 150
+_SHOWS = re.compile(r"\b(print|display|info)\(")
 _ASKS_FOR_SHARE = re.compile(r"(?i)\b(share|percent\w*|proportion|fraction)\b")
 
 
@@ -52,11 +53,12 @@ def _briefly(opinion: Opinion) -> str:
     return one_line("; ".join(", ".join(format(cell, _format(cell)) for cell in row) for row in rows), 80) or "nothing"
 
 
-def of_a_step(output: str) -> str:
+def of_a_step(code: str, output: str) -> str:
     """That left no result: a plot, a change, or something printed."""
     if "[plot shown]" in output:
         return "The plot is above."
-    return fenced(clip(output.strip(), 2000), "text") if output.strip() else "The step has run."
+    is_meant = output.strip() and _SHOWS.search(code)  # Otherwise it is a library's warning.
+    return fenced(clip(output.strip(), 2000), "text") if is_meant else "The step has run."
 
 
 def of_a_result(found: Opinion, name: str, request: str) -> tuple[str, str]:
