@@ -1,5 +1,6 @@
 """What a kernel reports: the result of a step, and its own state."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -148,3 +149,8 @@ class ExecutionResult:
         left = [*(f"`{name}` was changed in place ({why})" for name, why in self.altered.items()), *self.remains]
         more = " and more" * (len(left) > MOST_NAMED)
         return f"It was rolled back, except: {'; '.join(left[:MOST_NAMED])}{more}." if left else ""
+
+
+def after_traceback(text: str) -> str:
+    """The error comes after the traceback's lines; before them may stand warnings and other output."""
+    return re.split(r"(?m)^Line \d+.*\n", text)[-1]

@@ -70,7 +70,7 @@ class Model:
 
     @property
     def is_small(self) -> bool:
-        return self.endpoint.provider.name == "local" and self.endpoint.model in local.SMALL_SOURCES
+        return self.endpoint.provider.name == "local" and self.endpoint.model in local.HOSTED
 
     async def post(self, path: str, body: Parameters) -> Parameters:
         """To another of the provider's routes."""

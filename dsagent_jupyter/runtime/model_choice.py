@@ -92,7 +92,7 @@ def _is_home(endpoint: Endpoint) -> bool:
 
 
 def warn_of_small_models(endpoints: list[Endpoint]) -> Steps[None]:
-    for name in (endpoint.name for endpoint in endpoints if endpoint.model in local.SMALL_SOURCES):
+    for name in (endpoint.name for endpoint in endpoints if endpoint.model in local.HOSTED):
         remedy = "Stop, and ask one question at a time or use a larger model."
         yield Event(
             EventType.NOTICE, f"⚠ {name} is too small for a workflow, and will seldom meet a criterion. {remedy}"
@@ -104,7 +104,7 @@ def introduction(endpoint: Endpoint, share: str, is_alone: bool = True) -> str:
         what = "code, column names and outputs" if share == "samples" else "code and column names, but no data values,"
         return f"{endpoint.name} answers. Your requests, {what} go to {endpoint.host}."
     text = f"{endpoint.name} answers, on this machine{': your data goes nowhere' * is_alone}."
-    if endpoint.model in local.SMALL_SOURCES:
+    if endpoint.model in local.HOSTED:
         text += " This small model suits simple questions only, so check its code."
         text += " For more, set a provider's key (in a notebook, `%agent login`)."
     return text

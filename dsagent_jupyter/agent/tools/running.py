@@ -52,8 +52,7 @@ def run_scratch(context: ToolContext, code: str, written: str) -> Steps[ToolResu
     rolled_back = replace(result, stopped_by=None)
     shown = clip("\n".join(filter(None, (result.output, result.error))), context.window.output_characters)
     yield Event(EventType.TOOL_FINISHED, shown, code=code, error=result.error or None, call=use)
-    if rolled_back.aftermath:
-        yield Event(EventType.NOTICE, f"A scratch run left something behind. {rolled_back.aftermath}")
+    yield from _tell_what_is_left(result)
     context.afterwards.append(_after_step(context, code, result, ending, None))
     observation = _observation(context, written, rolled_back, remade, prompts.SCRATCH_DONE * result.success)
     return replace(observation, ends_reply=code != written or bool(ending))
@@ -72,10 +71,15 @@ def try_out(context: ToolContext, code: str, shown: str = "", until: str = "") -
     if shown:
         output = clip(f"{result.output.partition(until)[0]}\n{result.error}".strip(), context.window.output_characters)
         yield Event(EventType.TOOL_FINISHED, output, code=shown, error=result.error or None, call=use)
-    if aftermath := replace(result, stopped_by=None).aftermath:
-        yield Event(EventType.NOTICE, f"A scratch run left something behind. {aftermath}")
+    yield from _tell_what_is_left(result)
     _stop_if_due(context, result, ending)
     return result
+
+
+def _tell_what_is_left(scratch: ExecutionResult) -> Steps[None]:
+    """It is rolled back even if it was stopped."""
+    if aftermath := replace(scratch, stopped_by=None).aftermath:
+        yield Event(EventType.NOTICE, f"A scratch run left something behind. {aftermath}")
 
 
 def _wholly_rolled_back(

@@ -53,7 +53,6 @@ HOSTED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": Hosted("HuggingFaceTB/SmolLM2-135M-Instruct", 0.3),
 }
 DEFAULT_SOURCE = _SMOLLM3.repository
-SMALL_SOURCES = tuple(HOSTED)
 WINDOW = 8192
 INSTALL_HINT = 'install the `local` extra (`pip install ".[local]"` in your copy of dsagent-jupyter)'
 
@@ -93,7 +92,7 @@ def source_of(name: str) -> str:
     """What follows `local/`, as an absolute path, a hub file or a repository that we can convert."""
     if not name:
         return DEFAULT_SOURCE
-    for source in SMALL_SOURCES:
+    for source in HOSTED:
         if name.lower() in (source.lower(), source.lower().split("/")[1]):
             return source
     path = Path(name).expanduser()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...analysis.flow import Scope
 from ...analysis.plain_words import query_in
-from ...analysis.syntax import parse, unused_name
+from ...analysis.syntax import names_in, parse, unused_name
 from ...domain.execution import Variable
 from ...domain.results import RESULT, SIDES
 from ...domain.text import fenced
@@ -148,7 +148,7 @@ def _definitions(tree: ast.AST) -> set[str]:
 
 
 def _names(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return {node.id for node in names_in(tree)}
 
 
 def _stored(tree: ast.AST) -> set[str]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...agent import prompts
 from ...agent.requests import AskModel
-from ...domain.execution import Variable
+from ...domain.execution import Variable, after_traceback
 from ...domain.messages import Message, last_request
 from ...domain.results import RESULT
 from ...domain.text import by_mention, one_line, without_data_marks
@@ -76,8 +76,7 @@ class Prompt:
 
     @staticmethod
     def error_in(failure: Message) -> str:
-        """It comes after the traceback's lines; before them may stand warnings and other output."""
-        return one_line(re.split(r"(?m)^Line \d+.*\n", failure.text)[-1], 300)
+        return one_line(after_traceback(failure.text), 300)
 
     def in_words(self) -> AskModel:
         """For a reply that is no code."""

@@ -1,7 +1,6 @@
 """Runs one attempt as a scratch run, and finds out what it computes."""
 
 import json
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from ...agent.tools.running import try_out
 from ...analysis import plain_words
 from ...analysis.flow import Scope
 from ...analysis.reader import effects_of
-from ...domain.execution import ExecutionResult
+from ...domain.execution import ExecutionResult, after_traceback
 from ...domain.messages import Message, Reply, Usage, last_request
 from ...domain.results import MARK, SIDES, Result, same
 from ...domain.text import one_line
@@ -55,8 +54,9 @@ class Examiner:
         """Of the variable that is to hold the result."""
 
     def sets_result(self, reply: Reply) -> bool:
-        is_kept = not any(arguments_of(call).get("scratch") for call in reply.message.calls if step_of(reply)[0])
-        return is_kept and self.name in effects_of(step_of(reply)[1]).may_bind
+        if self.name not in effects_of(step_of(reply)[1]).may_bind:
+            return False
+        return not any(arguments_of(call).get("scratch") for call in reply.message.calls)
 
     def suits_sql(self, opinion: Opinion) -> bool:
         variables, effects = self._context.conversation.variables, effects_of(opinion.code)
@@ -103,7 +103,7 @@ class Examiner:
     def _judged(self, opinion: Opinion, ran: ExecutionResult) -> Opinion:
         result = Result.in_output(ran.output) if ran.success else None
         if result is None:
-            error = re.split(r"(?m)^Line \d+.*\n", ran.error)[-1].partition("\n")[0]
+            error = after_traceback(ran.error).partition("\n")[0]
             return replace(opinion, flaw=f"it failed with {one_line(error, 120)}" if error else "it printed too much")
         opinion = replace(opinion, result=result, reading=self._reading(opinion.code))
         if (output := self._context.task.output) and (fields := self.fields()) and result.named is not None:
