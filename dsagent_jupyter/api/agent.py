@@ -27,7 +27,8 @@ if TYPE_CHECKING:  # The engine is imported when an agent starts, so that import
     from ..notebook.file import NotebookFile
     from ..runtime.file_link import FileLink
     from ..runtime.session import Session
-    from ..store.conversations import ConversationStore, Record
+    from ..store.conversations import ConversationStore
+    from ..store.record import Record
 
 DEFAULT_TIMEOUT = 300.0
 _NOT_LOGGED = (EventType.TEXT_DELTA, EventType.PROGRESS)

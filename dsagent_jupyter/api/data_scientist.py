@@ -19,8 +19,8 @@ from ..errors import AgentError, BadArgument
 from ..kernels.managed import ManagedKernel
 from ..runtime.gateway import CallBudget
 from ..runtime.session import Session
-from ..store.conversations import Record
 from ..store.place import Place
+from ..store.record import Record
 from .agent import Layout, ManagedAgent
 from .context import PathLike, make_folder, new_run_id
 from .dict_events import DictEvent, DictEvents, stamped

@@ -11,8 +11,8 @@ from ..domain.approvals import HITLMode
 from ..domain.events import Event
 from ..errors import AgentError
 from ..notebook.file import NotebookFile
-from ..store.conversations import Record
 from ..store.place import Place
+from ..store.record import Record
 from .agent import Layout, ManagedAgent
 from .context import PathLike, RunContext, existing_data
 from .progress import Progress

@@ -6,8 +6,9 @@ from pathlib import Path
 from ..domain.messages import Message
 from ..errors import AgentError
 from ..runtime import credentials
-from ..store.conversations import ConversationStore, Record
+from ..store.conversations import ConversationStore
 from ..store.place import Place
+from ..store.record import Record
 from .context import PathLike
 
 

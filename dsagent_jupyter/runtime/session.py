@@ -27,9 +27,10 @@ from ..domain.transcript.turns import PastTurn, latest_first, with_earlier_parts
 from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..models.providers import Endpoint
-from ..store.conversations import ConversationStore, Record
+from ..store.conversations import ConversationStore
 from ..store.database import StoreError, kept_open
 from ..store.place import Place
+from ..store.record import Record
 from ..trust.earlier_outputs import earlier_outputs
 from . import background, credentials, model_choice, settings, workers
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook, without_fields
@@ -45,8 +46,8 @@ from .surroundings.project import Project
 if TYPE_CHECKING:
     from ..models.model import Model
 
-# A step may kill the kernel, so the conversation is saved before each. Its result is saved while the model thinks.
-_SAVE_AT = {EventType.CODE_EXECUTING, EventType.TOOL_CALLED, EventType.AGENT_FINISHED}
+# A step may kill the kernel, so the conversation is jotted down before each. It is saved while the model thinks.
+_JOT_AT = {EventType.CODE_EXECUTING, EventType.TOOL_CALLED}
 
 
 class Session:
@@ -294,10 +295,11 @@ class Session:
     ) -> Generator[Event, None, Reply]:
         return (yield from background.wait_for(partial(self.gateway.ask, model, request), meanwhile))
 
-    def save(self) -> str:
+    def save(self, in_haste: bool = False) -> str:
         """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
         try:
-            self.store.save(self.record, self.redaction())
+            keep = self.store.jot if in_haste and not self._store_problem else self.store.save
+            keep(self.record, self.redaction())
         except AgentError as error:
             self._unread = ""
             is_new, self._store_problem = str(error) != self._store_problem, str(error)
@@ -305,8 +307,8 @@ class Session:
         unread, self._unread, self._store_problem = self._unread, "", ""
         return unread
 
-    def _save_and_tell(self) -> list[Event]:
-        return [Event(EventType.NOTICE, problem)] if (problem := self.save()) else []
+    def _save_and_tell(self, in_haste: bool = False) -> list[Event]:
+        return [Event(EventType.NOTICE, problem)] if (problem := self.save(in_haste)) else []
 
     def _driver(
         self,
@@ -359,9 +361,9 @@ class Session:
                 if event.outcome and self.memory:
                     self.memory.note(self.transcript.last_turn, endpoints)
                 is_first_call = event.type is EventType.LLM_CALL_STARTED and not is_saved
-                if event.type in _SAVE_AT or event.gate or is_first_call:
-                    is_saved = True
-                    for notice in self._save_and_tell():
+                if event.type in _JOT_AT or event.type is EventType.AGENT_FINISHED or event.gate or is_first_call:
+                    notices, is_saved = self._save_and_tell(in_haste=is_saved and event.type in _JOT_AT), True
+                    for notice in notices:
                         fold(notice)
                         yield notice
                 yield event

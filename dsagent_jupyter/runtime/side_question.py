@@ -12,7 +12,7 @@ from ..domain.events import Event
 from ..domain.execution import KernelState
 from ..domain.transcript import Transcript, View
 from ..domain.transcript.entries import AnswerEntry
-from ..store.conversations import Record
+from ..store.record import Record
 from .driver import Kernel, LocalKernel, Notebook
 from .session import Session
 

@@ -3,44 +3,21 @@
 import json
 import sqlite3
 import time
-import uuid
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
-from ..agent import prompts
-from ..agent.conversation import Conversation
-from ..domain.board import Board
-from ..domain.cells import SeenCell
-from ..domain.execution import Variable, variables_from_json
-from ..domain.messages import Message, ToolCall
 from ..domain.outcome import Ending
-from ..domain.plain import plain
-from ..domain.plan import Plan
 from ..domain.text import one_line
-from ..domain.transcript import RECENT_ENTRIES, Transcript, changed_positions
+from ..domain.transcript import RECENT_ENTRIES
 from ..domain.transcript.entries import EndEntry, Entry, RequestEntry
-from .database import transaction
-from .entry_rows import as_row, from_row, with_bulk_of, without_bulk
+from .database import FILE_NAME, transaction
+from .entry_rows import from_row, with_bulk_of, without_bulk
+from .pending import Pending
 from .place import Place
-
-_STATE: tuple[str, ...] = (
-    "variables",
-    "plan",
-    "plan_approved",
-    "unfinished",
-    "cells",
-    "shares_values",
-    "workflow",
-    "flags",
-)
-_STATE += ("settings", "has_stayed_home")
-
-
-def _new_id() -> str:
-    return uuid.uuid4().hex[:10]
+from .record import Record, from_rows, unsaved_rows
 
 
 @dataclass(frozen=True)
@@ -51,79 +28,46 @@ class Summary:
     updated: float
 
 
-@dataclass
-class Record:
-    place: Place = field(default_factory=Place)
-    conversation: Conversation = field(default_factory=Conversation)
-    transcript: Transcript = field(default_factory=Transcript)
-    id: str = field(default_factory=_new_id)
-    name: str = ""
-    revision: int = 0
-    saved: dict[str, list[Any]] = field(default_factory=dict)
-    lightened: int = 0
-    """So many of the first entries are without their bulk, which is stored under `bulk_id`."""
-    bulk_id: str = ""
-    encoded: dict[str, tuple[Variable, str]] = field(default_factory=dict)
-
-    def branch(self) -> None:
-        """Go on as a copy, and leave what is stored under the old id as it is."""
-        self.id, self.revision, self.saved = _new_id(), 0, {}
-
-
 class ConversationStore:
     def __init__(self, home: Path) -> None:
         self.home = home
 
     def save(self, record: Record, redact: Callable[[str], str]) -> None:
-        conversation, entries = record.conversation, record.transcript.entries
+        entries, place, pending = record.transcript.entries, record.place, self._pending(record.id, record.revision)
         with transaction(self.home, write=True) as database:
             row = database.execute("SELECT revision FROM conversations WHERE id = ?", (record.id,)).fetchone()
             if (row[0] if row else 0) != record.revision:
                 record.branch()  # Another kernel has continued it; neither may overwrite the other.
             if record.lightened and record.bulk_id != record.id:
                 entries[:], record.lightened = _with_bulk(database, record), 0
-            lists: dict[str, list[Any]] = {
-                "messages": list(conversation.messages),
-                "entries": list(entries),
-                "state": [getattr(conversation, name) for name in _STATE],
-            }
             title = one_line(redact(entries[0].text), 80) if entries else ""
-            place = record.place
+            where = (place.folder, place.notebook, place.path, place.jupyter_session)
             database.execute(
                 "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    record.id,
-                    record.revision + 1,
-                    time.time(),
-                    title,
-                    record.name,
-                    place.folder,
-                    place.notebook,
-                    place.path,
-                    place.jupyter_session,
-                ),
+                (record.id, record.revision + 1, time.time(), title, record.name, *where),
             )
-            for name, items in lists.items():
-                saved = record.saved.get(name, [])
-                for position in changed_positions(saved, items, record.lightened if name == "entries" else 0):
-                    item = items[position]
-                    key = item.key if isinstance(item, RequestEntry) else None
-                    if name == "state" and item is conversation.variables:
-                        if saved and saved[position] == item:
-                            continue
-                        body = _encoded_variables(record, redact)
-                    else:
-                        body = json.dumps(as_row(item, redact) if isinstance(item, Entry) else plain(item, redact))
-                    database.execute(
-                        "REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, name, position, key, body)
-                    )
-                if len(items) < len(saved):
+            lists, changes = unsaved_rows(record, redact)
+            for change in (*record.pending, *changes):
+                if change.body is None:
                     database.execute(
                         "DELETE FROM items WHERE conversation = ? AND list = ? AND position >= ?",
-                        (record.id, name, len(items)),
+                        (record.id, change.list, change.position),
                     )
-        record.revision, record.saved = record.revision + 1, lists
+                else:
+                    database.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, *change))
+        record.revision, record.saved, record.pending = record.revision + 1, lists, []
+        pending.drop()
         _lighten(record)
+
+    def jot(self, record: Record, redact: Callable[[str], str]) -> None:
+        """Quicker than a save, and as safe unless the machine goes down. For a record that we have saved lately."""
+        lists, changes = unsaved_rows(record, redact)
+        try:
+            self._pending(record.id, record.revision).add(changes)
+        except OSError:
+            self.save(record, redact)  # It says what is wrong.
+        else:
+            record.saved, record.pending = lists, [*record.pending, *changes]
 
     def whole_entries(self, record: Record) -> list[Entry]:
         if not record.lightened:
@@ -142,7 +86,7 @@ class ConversationStore:
     def load(self, conversation_id: str) -> Record | None:
         with transaction(self.home) as database:
             row = database.execute("SELECT * FROM conversations WHERE id = ?", (conversation_id,)).fetchone()
-            return _record(database, row) if row else None
+            return self._read(database, row) if row else None
 
     def for_place(self, place: Place) -> Record | None:
         """A Jupyter session outlasts renames and restarts; the notebook's own id outlasts the server."""
@@ -154,7 +98,7 @@ class ConversationStore:
             ).fetchone()
             if row is None:
                 return None
-            record = _record(database, row)
+            record = self._read(database, row)
         if row["jupyter_session"] != place.jupyter_session and row["path"] != place.path:
             record.branch()  # Renamed while closed, or a copy whose original must keep its own conversation.
         record.place = place
@@ -208,6 +152,19 @@ class ConversationStore:
                     break
             return parts
 
+    def _pending(self, conversation: str, revision: int) -> Pending:
+        return Pending(self.home / FILE_NAME, conversation, revision)
+
+    def _read(self, database: sqlite3.Connection, row: sqlite3.Row) -> Record:
+        lists = {name: list(_bodies(database, row["id"], name)) for name in ("messages", "entries", "state")}
+        pending = self._pending(row["id"], row["revision"]).read()
+        for name, position, _, body in pending:
+            if body is None:
+                del lists[name][position:]
+            else:
+                lists[name][position : position + 1] = [json.loads(body)]
+        return replace(from_rows(row, lists), pending=pending)
+
 
 def _turns(bodies: Iterator[dict[str, Any]]) -> Iterator[tuple[RequestEntry, list[Entry]]]:
     request, rest = None, list[Entry]()
@@ -247,49 +204,9 @@ def _with_bulk(database: sqlite3.Connection, record: Record) -> list[Entry]:
     return [with_bulk_of(whole[entry.id], entry) if entry.id in whole else entry for entry in record.transcript.entries]
 
 
-def _encoded_variables(record: Record, redact: Callable[[str], str]) -> str:
-    """A step changes a few of what may be thousands."""
-    before, record.encoded = record.encoded, {}
-    for name, variable in record.conversation.variables.items():
-        known = before.get(name)
-        is_same = known and (known[0] is variable or known[0] == variable)
-        record.encoded[name] = known if known and is_same else (variable, json.dumps({name: plain(variable, redact)}))
-    return f"{{{', '.join([text[1:-1] for _, text in record.encoded.values()])}}}"
-
-
 def _bodies(database: sqlite3.Connection, conversation: str, name: str, start: int = 0) -> Any:
     rows = database.execute(
         "SELECT body FROM items WHERE conversation = ? AND list = ? AND position >= ? ORDER BY position",
         (conversation, name, start),
     )
     return (json.loads(body) for (body,) in rows)
-
-
-def _record(database: sqlite3.Connection, row: sqlite3.Row) -> Record:
-    messages = [
-        Message(**{**body, "images": tuple(body["images"]), "calls": tuple(ToolCall(**c) for c in body["calls"])})
-        for body in _bodies(database, row["id"], "messages")
-    ]
-    entries = [from_row(body) for body in _bodies(database, row["id"], "entries")]
-    state = dict(zip(_STATE, _bodies(database, row["id"], "state"), strict=False))  # Format 1 has the first six.
-    readers: dict[str, Callable[[Any], Any]] = {
-        "variables": variables_from_json,
-        "plan": lambda plan: Plan.from_json(plan["steps"]),
-        "cells": lambda cells: {cell_id: SeenCell(*cell) for cell_id, cell in cells.items()},
-        "workflow": Board.from_json,
-    }
-    state |= {name: read(state[name]) for name, read in readers.items() if state.get(name)}
-    conversation = Conversation(list(messages), **state)
-    transcript = Transcript(list(entries))
-    if transcript.close_broken_turn("The kernel stopped during this turn, and its variables were lost."):
-        conversation.close_open_calls(prompts.KERNEL_DIED)
-    place = Place(row["notebook"], row["path"], row["jupyter_session"], row["folder"])
-    return Record(
-        place,
-        conversation,
-        transcript,
-        row["id"],
-        row["name"],
-        row["revision"],
-        {"messages": messages, "entries": entries},
-    )

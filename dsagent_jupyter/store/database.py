@@ -11,6 +11,7 @@ from weakref import WeakSet
 
 from ..errors import AgentError
 from ..private_files import private_folder
+from . import pending
 
 FILE_NAME = "dsagent.db"
 BUSY_SECONDS = 30
@@ -134,6 +135,7 @@ def _connected(path: Path) -> Iterator[sqlite3.Connection]:
 def _file_number(path: Path) -> int:
     if not path.exists():
         private_folder(path.parent)
+        pending.drop_all(path)  # The user has erased what they belong to.
         os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
     return path.stat().st_ino
 

@@ -25,9 +25,9 @@ from ..runtime.memory import ProjectMemory
 from ..runtime.session import Session
 from ..runtime.settings import Settings
 from ..runtime.side_question import SideQuestion
-from ..store.conversations import Record
 from ..store.database import StoreError
 from ..store.place import Place
+from ..store.record import Record
 from .asking_anew import replacement_for
 from .audience import Audience
 from .panel.bridge import Bridge, Caller, caller_of_cell, sent_at

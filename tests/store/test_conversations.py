@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from dsagent_jupyter.agent import prompts
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.transcript.entries import KINDS
 from dsagent_jupyter.runtime.session import Session
@@ -132,3 +133,26 @@ def without_additions(now, then):
     if isinstance(then, dict):
         return {name: without_additions(now[name], value) for name, value in then.items()}
     return [without_additions(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now
+
+
+def test_a_step_is_kept_before_it_runs_and_a_cut_line_costs_only_itself(agent, model, home, tmp_path):
+    crashed = tmp_path / "crashed"
+    copying = f"import shutil; shutil.copytree({str(home)!r}, {str(crashed)!r})"
+    model.script(run("x = 1"), run(copying), say("Done."))
+    assert agent.ask(allow_risky=True).success
+    assert not list((home / "dsagent.db-pending").iterdir())
+    (waiting,) = (crashed / "dsagent.db-pending").iterdir()
+    assert stat.S_IMODE(waiting.stat().st_mode) == 0o600
+    waiting.write_bytes(waiting.read_bytes() + b'[["entries", 0, nu')
+
+    store = ConversationStore(crashed)
+    for _ in range(2):  # From the pending rows, then from the database alone.
+        record = store.load(agent.session.record.id)
+        assert [entry.text for entry in record.transcript.entries if entry.kind == "step"] == ["x = 1", copying]
+        assert record.conversation.messages[-1].text == prompts.KERNEL_DIED
+        store.save(record, str)
+        assert not waiting.exists()
+
+    waiting.write_text("[]")
+    (crashed / "dsagent.db").unlink()
+    assert store.load(record.id) is None and not waiting.exists()
