@@ -23,7 +23,7 @@ from .contenders import API, BARE, DSAGENT, MAGIC, Contender, install_peer
 from .harness import isolated, milliseconds, report
 
 ROUNDS = 10
-REPEATS = 7
+LOADS, REPEATS = 5, 15
 BLOCK = 100
 TIMES_THE_BARE_ROUND = {MAGIC: 2, API: 2.5}
 FLAT_TIME, FLAT_MEMORY = 1.05, 1.2
@@ -80,7 +80,7 @@ class Seat:
 def measure_tasks(figures: dict[Contender, Figures], folder: Path, model: ScriptedModel) -> None:
     """The contenders take turns, so that a busy moment of the machine falls on all."""
     steps = [f"x = {number}\nx * 2" for number in range(ROUNDS - 1)]
-    for _ in range(REPEATS):
+    for _ in range(LOADS):
         for contender, own in figures.items():
             with closing(Seat(contender, folder, model)) as seat:
                 own.load.append(seat.load)
@@ -98,17 +98,23 @@ def measure_tasks(figures: dict[Contender, Figures], folder: Path, model: Script
 
 
 def measure_growth(contender: Contender, own: Figures, turns: int, folder: Path, model: ScriptedModel) -> None:
-    with closing(Seat(contender, folder, model)) as seat:
+    """The last hundred turns alternate with the first hundred of a new kernel, since a machine's pace drifts."""
+
+    def seated(name: str) -> closing[Seat]:
+        os.environ["DSAGENT_HOME"] = str(folder / f"{name} {contender.name}")
+        seat = Seat(contender, folder, model)
         seat.run(contender.setup)
-        for start in range(0, turns, BLOCK):
-            numbers = range(start, start + BLOCK)
-            times = [seat.turn([f"x = {n}\nprint(*range(x, x + 20))"], f"Count on from {n}.") for n in numbers]
-            own.turn_by_block.append(median(times))
-            own.megabytes_by_block.append(seat.megabytes)
-            print(
-                f"{contender.name}, {start + BLOCK} turns: {median(times):.0f} ms, {seat.megabytes:.0f} MB",
-                file=sys.stderr,
-            )
+        return closing(seat)
+
+    def turn(seat: Seat, number: int) -> float:
+        return seat.turn([f"x = {number}\nprint(*range(x, x + 20))"], f"Count on from {number}.")
+
+    with seated("old") as old, seated("new") as new:
+        for number in range(turns - BLOCK):
+            turn(old, number)
+        times = [(turn(new, number), turn(old, turns - BLOCK + number)) for number in range(BLOCK)]
+        own.turn_by_block = [median(block) for block in zip(*times, strict=True)]
+        own.megabytes_by_block = [new.megabytes, old.megabytes]
 
 
 def uncached_bytes(requests: list[Request]) -> int:
@@ -130,7 +136,6 @@ def print_table(figures: dict[Contender, Figures]) -> None:
         "Of which uncached": lambda own: f"{uncached_bytes(own.requests):,}",
         "A turn, first and last 100, ms": lambda own: f"{own.turn_by_block[0]:.0f}, {own.turn_by_block[-1]:.0f}",
         "Memory after them, MB": lambda own: f"{own.megabytes_by_block[0]:.0f}, {own.megabytes_by_block[-1]:.0f}",
-        "Turns": lambda own: f"{len(own.turn_by_block) * BLOCK:,}",
     }
     print(f"| | {' | '.join(contender.name for contender in figures)} |\n|{'---|' * (len(figures) + 1)}")
     for label, cell in rows.items():

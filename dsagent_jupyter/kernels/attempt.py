@@ -67,7 +67,8 @@ class Attempt:
             count = shell.execution_count if is_cell else None
             with self._transforming(), capture.active(), self._guard.watching(permit, step), checking as self.seen:
                 self.error = self._objection(unfinished) or self._execute(timeout, is_cell)
-            sys.stdout.write(log.release_tail())
+            if tail := log.release_tail():  # Even an empty text would have to be flushed.
+                sys.stdout.write(tail)
         self.seconds = time.monotonic() - began + self.milestones.seconds_saved
         stopped_by = self._stopped_by()
         if stopped_by or self._shortage:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, TypeVar
+from weakref import ref
 
 from ..agent.requests import SearchSchema
 from ..analysis.history import History
@@ -41,7 +42,7 @@ class Inspector:
         self._profiles: dict[str, tuple[object, str]] = {}
         self._vocabularies: dict[str, tuple[object, Vocabulary]] = {}
         self._outlines: dict[str, tuple[object, Outline | None]] = {}
-        self._frames: dict[str, tuple[object, Variable]] = {}
+        self._frames: dict[str, tuple[ref[Any], ref[Any], ref[Any], Variable]] = {}
         """Reading a frame's types is slow, so that is done again only when code has used it."""
         self._slow_kinds: set[type] = set()
         self._origins = LabelOrigins()
@@ -55,10 +56,11 @@ class Inspector:
             if type(value) is not frame:
                 described[name] = self._described(value)
                 continue
-            key, kept = (id(value), id(value.columns), id(value.index)), known.get(name)
-            # The same pair again, since thousands of new ones would bring on a collection of all garbage.
-            frames[name] = kept = kept if kept and kept[0] == key else (key, self._described(value))
-            described[name] = kept[1]
+            kept = known.get(name)
+            # Not by `id`, which the guard's audit hook makes slow.
+            if not (kept and kept[1]() is value.columns and kept[2]() is value.index and kept[0]() is value):
+                kept = (ref(value), ref(value.columns), ref(value.index), self._described(value))
+            frames[name], described[name] = kept, kept[3]
         self._frames = frames
         return described
 

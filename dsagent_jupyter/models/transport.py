@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx2
 import openai
+from pydantic_core import to_json
 
 from ..agent.requests import ContextOverflow
 from ..errors import AgentError
@@ -25,6 +26,7 @@ class Transport:
         self._on_send = on_send
         # A kept connection belongs to one event loop, and the next call to a user's client may come from another.
         own: tuple[Any, Any, dict[str, Any]] = (openai, client, {"Connection": "close"})
+        self._is_plain = client is None and not endpoint.is_cloud
         try:
             self._sdk, self.client, self._headers = own if client else clients.open_client(endpoint)
         except (openai.OpenAIError, ValueError) as error:
@@ -43,7 +45,7 @@ class Transport:
         with self._faults_sorted():
             stream = await self.client.post(
                 path,
-                body=body,
+                **self._payload(body),
                 cast_to=object,
                 options={"headers": headers, "max_retries": 0},
                 stream=True,
@@ -78,6 +80,10 @@ class Transport:
             return await self.client.get(url, cast_to=object, options=options)
         except (openai.APIError, ValueError):
             return None
+
+    def _payload(self, body: dict[str, Any]) -> dict[str, Any]:
+        """Several times faster than the SDK, on a long history. A cloud's client must still read the body."""
+        return {"content": to_json(body, inf_nan_mode="null")} if self._is_plain else {"body": body}
 
     @contextmanager
     def _faults_sorted(self, stream_headers: Mapping[str, str] | None = None) -> Iterator[None]:

@@ -15,12 +15,11 @@ from ..agent.rewinding import going_back
 from ..agent.rewinding.replacement import Replacement
 from ..agent.role import ModelKind
 from ..agent.task import Task
-from ..domain.board import Board
 from ..domain.events import Event, EventType
 from ..domain.messages import Reply, Usage
 from ..domain.outcome import Ending, TurnEnded
-from ..domain.text import encodable, one_line
-from ..domain.transcript import Transcript, View
+from ..domain.text import encodable
+from ..domain.transcript import Transcript, Update, View
 from ..domain.transcript.entries import EndEntry, Entry, NoteEntry, RequestEntry
 from ..domain.transcript.standing import as_cells, open_findings
 from ..domain.transcript.turns import PastTurn, latest_first, with_earlier_parts
@@ -36,6 +35,7 @@ from . import background, credentials, model_choice, settings, workers
 from .driver import Driver, Human, Kernel, Notebook, OpenNotebook, without_fields
 from .gateway import Gateway
 from .memory import ProjectMemory
+from .opening import Opening
 from .outside_tools.host import Host
 from .outside_tools.toolbox import Toolbox
 from .settings import Settings
@@ -71,11 +71,13 @@ class Session:
         self.chosen = {} if chosen is None else chosen
         """What `%agent set` has set."""
         self.gateway = Gateway(lambda: self._more_secrets)
-        self._introduced: object = None
+        self._opening = Opening()
         self._store_problem = ""
         self._ground: list[Entry] = []
         """Code from before a new conversation, which an export of it may need. The model is not told."""
         self._unread = ""
+        self._undrawn: Callable[[], None] | None = None
+        """Shows that the model is thinking. That waits until the request has left, and is spared if it is quick."""
         try:
             record = self.store.for_place(place) if place else record
         except StoreError as error:
@@ -142,10 +144,8 @@ class Session:
 
     def start_over(self) -> None:
         self._ground += as_cells(self.transcript.entries)
-        self.record, self._introduced = (
-            Record(self.record.place, Conversation(settings=self.conversation.settings)),
-            None,
-        )
+        self.record = Record(self.record.place, Conversation(settings=self.conversation.settings))
+        self._opening = Opening()
         self.save()
 
     def resume(self, conversation_id: str | None) -> None:
@@ -163,7 +163,7 @@ class Session:
             record.conversation.cells = None
         record.place = self.record.place
         record.conversation.settings = self.conversation.settings | record.conversation.settings
-        self.record, self._introduced = record, None
+        self.record, self._opening = record, Opening()
         self.save()
 
     def take_back(self, turns: Sequence[PastTurn]) -> Steps[Undone]:
@@ -257,14 +257,9 @@ class Session:
         )
         endpoints = list(dict.fromkeys(model.endpoint for model in models.values()))
         task = self.memory.recall(task, self.conversation, endpoints) if self.memory else task
-        opening = self._opening(
-            task,
-            endpoints,
-            chosen,
-            confirms,
-            human is not None,
-            workers.left_open(self.conversation, board),
-            replacement,
+        left_open = workers.left_open(self.conversation, board)
+        opening = self._opening.steps(
+            self.conversation, task, endpoints, chosen, confirms, human is not None, left_open, replacement
         )
         continues = bool(board) or (not task.about and self.conversation.is_continued_by(task.prompt))
         if continues and not board and (last := next(latest_first(self.transcript.entries), None)):
@@ -310,6 +305,11 @@ class Session:
     def _save_and_tell(self, in_haste: bool = False) -> list[Event]:
         return [Event(EventType.NOTICE, problem)] if (problem := self.save(in_haste)) else []
 
+    def _while_the_model_thinks(self) -> list[Event]:
+        if self._undrawn:
+            self._undrawn()
+        return self._save_and_tell()
+
     def _driver(
         self,
         models: "dict[ModelKind, Model]",
@@ -319,7 +319,9 @@ class Session:
         kernel: Kernel | None = None,
     ) -> Driver:
         return Driver(
-            lambda request: without_fields(self.ask_model(models[request.model], request, self._save_and_tell)),
+            lambda request: without_fields(
+                self.ask_model(models[request.model], request, self._while_the_model_thinks)
+            ),
             Inspection(self.kernel, self.transcript, self.project),
             kernel or self.kernel,
             self.toolbox,
@@ -345,10 +347,17 @@ class Session:
         endpoints: list[Endpoint],
         views: Sequence[View],
     ) -> Generator[Event, None, None]:
-        def fold(event: Event) -> None:
-            update = self.transcript.apply(event)
+        def draw(update: Update) -> None:
+            self._undrawn = None if update.activity else self._undrawn
             for view in views if update.entries or update.activity else ():
                 view(update)
+
+        def fold(event: Event) -> None:
+            update = self.transcript.apply(event)
+            if event.type is EventType.LLM_CALL_STARTED and not update.entries:
+                self._undrawn = partial(draw, update)
+            else:
+                draw(update)
 
         self.kernel.begin_turn(request.continues)
         self.inbox.open()
@@ -361,41 +370,18 @@ class Session:
                 if event.outcome and self.memory:
                     self.memory.note(self.transcript.last_turn, endpoints)
                 is_first_call = event.type is EventType.LLM_CALL_STARTED and not is_saved
-                if event.type in _JOT_AT or event.type is EventType.AGENT_FINISHED or event.gate or is_first_call:
-                    notices, is_saved = self._save_and_tell(in_haste=is_saved and event.type in _JOT_AT), True
-                    for notice in notices:
+                is_at_rest = event.type is EventType.AGENT_FINISHED or event.gate
+                if is_at_rest or is_first_call or event.type in _JOT_AT:
+                    is_saved = True
+                    for notice in self._save_and_tell(in_haste=not is_at_rest):
                         fold(notice)
                         yield notice
                 yield event
         finally:
+            self._undrawn = None
             cleanup.close()
             self.inbox.close()
             events.close()
             if self.transcript.close_broken_turn("This turn was cut short; ask to continue."):
                 self.conversation.close_open_calls()
                 self.save()
-
-    def _opening(
-        self,
-        task: Task,
-        endpoints: list[Endpoint],
-        chosen: Settings,
-        confirms: bool,
-        is_attended: bool,
-        left_open: Board | None,
-        replacement: Replacement | None,
-    ) -> Steps[None]:
-        for endpoint in endpoints if confirms and is_attended else ():
-            yield from model_choice.confirm(endpoint, chosen.share)
-        yield from model_choice.confirm_leaving(self.conversation, endpoints, chosen, confirms, is_attended)
-        if (endpoints, chosen.share) != self._introduced:
-            self._introduced = (endpoints, chosen.share)
-            for endpoint in endpoints:
-                yield Event(EventType.NOTICE, model_choice.introduction(endpoint, chosen.share, len(endpoints) == 1))
-        if task.is_workflow:
-            yield from model_choice.warn_of_small_models(endpoints)
-        if left_open:
-            fate = 'is kept; ask to "continue" it later' if self.conversation.workflow else "is dropped"
-            yield Event(EventType.NOTICE, f"The workflow that stopped, “{one_line(left_open.request, 60)}”, {fate}.")
-        if replacement:
-            yield from replacement.go_back(task.allow_risky)

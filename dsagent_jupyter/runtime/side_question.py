@@ -1,6 +1,7 @@
 """A question that is answered while the kernel is busy: on a copy of the conversation, touching no variable."""
 
 from collections.abc import Collection, Generator
+from copy import copy
 from dataclasses import replace
 from typing import Any, cast
 
@@ -23,7 +24,7 @@ class SideQuestion(Session):
         conversation.close_open_calls(prompts.STILL_RUNNING)
         record = Record(main.record.place, conversation, Transcript(list(main.transcript.entries)), main.record.id)
         super().__init__(cast(Kernel, _BusyKernel(main)), None, main.chosen, main.store, record)
-        self.gateway, self._introduced, self._main = main.gateway, main._introduced, main
+        self.gateway, self._opening, self._main = main.gateway, copy(main._opening), main
 
     def ask(self, task: Task, notebook: Notebook, view: View) -> Generator[Event, None, None]:
         """Nobody answers its gates, so a provider that needs the user's word ends it before anything is sent."""
@@ -31,7 +32,7 @@ class SideQuestion(Session):
         task = replace(task, ask_only=True, role=role, note=prompts.KERNEL_BUSY)
         return self.turn(task, self.settings(), lambda _: None, notebook, [view])
 
-    def save(self) -> str:
+    def save(self, in_haste: bool = False) -> str:
         return ""
 
     def join_main(self) -> None:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
@@ -55,19 +56,19 @@ class ConversationStore:
                     )
                 else:
                     database.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, *change))
-        record.revision, record.saved, record.pending = record.revision + 1, lists, []
+        record.revision, record.saved, record.pending, record.is_claimed = record.revision + 1, lists, [], True
         pending.drop()
         _lighten(record)
 
     def jot(self, record: Record, redact: Callable[[str], str]) -> None:
-        """Quicker than a save, and as safe unless the machine goes down. For a record that we have saved lately."""
-        lists, changes = unsaved_rows(record, redact)
-        try:
-            self._pending(record.id, record.revision).add(changes)
-        except OSError:
-            self.save(record, redact)  # It says what is wrong.
-        else:
-            record.saved, record.pending = lists, [*record.pending, *changes]
+        """Quicker than a save, and as safe unless the machine goes down."""
+        with suppress(OSError):  # The save says what is wrong.
+            if record.is_claimed:
+                lists, changes = unsaved_rows(record, redact)
+                self._pending(record.id, record.revision).add(changes)
+                record.saved, record.pending = lists, [*record.pending, *changes]
+                return
+        self.save(record, redact)
 
     def whole_entries(self, record: Record) -> list[Entry]:
         if not record.lightened:

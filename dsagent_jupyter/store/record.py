@@ -49,6 +49,8 @@ class Record:
     saved: dict[str, list[Any]] = field(default_factory=dict)
     pending: list[RowChange] = field(default_factory=list)
     """What `saved` has beyond the database."""
+    is_claimed: bool = False
+    """We wrote this revision, so nobody else adds to what is pending for it."""
     lightened: int = 0
     """So many of the first entries are without their bulk, which is stored under `bulk_id`."""
     bulk_id: str = ""
@@ -56,7 +58,7 @@ class Record:
 
     def branch(self) -> None:
         """Go on as a copy, and leave what is stored under the old id as it is."""
-        self.id, self.revision, self.saved, self.pending = _new_id(), 0, {}, []
+        self.id, self.revision, self.saved, self.pending, self.is_claimed = _new_id(), 0, {}, [], False
 
 
 def unsaved_rows(record: Record, redact: Callable[[str], str]) -> tuple[dict[str, list[Any]], list[RowChange]]:

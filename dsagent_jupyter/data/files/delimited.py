@@ -178,19 +178,17 @@ def _names(rows: Sequence[Row], top: layout.Top, reader: str, recipe: Recipe) ->
 
 def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> Iterator[Batch]:
     """Arrow splits the blocks whose rows are regular, and Python the others."""
-    number, rest = 0, b""
-    for block in text.blocks(min(source.BLOCK_BYTES * max(1, width // 30), 15 * source.BLOCK_BYTES)):
-        block, rest = rest + block, b""
-        if number < skipped:
-            taken: list[str] = []
-            lines = _recorded(io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""), taken)
-            number += len(list(islice(_split(lines, options), skipped - number)))
-            block = block[len("".join(taken).encode()) :]
-        if batch := _split_by_arrow(block, width, options):
+    number, rest = skipped, b""
+    blocks = _without_top(text.blocks(source.BLOCK_BYTES * min(max(1, width // 50), 20)), skipped, options)
+    for block, batch in source.side_by_side(lambda block: (block, _split_by_arrow(block, width, options)), blocks):
+        if rest:
+            block, rest = rest + block, b""
+            batch = _split_by_arrow(block, width, options)
+        if batch:
             number += len(batch)
             yield batch
             continue
-        taken, rows, start, end = [], [], 0, 0
+        taken, rows, start, end = list[str](), [], 0, 0
         for row in _split(_recorded(io.StringIO(block.decode() + "\r\n", newline=""), taken), options):
             start, end = end, len(taken)
             rows.append(row if len(row) > 1 or taken[-1].strip() or end > start + 1 else [])
@@ -204,6 +202,14 @@ def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> I
         yield Batch.of([row for row in rows if row], width)
     if rest:
         raise source.corrupt(text.path, f"a quote in row {number + 1:,} is never closed")
+
+
+def _without_top(blocks: Iterator[bytes], rows: int, options: dict[str, Any]) -> Iterator[bytes]:
+    for block in blocks:
+        taken: list[str] = []
+        lines = _recorded(io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""), taken)
+        rows -= len(list(islice(_split(lines, options), rows)))
+        yield block[len("".join(taken).encode()) :]
 
 
 def _recorded(lines: Iterator[str], taken: list[str]) -> Iterator[str]:

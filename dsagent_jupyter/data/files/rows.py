@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -166,11 +167,18 @@ class Rows:
         examples: list[dict[str, str]] = [{} for _ in range(self.width)]
         words = pa.array([*values.MISSING, *looked_for])
         latest: list[Batch] = []
-        for batch in self:
-            if not found.count:
-                first = list(zip(*batch.rows(0, FIRST_ROWS), strict=True))
-                found.is_text = list(map(_is_text, first))
-                found.cells = [Counter(cells * is_text) for cells, is_text in zip(first, found.is_text, strict=True)]
+        batches = iter(self)
+        for top in (tops := list(islice(batches, 1))):
+            first = list(zip(*top.rows(0, FIRST_ROWS), strict=True))
+            found.is_text = list(map(_is_text, first))
+            found.cells = [Counter(cells * is_text) for cells, is_text in zip(first, found.is_text, strict=True)]
+
+        def examined(batch: Batch) -> Batch:
+            for index, is_text in enumerate(found.is_text):
+                _ = batch.notable(index, words) if is_text else batch.examples(index)  # The batch keeps them.
+            return batch
+
+        for batch in source.side_by_side(examined, chain(tops, batches)):
             found.first += batch.rows(0, 3 - len(found.first)) if found.count < 3 else []
             found.count += len(batch)
             latest.append(batch)

@@ -5,26 +5,32 @@ import codecs
 import gzip
 import importlib
 import lzma
+import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, filterfalse, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import chardet
 
 from ...errors import AgentError
 
-BLOCK_BYTES = 2_000_000
+BLOCK_BYTES = 1_300_000
 HEAD_BYTES = 200_000
 LOAD_BYTES = 600_000_000  # A frame takes several times the size of its file.
 JSON_LOAD_BYTES = 50_000_000  # Python's objects take ten times the size of their JSON.
 LOAD_CELLS = 100_000_000
 CHUNK_CELLS = 2_000_000
 SAMPLE_ROWS = 1_000
+MOST_THREADS = 4
+T = TypeVar("T")
+R = TypeVar("R")
 
 _SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY|\x17rE)", "xz": rb"\xfd7zXZ", "zip": rb"PK(\x03\x04|\x05\x06)"}
 _TWENTY_LINES = re.compile(r"(?:[^\r\n]*+[\r\n]++){20}")
@@ -36,6 +42,18 @@ _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {"gzip": gzip.open, "bz2": bz2
 
 def chunk_rows(width: int) -> int:
     return max(10, min(100_000, round(CHUNK_CELLS // max(width, 1), -1)))
+
+
+def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on several cores, for work that Arrow or NumPy does. It takes only a few items ahead."""
+    with ThreadPoolExecutor(threads := min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+        begun = deque[Future[R]]()
+        for item in items:
+            begun.append(pool.submit(work, item))
+            if len(begun) > 2 * threads:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
 
 
 def empty(path: str) -> AgentError:
