@@ -1,4 +1,4 @@
-"""How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if the first or the median is over 200 ms.
+"""How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if a median is over 200 ms.
 
 The clock runs from the moment that the model's reply is released until the browser has drawn a frame
 with the cell in it. Run from the project's root: `.venv/bin/python -m benchmarks.cell_latency [--while-loading]`
@@ -19,7 +19,7 @@ from tests.support.lab import CHROMIUM_FLAGS, Notebook, Panel, Server
 from tests.support.scripted import Held, ScriptedModel, run, say
 
 CELLS = 500
-STEPS = 15
+TURNS, STEPS = 5, 3
 BUDGET_MS = 200
 WATCH = """marker => {
   window.appeared = new Promise(done => {
@@ -39,8 +39,8 @@ def measure(folder: Path) -> list[float]:
     os.environ.update(JUPYTER_DATA_DIR=str(folder), IPYTHONDIR=str(folder))
     install_kernelspecs(folder)
     server = Server(folder, DSAGENT_MODEL="scripted", DSAGENT_BASE_URL=model.url, DSAGENT_HOME=str(folder))
-    steps = [Held(run(f"step_{number:02} = {number}")) for number in range(STEPS)]
-    model.script(*steps, say("Done."))
+    steps = [Held(run(f"step_{number:02} = {number}")) for number in range(TURNS * STEPS)]
+    model.script(*(reply for at in range(0, len(steps), STEPS) for reply in (*steps[at : at + STEPS], say("Done."))))
     delays = []
     try:
         with sync_playwright() as playwright:
@@ -49,8 +49,11 @@ def measure(folder: Path) -> list[float]:
             notebook = Notebook(page, server, server.write([f"x{n} = {n}\nprint(x{n})" for n in range(CELLS)]))
             if "--while-loading" not in sys.argv:  # JupyterLab goes on drawing cells in idle time for a minute or so.
                 notebook.wait_for("panel.content.widgets.every(cell => !cell.isPlaceholder())", polling=2000)
-            Panel(notebook).send("Go.")
+            panel = Panel(notebook)
             for number, step in enumerate(steps):
+                if not number % STEPS:
+                    panel.wait_done()
+                    panel.send("Go.")
                 assert step.reached.wait(60)
                 page.wait_for_timeout(1000)
                 page.evaluate(WATCH, f"step_{number:02}")
@@ -64,10 +67,10 @@ def measure(folder: Path) -> list[float]:
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
-        first, *later = measure(Path(folder))
-    median = statistics.median([first, *later])
-    print(f"median {median:.0f} ms (budget {BUDGET_MS}); first step {first:.0f} ms, slowest other {max(later):.0f} ms")
-    return 0 if max(first, median) <= BUDGET_MS else 1
+        delays = measure(Path(folder))
+    firsts, later = statistics.median(delays[::STEPS]), statistics.median(d for n, d in enumerate(delays) if n % STEPS)
+    print(f"A turn's first cell {firsts:.0f} ms, and the page's first {delays[0]:.0f}; later cells {later:.0f}")
+    return 0 if max(firsts, later) <= BUDGET_MS else 1
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """One conversation, with the kernel that it works in. Every interface runs its turns through this."""
 
+import gc
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from ..agent import lifecycle, prompts
@@ -308,6 +309,7 @@ class Session:
     def _while_the_model_thinks(self) -> list[Event]:
         if self._undrawn:
             self._undrawn()
+        _collect_after_imports()
         return self._save_and_tell()
 
     def _driver(
@@ -385,3 +387,9 @@ class Session:
             if self.transcript.close_broken_turn("This turn was cut short; ask to continue."):
                 self.conversation.close_open_calls()
                 self.save()
+
+
+@cache
+def _collect_after_imports() -> None:
+    """Importing an SDK makes a full collection due, which takes 0.1 s and would otherwise hold up the first step."""
+    gc.collect()
