@@ -32,6 +32,9 @@ class ConversationalAgentConfig:
     timeout: float | None = None
     share: str | None = None
     allow_risky: bool = False
+    effort: str | None = None
+    context_window: int | None = None
+    second_opinions: str | None = None
 
 
 class ConversationalAgent(ManagedAgent):

@@ -49,6 +49,9 @@ class PlannerAgent(ManagedAgent):
         share: str | None = None,
         allow_risky: bool = False,
         notebook: PathLike | None = None,
+        effort: str | None = None,
+        context_window: int | None = None,
+        second_opinions: str | None = None,
     ) -> None:
         flags = {
             "model": model,
@@ -61,6 +64,9 @@ class PlannerAgent(ManagedAgent):
             "base_url": base_url,
             "max_cost": max_cost,
             "share": share,
+            "effort": effort,
+            "context_window": context_window,
+            "second_opinions": second_opinions,
         }
         super().__init__(flags, event_callback, allow_risky)
         if verbose:

@@ -31,6 +31,7 @@ class Attempt:
         code: str,
         kept: SlowWork | None,
         largest_output: int,
+        is_shown: bool,
     ) -> None:
         self.code = code
         self.error: BaseException | None = None
@@ -43,6 +44,7 @@ class Attempt:
         self._namespace = namespace
         self._guard = guarding
         self._log = OutputLog(largest_output)
+        self._is_shown = is_shown
         self._shortage = ""
         checkpoint = partial(_checkpoint, namespace, code)
         self.before = checkpoint()
@@ -60,14 +62,14 @@ class Attempt:
     ) -> ExecutionResult:
         """`unfinished` are the names that it reads and must not. Its files can be taken back under the id `step`."""
         shell, log = self._shell, self._log
-        capture = jupyter_private.StepCapture(shell, log, self.code, inline=not is_cell, on_end=interrupts.hold)
+        capture = jupyter_private.StepCapture(shell, log, self.code, not is_cell, interrupts.hold, not self._is_shown)
         permit = partial(_ask_mid_step, shell, permit, capture, cell and jupyter_private.current_request(shell))
         jobs, began = StepJobs(self._namespace.bindings), time.monotonic()
         with jupyter_private.showing_in(shell, cell), jobs.marking():
             count = shell.execution_count if is_cell else None
             with self._transforming(), capture.active(), self._guard.watching(permit, step), checking as self.seen:
                 self.error = self._objection(unfinished) or self._execute(timeout, is_cell)
-            if tail := log.release_tail():  # Even an empty text would have to be flushed.
+            if (tail := log.release_tail()) and self._is_shown:  # Even an empty text would have to be flushed.
                 sys.stdout.write(tail)
         self.seconds = time.monotonic() - began + self.milestones.seconds_saved
         stopped_by = self._stopped_by()

@@ -53,7 +53,7 @@ class Inspector:
         known, frame = self._frames, getattr(sys.modules.get("pandas"), "DataFrame", None)
         described, frames = {}, {}
         for name, value in (variables | connections.of_magic()).items():
-            if type(value) is not frame:
+            if frame is None or type(value) is not frame:
                 described[name] = self._described(value)
                 continue
             kept = known.get(name)

@@ -79,7 +79,7 @@ class StepRunner:
             self._rewinder.settle()
         elif hasattr(shell, "kernel"):
             cell = jupyter_private.unheard_message(shell)
-        attempt = Attempt(shell, self._namespace, self.guard, code, self._slow_work, self._largest_output)
+        attempt = Attempt(shell, self._namespace, self.guard, code, self._slow_work, self._largest_output, is_shown)
         unfinished = self._recorder.history.left_by_a_stop(effects_of(code).reads) if is_cell or self._continues else []
         checking = nullcontext() if step.is_replay else self._checks.watching()
         settings = Settings(code) if step.is_scratch else None

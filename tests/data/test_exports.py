@@ -101,6 +101,13 @@ def test_eurostat(tmp_path, respell):
     assert "EU27_2020" in card.ambiguities[0]
 
 
+def test_eurostat_with_a_column_of_remarks(tmp_path):
+    text = "unit,geo\\TIME_PERIOD\t2025 \tRemark\nT,FR\t40.5 p\t3 regions are missing\nT,DE\t: \t\n"
+    card, frame = load(tmp_path, text, "table.tsv")
+    assert frame["Remark"].tolist() == ["3 regions are missing", ""] and frame["2025"].sum() == 40.5
+    assert "'Remark'" in card.ambiguities[0]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import pyarrow.compute as pc
+
 from ...domain.text import counted
 from ...trust.secret_names import may_be_secret
 from . import aggregates, columns, totals, values
@@ -19,6 +21,7 @@ _FOOTNOTE = re.compile(
     re.IGNORECASE,
 )
 _EUROSTAT = re.compile(r"(\w+(?:,\w+)*)\\(?:time|geo)[\w ]*", re.IGNORECASE)
+_FLAGGED = r"^\s*(:|[-+]?\d*\.?\d+([eE][-+]?\d+)?)?( +[a-z]*)?\s*$"
 _MOST_LEVELS = 5
 
 
@@ -67,10 +70,12 @@ def plan_eurostat(names: Sequence[str], rows: Rows, recipe: Recipe) -> int:
         return 0
     frame, keys = recipe.name, heading[1].split(",")
     rows.drop(tuple(Test(index, "blank") for index in range(1, len(names))))
-    count, sums = 0, set[str]()
+    count, sums, texts = 0, set[str](), dict[str, None]()
     for batch in rows:
         count += len(batch)
         sums.update(re.findall(r"\b(?:TOTAL|E[UA]\d\d\w*)\b", ",".join(batch.columns[0].to_pylist())))
+        are_figures = (pc.match_substring_regex(cells, _FLAGGED).false_count == 0 for cells in batch.columns[1:])
+        texts |= {name.strip(): None for name, is_figures in zip(names[1:], are_figures, strict=True) if not is_figures}
     if not count:
         return 0
     recipe.options.update(dtype=str, na_filter=False)
@@ -79,8 +84,11 @@ def plan_eurostat(names: Sequence[str], rows: Rows, recipe: Recipe) -> int:
         recipe.steps.append(f"{frame} = {frame}.drop(columns={unused!r})")
     if any(rows.counts.values()):
         recipe.steps.append(f"{frame} = {frame}[{frame}.iloc[:, 1:].ne('').any(axis=1)].reset_index(drop=True)")
+    recipe.steps.append(f"{frame}_keys = {frame}.iloc[:, 0].str.split(',', expand=True).set_axis({keys!r}, axis=1)")
+    for name in texts:
+        recipe.steps.append(f"{frame}_keys[{name!r}] = {frame}.pop({name!r})")
+        recipe.doubt(f"Column {listed([name])}", "holds more than figures with flags, so it is left as text")
     recipe.steps += [
-        f"{frame}_keys = {frame}.iloc[:, 0].str.split(',', expand=True).set_axis({keys!r}, axis=1)",
         f"{frame}_flags = {frame}.iloc[:, 1:].apply(lambda text: text.str.partition(' ')[2]).add_suffix(' flag')",
         f"{frame} = {frame}.iloc[:, 1:].apply(lambda text: text.str.partition(' ')[0])",
         f"{frame} = {frame}.mask({frame}.isin([':', ''])).astype(float)",

@@ -18,7 +18,11 @@ from .shell import has, patched
 class StepCapture:
     """Copies all that a nested cell shows into a log, while it still reaches the screen."""
 
-    def __init__(self, shell: Any, log: OutputLog, code: str, inline: bool, on_end: Callable[[], None]) -> None:
+    def __init__(
+        self, shell: Any, log: OutputLog, code: str, inline: bool, on_end: Callable[[], None], is_hidden: bool = False
+    ) -> None:
+        """With `is_hidden`, text reaches the log alone."""
+        self._is_hidden = is_hidden
         self.shell = shell
         self.log = log
         self._code = code
@@ -93,9 +97,9 @@ class StepCapture:
 
     def _stream_tap(self, name: str, write: Callable[[str], Any]) -> Callable[[str], int]:
         def tap(text: str) -> int:
-            if self._echoing or self._is_suspended or not isinstance(text, str):
+            if self._is_suspended or not isinstance(text, str):
                 write(text)
-            elif shown := self.log.write(name, text):
+            elif (shown := text if self._echoing else self.log.write(name, text)) and not self._is_hidden:
                 write(shown)
             return len(text)
 
