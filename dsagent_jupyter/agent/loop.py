@@ -38,6 +38,7 @@ class Turn:
         self._answers = Judge(self.tools)
         self._seen: set[object] = set()
         self._repeats = 0
+        self._pointed = ""
 
     @property
     def usage(self) -> Usage:
@@ -63,7 +64,8 @@ class Turn:
             self.actions.offer((yield ListTools()))
         parts = [(yield from self._kernel_news())] if task.role.runs_code else []
         pointed = yield from pointing.told(self.tools)
-        parts.append(as_data(pointed.text))
+        self._pointed = as_data(pointed.text)
+        parts.append(self._pointed)
         request = task.prompt
         if not task.about and conversation.is_continued_by(task.prompt):
             request = conversation.unfinished
@@ -212,10 +214,18 @@ class Turn:
         return replace(cell, output=task.about.error) if cell and task.about else cell
 
     def _compact(self) -> Steps[bool]:
-        shortened = context.compact(self.conversation, self.window, self.task.instructions)
-        if shortened:
-            yield Event(EventType.NOTICE, "Older parts of the conversation were shortened for the model.")
-        return shortened
+        """The notebook, the profiles and what the request points at go with the old messages, so they are told anew."""
+        conversation = self.conversation
+        if not context.compact(conversation, self.window, self.task.instructions):
+            return False
+        yield Event(EventType.NOTICE, "Older parts of the conversation were shortened for the model.")
+        news = (yield from self._kernel_news()) if self.task.role.runs_code else ""
+        anew = Message("user", note="\n\n".join(filter(None, [news, self._pointed])))
+        if self.window.is_full([*conversation.messages, anew]):
+            conversation.cells = None
+        elif anew.note:
+            conversation.messages.append(anew)
+        return True
 
     def _notice_repeats(self, round_messages: list[Message]) -> None:
         """A repeat is the same calls with the same results; polling something that changes is not one."""

@@ -177,6 +177,10 @@ class _Reader:
         """Empty if it is none that we know."""
         if method in _KEEPS_ITS_MEANING:
             return self._words(owner)
+        if method == "strip" and isinstance(owner, ast.Attribute) and not arguments:
+            return self._words(owner.value)
+        if isinstance(owner, ast.Attribute) and owner.attr == "dt" and not arguments:
+            return f"the {method.replace('_', ' ')} of {self._words(owner.value)}"
         if method in ("sum", "mean", "any") and self._is_test(owner):
             how = {"sum": "the number of rows", "mean": "the share of rows", "any": "whether there is a row"}[method]
             return f"{how} where {self._test(owner)}"
@@ -203,9 +207,8 @@ class _Reader:
             case ast.Subscript(ast.Call(ast.Attribute(rows, "groupby"), [key], []), ast.Constant(str(label))):
                 if self._is_rows(rows):
                     self._select(rows)
-                    return code_span(str(key.value)) if isinstance(key, ast.Constant) else self._words(key), code_span(
-                        label
-                    )
+                    name = code_span(str(key.value)) if isinstance(key, ast.Constant) else self._words(key)
+                    return name.removeprefix("the "), code_span(label)
         return None
 
     def _test(self, node: ast.expr) -> str:
@@ -243,6 +246,8 @@ class _Reader:
             case ast.BinOp(left, _, right):
                 return self._is_column(left) or self._is_column(right)
             case ast.Attribute(ast.Attribute(inner, "dt")) | ast.Call(ast.Attribute(_, "to_datetime"), [inner, *_]):
+                return self._is_column(inner)
+            case ast.Call(ast.Attribute(ast.Attribute(inner, "str" | "dt"), "strip" | "day_name" | "month_name"), []):
                 return self._is_column(inner)
         return False
 

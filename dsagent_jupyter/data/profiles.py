@@ -5,13 +5,14 @@ Each library is asked only for a few columns as plain lists, so the statistics a
 
 import datetime
 import decimal
+import math
 import random
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import combinations, islice
 from typing import Any
 
 from ..domain.execution import Variable
@@ -28,6 +29,8 @@ FEW_VALUES = 8
 LISTED_CHARACTERS = 160
 """More values than a few are still listed, if they fit in this."""
 MOST_PROFILES = 3
+MOST_KEYS = 3
+GRAIN = "One row for each"
 RECENT_CELLS = 5
 
 _NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*\d[\d., ]*\s*[%€)]?\s*")
@@ -83,6 +86,7 @@ def profile(value: Any, prompt: str, budget: int) -> str:
     shown: list[list[str]] = []
     if is_a(value, "pandas", "DataFrame") or is_a(value, "pandas", "Series"):
         lines += [one_line(f"Index: {facts}", 400) for facts in [_index(value.index, rows)] if facts]
+    lines += _grain(table, rows)
     room = budget * 3 // 4 - sum(len(line) for line in lines if line.startswith("Index"))
     for position in chosen:
         values = table.values(position, rows)
@@ -115,6 +119,22 @@ def vocabulary(value: Any) -> Vocabulary:
 
 def mentioned_first(labels: list[str], prompt: str) -> list[int]:
     return by_mention(labels, prompt) if len(labels) > FEW_VALUES else list(range(len(labels)))
+
+
+def _grain(table: _Table, rows: list[int] | None) -> list[str]:
+    """The first columns, if nearly every combination of their values occurs, and once. Rows then count nothing."""
+    first = {label: table.values(place, rows) for place, label in enumerate(table.labels[: MOST_KEYS + 1])}
+    keys = {
+        label: len(set(values))
+        for label, values in first.items()
+        if table.rows > FEW_VALUES and all(issubclass(kind, (str, int, *_ORDERED)) for kind in set(map(type, values)))
+    }
+    seen = len(rows) if rows else table.rows
+    for labels in (some for count in range(MOST_KEYS) for some in combinations(keys, count + 1)):
+        is_full = seen <= math.prod(map(keys.__getitem__, labels)) <= 1.5 * table.rows
+        if is_full and len(set(zip(*map(first.__getitem__, labels), strict=True))) == seen:
+            return [f"{GRAIN} {' and '.join(labels)}"]
+    return []
 
 
 def _column(values: list[Any], missing: int | None, is_secret: bool, known: Sequence[str] = ()) -> str:

@@ -41,6 +41,8 @@ class Result:
         ours, theirs = self._labelled_rows(), other._labelled_rows()
         if "other" in (self.shape, other.shape):
             return False
+        if self.is_counted_by(other) or other.is_counted_by(self):
+            return True
         if {len(ours), len(theirs)} == {1, 2}:  # Two groups, and a comparison of their figures.
             (comparison,), groups = sorted((ours, theirs), key=len)
             figures = [row[-1] for row in groups]
@@ -52,6 +54,13 @@ class Result:
             return True
         # Groups come in any order, but names alone would agree on nothing.
         return all(any(min(len(row), len(o)) > 1 and _overlap(row, o) for o in theirs) for row in ours)
+
+    def is_counted_by(self, other: "Result") -> bool:
+        """These are whole rows, and the other says how many they are, or whether there are any."""
+        match other.rows:
+            case [[int() | float() as figure]] if self.shape == "table" and all(len(row) > 2 for row in self.rows):
+                return figure == (self.size > 0 if type(figure) is bool else self.size)
+        return False
 
     def _labelled_rows(self) -> list[list[Any]]:
         """SQL makes a group of the rows with no label, and pandas leaves them out."""

@@ -48,7 +48,12 @@ def test_a_report_sheet_gives_its_table(tmp_path):
 
 def test_a_clean_sheet_is_one_plain_call(tmp_path):
     card, frame = load_path(workbook(tmp_path, Only=[["a", 2020], ["x", 2.5]]))
-    assert card.load_code.endswith(f"df = pd.read_excel({card.path!r})") and not card.is_partial
+    assert (
+        "".join(card.load_code.split())
+        .replace(",)", ")")
+        .endswith(f"df=pd.read_excel({card.path!r},engine='openpyxl')")
+    )
+    assert not card.is_partial
     assert frame.to_dict("list") == {"a": ["x"], 2020: [2.5]}
 
 

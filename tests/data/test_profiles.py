@@ -25,6 +25,7 @@ COLUMNS = {
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_every_library_gives_the_same_profile(make):
     assert profile(make(COLUMNS), "", 2000).splitlines() == [
+        "One row for each 'id'",
         "'id': 0 to 11; all distinct, a likely key",
         "'city': 'Oslo', 'oslo ', 'Rome'; ⚠ values that differ only in case or spaces; 3 missing",
         "'price': '1,200', '35', 'n/a', '7'; ⚠ numbers stored as text",
@@ -32,6 +33,14 @@ def test_every_library_gives_the_same_profile(make):
         "A row: 0, 'Oslo', '1,200', 0.5",
         "A row: 1, 'oslo ', '35', 2.25",
     ]
+
+
+@pytest.mark.parametrize("shops", [3, 3000])
+def test_it_says_what_a_row_stands_for_only_if_no_two_rows_share_that(shops):
+    keys = pd.MultiIndex.from_product([[f"s{n}" for n in range(shops)], range(2021, 2025)], names=["shop", "year"])
+    sales = keys.to_frame(index=False).assign(sold=1.5)
+    assert "One row for each 'shop' and 'year'\n" in profile(sales, "", 2000)
+    assert "One row" not in profile(pd.concat([sales, sales[: shops * 2]]), "", 2000)
 
 
 def test_arrays():

@@ -7,7 +7,7 @@ from dsagent_jupyter.agent import prompts
 from dsagent_jupyter.agent.requests import AskModel
 from dsagent_jupyter.domain.execution import Variable
 from dsagent_jupyter.domain.messages import Message
-from dsagent_jupyter.models.small_model import cell, prompt
+from dsagent_jupyter.models.small_model import cell, openings, prompt
 
 SALES = {"sales": Variable("pandas DataFrame", (("'units'", "float64"),))}
 
@@ -74,12 +74,12 @@ def test_unsound_code_is_refused(code):
 
 def test_every_example_runs_on_its_table():
     labels = ["city", "car", "tipped", "branch", "team"]
-    table = pd.DataFrame({label: ["a", "b", "c"] for label in labels}).assign(date="2021-05-01")
+    table = pd.DataFrame({label: ["a", "b", "c"] for label in labels}).assign(date=pd.Timestamp("2021-05-01"))
     table[["metres", "fee", "visitors", "league", "goals", "Ticket Price"]] = [[1] * 6, [2] * 6, [4] * 6]
     for example in (*prompt._examples()["plain"], *prompt._examples()["typed"]):
         language, source = re.fullmatch(r"(?s)```(\w+)\n(.*)\n```", example["reply"]).groups()
         namespace = {"df": table.copy()}
-        exec(cell.of_query(source, ["df"], "answer") if language == "sql" else finished(source, "", {}), namespace)
+        exec(cell.of_query(source, ["df"], "answer", {}) if language == "sql" else finished(source, "", {}), namespace)
         assert "answer" in namespace
 
 
@@ -92,3 +92,20 @@ def test_the_active_cell_is_shown_only_when_the_request_points(text, is_shown):
 
 def test_an_import_that_nothing_uses_is_left_out():
     assert finished("import absent\nimport math\nmath.pi").startswith("import math\nanswer")
+
+
+@pytest.mark.parametrize(
+    ("question", "pandas_has_sides", "query_has_sides"),
+    [
+        ("Do the large ones sell more?", True, True),
+        ("and is tea dearer than coffee", True, True),
+        ("how much cheaper is tea than coffee?", True, False),
+        ("is the mean higher than $3?", False, False),
+        ("does the weather matter?", False, False),
+        ("which is cheaper?", False, False),
+        ("is any tea dearer than coffee?", False, False),
+    ],
+)
+def test_only_a_comparison_of_two_sides_is_held_to_two_sides(question, pandas_has_sides, query_has_sides):
+    assert ('"sales[sales["' in openings.of_pandas(question, ["sales"])) == pandas_has_sides
+    assert ("), (SELECT" in openings.of_sql(question, ["sales"])[1]) == query_has_sides

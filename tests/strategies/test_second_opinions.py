@@ -304,3 +304,37 @@ def test_a_conversion_is_no_effect_outside_the_kernel(agent, small):
 def test_a_value_that_the_code_did_not_give_is_never_left_to_the_model(typed, small):
     small.script(*code("average = shop['price'].iloc[3]"))
     assert "average had no value" in typed(second_opinions="off").problem
+
+
+VISITS = "visits = pd.DataFrame({'day': [f'2026-0{n // 4 + 1}-1{n}' for n in range(10)], 'who': [' Al', ' Bo'] * 5})"
+
+
+@pytest.mark.parametrize(
+    ("source", "query", "count"),
+    [
+        ("(visits['day'].dt.month == 2).sum()", "month(day) = 2", 4),
+        ("visits['day'].str.startswith('2026-03').sum()", "day LIKE '2026-03%'", 2),
+        ("len(visits[(visits['who'] == 'Al') & (visits['day'] > '2026-01-31')])", "who = 'Al' AND month(day) > 1", 3),
+    ],
+)
+def test_padded_text_and_dates_in_text_are_as_the_model_was_told(agent, small, source, query, count):
+    agent.user_runs(VISITS)
+    small.script(*code(source), sql(f"SELECT count(*) FROM visits WHERE {query}"))
+    turn = agent.ask("How many visits?")
+    assert turn.answer.startswith(f"**{count}**") and turn.answer.endswith("Two attempts agreed.")
+    assert "day: datetime, 2026-01-10 to 2026-03-19\nwho: 'Al', 'Bo'" in small.requests[0].text
+    assert agent["visits"].iloc[0].tolist() == ["2026-01-10", " Al"]
+
+
+def test_a_request_for_a_change_gets_the_table_as_it_is(agent, small):
+    agent.user_runs(VISITS)
+    small.script(*code("visits['who'] = visits['who'].replace(' Al', 'Alma')"))
+    agent.ask("Replace Al with Alma in visits.")
+    assert "' Al', ' Bo'" in small.requests[0].text and agent["visits"]["who"].tolist()[:2] == ["Alma", " Bo"]
+
+
+def test_rows_agree_with_their_count_and_the_count_is_the_answer(agent, small):
+    agent.user_runs("shop['stock'] = 7")
+    small.script(*code("shop[shop['price'] < 4]"), sql("SELECT count(*) FROM shop WHERE price < 4"))
+    answer = agent.ask("How many are under four?").answer
+    assert answer.startswith("**2**") and answer.endswith("Two attempts agreed.")

@@ -254,3 +254,13 @@ def test_a_changed_module_reaches_its_importers_marks_its_users_and_goes_back_be
     assert notebook.value("(N, alias, y, uses.twice())") == "(5, 7, 70, 14)"
     assert notebook.stale_reasons()[notebook.cells[3].id] == "`uses` has changed since it ran"
     assert notebook.run_all() and not notebook.undo() and notebook.value("(alias, y)") == "(5, 50)"
+
+
+def test_after_a_compaction_the_model_knows_the_notebook_and_the_selection_again(kernel, model):
+    notebook = ran(kernel, LOAD, "limit = 1", "%load_ext dsagent_jupyter\n%agent set context_window 4000")
+    model.script(say("Noted. " * 2000), edits(op("replace", cell := notebook.cells[1], source="limit = 2")), say("Ok."))
+    notebook.ask("Say a lot.", ask_only=True)
+    notebook.ask("Double it in df.", pointed=[{"cell": cell.id, "text": "limit"}])
+    heard = model.requests[1].text
+    assert "Noted. " * 100 not in heard and "Selected in it" in heard and "'a': 25 to 100" in heard
+    assert cell.source == "limit = 2"

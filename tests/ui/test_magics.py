@@ -8,7 +8,7 @@ import pexpect
 import pytest
 
 from ..support.kernels import child_environment
-from ..support.scripted import failure, plan, run, say
+from ..support.scripted import call, failure, plan, run, say
 
 
 def test_loading_imports_nothing_heavy(kernel):
@@ -112,7 +112,8 @@ def test_gates_use_input_where_widgets_cannot_work(kernel, model, cell_id):
 
 
 def test_terminal_ipython(model, tmp_path):
-    model.script(plan("Add") + run("print('sum', 20 + 22); 6 * 9") + plan("Add", done=1), say("Forty-two."))
+    probe = call("run_cell", {"code": "print('looked', 'once')", "scratch": True})
+    model.script(plan("Add") + run("print('sum', 20 + 22); 6 * 9") + plan("Add", done=1), probe, say("Forty-two."))
     command = ["-m", "IPython", "--simple-prompt", "--no-banner", "--ext", "dsagent_jupyter"]
     terminal = pexpect.spawn(
         sys.executable, command, cwd=tmp_path, env=child_environment(), encoding="utf-8", timeout=60
@@ -124,9 +125,10 @@ def test_terminal_ipython(model, tmp_path):
         terminal.sendline("a")
         for shown in ("sum 42", "54", "1. [x] Add", "Forty-two.", "In [2]"):
             terminal.expect_exact(shown)
+            assert "looked once" not in terminal.before
     finally:
         terminal.close(force=True)
-    assert "sum 42\n54" in model.requests[1].results
+    assert "sum 42\n54" in model.requests[1].results and "looked once" in model.requests[2].results
 
 
 def run_headless(tmp_path, *sources):

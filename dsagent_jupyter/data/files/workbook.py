@@ -98,7 +98,8 @@ def _engine(reader: str, recipe: Recipe) -> Any:
     source.library(reader, recipe.path, "odfpy" * (reader == "odf"))
     if reader == "pyxlsb":
         recipe.doubt("Any dates", "load as numbers of days; after `%pip install python-calamine` they are dates")
-    return reader
+    # pandas warns that it will change its choice for .xlsx, and the readers differ on some cells.
+    return recipe.options.setdefault("engine", reader) if reader == "openpyxl" else reader
 
 
 def _fill_merged(names: Sequence[Any], text: list[Row], start: int, marks: _Marks, recipe: Recipe) -> list[str]:

@@ -3,7 +3,6 @@
 It writes no plans, which only lead it astray: in a plan mode the user approves its code instead.
 """
 
-import json
 import re
 from dataclasses import replace
 
@@ -17,11 +16,10 @@ from ...strategies.second_opinions.wanted import Field
 from .. import plain_chat
 from ..text_protocol import Send, step
 from ..wire import Emit, Parameters
-from . import cell
+from . import cell, openings
 from .prompt import Prompt
 
 MOST_FAILURES = 4
-_LINES = r'root ::= ([^#`\n] [^`\n]* "\n" "\n"?)+ "```"'
 
 
 async def ask(send: Send, request: AskModel, emit: Emit) -> Reply:
@@ -62,6 +60,7 @@ class _Writer:
     def __init__(self, send: Send, prompt: Prompt, emit: Emit) -> None:
         self._send, self._prompt, self._request = send, prompt, prompt.request
         self._emit: Emit = lambda event: None if event.type is EventType.TEXT_DELTA else emit(event)
+        self._seed = self._request.attempt + len(prompt.failures)
         self.usage = Usage()
 
     async def cell(self) -> Message:
@@ -69,24 +68,25 @@ class _Writer:
         if prompt.fields:
             code = await self._setting(prompt.fields)
         else:
-            code = await self._continue("```python\n", grammar=_LINES, max_tokens=300)
+            grammar = openings.LINES if self._seed else openings.of_pandas(prompt.asked, prompt.frames)
+            code = await self._continue("```python\n", grammar=grammar, max_tokens=300)
         result = request.result or request.out or ""
-        return step(
-            cell.finished(code, request.variables, prompt.asked, result, prompt.fields, bool(request.out)), request
+        code = cell.finished(
+            code, request.variables, prompt.asked, result, prompt.fields, bool(request.out), prompt.tidyings
         )
+        return step(code, request)
 
     async def query(self) -> Message:
-        frames = [name for name, v in self._request.variables.items() if v.summary.startswith("pandas DataFrame")]
-        tables = " | ".join(json.dumps(name, ensure_ascii=False) for name in frames)
-        grammar = rf'root ::= [^;`]+ "FROM " ({tables}) [^;`]* "\n```"'
-        query = "SELECT" + await self._continue("```sql\nSELECT", grammar=grammar, max_tokens=120)
-        named = [name for name in frames if name in re.findall(r"\w+", query)]
-        return step(cell.of_query(query.strip(), named, self._request.result), self._request)
+        prompt = self._prompt
+        start, grammar = openings.of_sql(prompt.asked, prompt.frames)
+        query = start + await self._continue(f"```sql\n{start}", grammar=grammar, max_tokens=120)
+        named = [name for name in prompt.frames if name in re.findall(r"\w+", query)]
+        return step(cell.of_query(query.strip(), named, self._request.result, prompt.tidyings), self._request)
 
     async def _setting(self, fields: list[Field]) -> str:
         """For a variable that it left out, or only guessed, the model goes on from `variable =`."""
         limit = min(600, 220 + 40 * len(fields))
-        code = await self._continue("```python\n", grammar=_LINES, max_tokens=limit)
+        code = await self._continue("```python\n", grammar=openings.LINES, max_tokens=limit)
         code = code.rpartition("\n")[0] + "\n"  # What follows the last line break was cut off.
         for field in fields:
             if not cell.computes(code, field.variable):
@@ -96,8 +96,7 @@ class _Writer:
 
     async def _continue(self, start: str, **limits: object) -> str:
         """The first attempt in each language is the model's best guess."""
-        seed = self._request.attempt + len(self._prompt.failures)
-        sampling: Parameters = {"temperature": 0.8 if seed else 0, "seed": seed, "stop": ["```"]}
+        sampling: Parameters = {"temperature": 0.8 if self._seed else 0, "seed": self._seed, "stop": ["```"]}
         reply = await self._send(self._prompt.continuing(start), sampling | limits, self._emit)
         self.usage += reply.usage
         return reply.message.text.removeprefix(start).partition("```")[0]

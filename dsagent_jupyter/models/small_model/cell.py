@@ -12,9 +12,10 @@ from ...domain.execution import Variable
 from ...domain.results import RESULT, SIDES
 from ...domain.text import fenced
 from ...strategies.second_opinions.wanted import Field
+from . import tidied
 from .imports import FUNCTIONS, MODULES
 
-_ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite)", re.I)
+ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite)", re.I)
 _DRAWS = re.compile(r"\b(plt|sns|px)\.|\.(plot|hist|boxplot|show)\b")
 _ACTS = re.compile(r"inplace=True|\.info\(")
 _SHOWS = ("print(", "display(")
@@ -25,17 +26,24 @@ class UnsoundError(ValueError):
 
 
 def finished(
-    code: str, variables: dict[str, Variable], request: str, result: str, fields: Sequence[Field], is_asked_for: bool
+    code: str,
+    variables: dict[str, Variable],
+    request: str,
+    result: str,
+    fields: Sequence[Field],
+    is_asked_for: bool,
+    tidyings: tidied.Tidyings | None = None,
 ) -> str:
     """`result` names the variable for the result, which the user may have asked for. Raises UnsoundError."""
     module = _on_real_data(code, variables, request)
+    tidied.in_pandas(module, tidyings or {})
     for name in variables.keys() & _stored(module) - _definitions(module) - {result, *re.findall(r"\w+", request)}:
         if not _reads_first(module, name):  # It has merely picked a name that is in use.
             _rename(module, name, unused_name(name, {*variables, *_names(module)}))
     for name, table in variables.items():
         # A request for typed values asks for them alone.
         labels = None if fields else {label for label, _ in table.columns}
-        is_frame, is_allowed = table.summary.startswith("pandas"), not fields and _ASKS_FOR_CHANGE.search(request)
+        is_frame, is_allowed = table.summary.startswith("pandas"), not fields and ASKS_FOR_CHANGE.search(request)
         if table.columns and is_frame and name != result and not is_allowed and _overwrites(module, name, labels):
             _work_on_copy(module, name, variables)
     # It imports libraries by habit, and they may not be installed.
@@ -98,11 +106,12 @@ def _bare(code: str) -> str:
     return re.sub(rf"(?m)^{RESULT}\w* = ({{.*}}$)?", "", text).strip()
 
 
-def of_query(query: str, tables: Sequence[str], result: str) -> str:
+def of_query(query: str, tables: Sequence[str], result: str, tidyings: tidied.Tidyings) -> str:
     """It can reach no file and no host."""
     connection = "duckdb.connect(config={'enable_external_access': False})"
-    registered = "".join(f".register({name!r}, {name})" for name in tables)
-    return f"_query = {query!r}\nimport duckdb\n{result} = {connection}{registered}.execute(_query).df()\n{result}"
+    registered = "".join(f".register({name!r}, {tidied.for_query(name, query, tidyings)})" for name in tables)
+    imports = "import duckdb" + "\nimport pandas as pd" * ("pd.to_datetime(" in registered)
+    return f"_query = {query!r}\n{imports}\n{result} = {connection}{registered}.execute(_query).df()\n{result}"
 
 
 def computes(code: str, name: str) -> bool:

@@ -5,6 +5,7 @@ What is the same for each question comes first, so that the server has read it a
 
 import re
 import tomllib
+from ast import literal_eval
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -12,6 +13,7 @@ from typing import Any
 
 from ...agent import prompts
 from ...agent.requests import AskModel
+from ...data.profiles import GRAIN
 from ...domain.execution import Variable, after_traceback
 from ...domain.messages import Message, last_request
 from ...domain.results import RESULT
@@ -19,7 +21,7 @@ from ...domain.text import by_mention, one_line, without_data_marks
 from ...domain.tools import RUN_CELL, code_of
 from ...strategies.second_opinions.wanted import fields_of, remarks
 from ..text_protocol import as_text
-from . import cell
+from . import cell, tidied
 
 EARLIER_TURNS = 2
 MOST_VARIABLES = 6
@@ -51,12 +53,27 @@ class Prompt:
         said = [self._text(self.turn[0]), *(message.note for message in self.turn if message.is_feedback)]
         self.asked = "\n".join(said)
         self.fields = fields_of(request.output_schema or {}, self.asked, request.variables)
+        self.frames = [
+            name
+            for name, variable in request.variables.items()
+            if variable.summary.startswith("pandas DataFrame") and (name in self.asked or not name.startswith(RESULT))
+        ]
+        # A request to change a table, or one that spells out its method, means the table as it is.
+        self._is_tidied = not (self.fields or cell.ASKS_FOR_CHANGE.search(self.asked))
         # What the user says changes the task, so the steps before it no longer count.
         since = self.turn[max((n for n, message in enumerate(self.turn) if message.is_feedback), default=0) :]
         self._ran = [
             (self._steps[m.call_id], m) for m in since if m.call_id in self._steps and m.text != prompts.NOT_RUN
         ]
         self.failures = [(code, result) for code, result in self._ran if result.failed]
+
+    @property
+    def tidyings(self) -> tidied.Tidyings:
+        def of_frame(name: str) -> dict[str, tidied.Tidying]:
+            found = ((label, tidied.described(_shorter(facts))[1]) for label, facts in self._facts(name).items())
+            return {literal_eval(label): how for label, how in found if how and label[0] in "'\""}
+
+        return {name: of_frame(name) for name in self._shown() if name in self.frames and self._is_tidied}
 
     @property
     def has_its_result(self) -> bool:
@@ -129,6 +146,7 @@ class Prompt:
         is_distracting = prompts.SELECTED in pointed and not _POINTS.search(self.asked)
         has_tables = any(variable.columns for variable in self.request.variables.values())
         lines = [_plain(kernel) * (not has_tables), pointed * (not is_distracting), *dict.fromkeys(rules)]
+        meant = list(map(tidied.without_padding, meant)) if self._is_tidied else meant
         lines += [*(f"({values})" for values in dict.fromkeys(meant)), self.asked]
         if self.fields:
             more = map(_without_mentions, remarks(self.request.output_schema or {}))
@@ -137,25 +155,36 @@ class Prompt:
         return "\n".join(line.strip() for line in lines if line.strip())
 
     def _tables(self) -> str:
-        """And the other variables that the request names."""
+        return "\n".join(self._table(name, self.request.variables[name]) for name in self._shown())
+
+    def _shown(self) -> list[str]:
+        """The tables, and the other variables that the request names."""
         variables, words = self.request.variables, set(re.findall(r"\w+", self.asked))
         names = [n for n, v in variables.items() if n in words or (v.columns and not n.startswith(RESULT))]
         kept = sorted(names, key=lambda name: (name in words, bool(self._profile(name))))[-MOST_VARIABLES:]
-        return "\n".join(self._table(name, variables[name]) for name in names if name in kept)
+        return [name for name in names if name in kept]
 
     def _table(self, name: str, variable: Variable) -> str:
         if not variable.columns:
             return f"{name}: {variable.summary}"
-        facts = {line.partition(": ")[0]: line.partition(": ")[2] for line in self._profile(name).splitlines()}
-        lines = [f"{_bare(label)}: {_shorter(facts.get(label, kind))}" for label, kind in variable.columns]
+        facts = {label: _shorter(text) for label, text in self._facts(name).items()}
+        if name in self.frames and self._is_tidied:
+            facts = {label: tidied.described(text)[0] for label, text in facts.items()}
+        lines = [f"{_bare(label)}: {facts.get(label, kind)}" for label, kind in variable.columns]
         room, kept = TABLE_CHARACTERS, {}
         for place in by_mention([label for label, _ in variable.columns], self.asked):
             line = lines[place] if len(lines[place]) <= room else _bare(variable.columns[place][0])
             if (room := room - len(line)) > -TABLE_CHARACTERS // 3:
                 kept[place] = line
         kind = "" if variable.summary.startswith("pandas") else f" ({variable.summary})"
-        index = [f"Index: {facts['Index']}"] if "Index" in facts else []
-        return "\n".join([f"Table {name}{kind}", *index, *(kept[place] for place in sorted(kept))])
+        about = re.findall(rf"(?m)^(?:Index: |{GRAIN} ).*", self._profile(name))
+        about = [line.replace("'", "") if line.startswith(GRAIN) else line for line in about]
+        return "\n".join([f"Table {name}{kind}", *about, *(kept[place] for place in sorted(kept))])
+
+    def _facts(self, name: str) -> dict[str, str]:
+        """By each column's label, as Python would write it."""
+        found = {line.partition(": ")[0]: line.partition(": ")[2] for line in self._profile(name).splitlines()}
+        return {label: found[label] for label, _ in self.request.variables[name].columns if label in found}
 
     def _profile(self, name: str) -> str:
         heading = f"In {name}:\n"

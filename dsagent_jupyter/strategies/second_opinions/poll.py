@@ -16,8 +16,14 @@ class Poll:
                 if camp is None:
                     camps.append(camp := [])
                 camp.append(opinion)
-        self.camps = [sorted(camp, key=lambda o: o.is_sql) for camp in sorted(camps, key=len, reverse=True)]
+        self.camps = [_best_first(camp) for camp in sorted(camps, key=len, reverse=True)]
         """The largest first, and of equals the earliest. Each is led by the attempt that makes the best cell."""
         first, second = (*map(len, self.camps), 0, 0)[:2]
         self.winner = self.camps[0][0] if first > max(1, second) else None
         self.is_clear = first - second >= CLEAR_LEAD
+
+
+def _best_first(camp: list[Opinion]) -> list[Opinion]:
+    """A count before the rows that it counts, and pandas before SQL."""
+    results = [opinion.result for opinion in camp if opinion.result]
+    return sorted(camp, key=lambda o: (bool(o.result and any(map(o.result.is_counted_by, results))), o.is_sql))
