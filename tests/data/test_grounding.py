@@ -23,6 +23,13 @@ def test_the_values_like_a_request_are_found_but_no_secret(request_text, meant):
     assert vocabulary(PETS).meant_by(request_text) == ({"'breed'": meant} if meant else {})
 
 
+def test_a_word_that_only_looks_like_a_value_means_none_and_the_commoner_of_two_is_meant():
+    columns = {"name": ["Cat", "Medical", "Houston"], "kind": ["Cat"] * 3, "to": "SAN", "at": "1997-01-08"}
+    meant_by = vocabulary(pd.DataFrame(columns)).meant_by
+    assert meant_by("median price of houses in San Francisco in 1997") == {}
+    assert meant_by("cats flown to SAN") == {"'kind'": ["Cat"], "'to'": ["SAN"]}
+
+
 def test_any_model_is_told_them_within_share_and_as_they_are_now(agent, model):
     agent.user_runs(f"import pandas as pd\npets = pd.DataFrame({{'breed': {BREEDS}}})")
     model.script(*[say("Yes.")] * 3)
