@@ -39,10 +39,8 @@ class Vocabulary:
             near = {text for stem in stems if stem in joined for text in texts if stem in text.lower()}
             # The code SAN is not the start of San Francisco.
             near -= {text for text in near if text.isupper() and len(text) <= LONGEST_CODE and text not in request}
-            fits += [
-                (*_fit(text, asked), texts[text], label, text)
-                for text in islice(filter(near.__contains__, texts), MOST_WEIGHED)
-            ]
+            weighed = islice(filter(near.__contains__, texts), MOST_WEIGHED)
+            fits += [(*_fit(text, asked), texts[text], label, text) for text in weighed]
         found: dict[str, list[str]] = {}
         for fit, met, _, label, text in sorted(fits, key=lambda entry: (-entry[0], -entry[2])):
             if fit and met <= asked and len(found) < MOST_COLUMNS:
