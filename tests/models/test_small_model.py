@@ -76,9 +76,11 @@ def test_every_example_runs_on_its_table():
     labels = ["city", "car", "tipped", "branch", "team"]
     table = pd.DataFrame({label: ["a", "b", "c"] for label in labels}).assign(date=pd.Timestamp("2021-05-01"))
     table[["metres", "fee", "visitors", "league", "goals", "Ticket Price"]] = [[1] * 6, [2] * 6, [4] * 6]
+    table["Staff Hours"] = 8
+    others = {"orders": pd.DataFrame({"Item": [1], "Units": 2}), "items": pd.DataFrame({"Item": [1], "Colour": "red"})}
     for example in (*prompt._examples()["plain"], *prompt._examples()["typed"]):
         language, source = re.fullmatch(r"(?s)```(\w+)\n(.*)\n```", example["reply"]).groups()
-        namespace = {"df": table.copy()}
+        namespace = {"df": table.copy(), **others}
         exec(cell.of_query(source, ["df"], "answer", {}) if language == "sql" else finished(source, "", {}), namespace)
         assert "answer" in namespace
 
@@ -109,3 +111,17 @@ def test_an_import_that_nothing_uses_is_left_out():
 def test_only_a_comparison_of_two_sides_is_held_to_two_sides(question, pandas_has_sides, query_has_sides):
     assert ('"sales[sales["' in openings.of_pandas(question, ["sales"])) == pandas_has_sides
     assert ("), (SELECT" in openings.of_sql(question, ["sales"])[1]) == query_has_sides
+
+
+@pytest.mark.parametrize(
+    ("code", "value"),
+    [
+        ("sales['Units'].max()", 3),
+        ("sales.sort_values(by=['UNITS'])[['_units']].iloc[0, 0]", 1),
+        ("sales['Units'] = 7\nsales['Units'].max()", 7),
+        ("sales.assign(Units=7)['Units'].max()", 7),
+        ("{'Units': 5}.get('Units')", 5),
+    ],
+)
+def test_a_misspelt_column_gets_the_tables_spelling_and_the_codes_own_names_keep_theirs(code, value):
+    assert outcome(code)["answer"] == value

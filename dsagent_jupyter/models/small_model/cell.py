@@ -12,7 +12,7 @@ from ...domain.execution import Variable
 from ...domain.results import RESULT, SIDES
 from ...domain.text import fenced
 from ...strategies.second_opinions.wanted import Field
-from . import tidied
+from . import spelling, tidied
 from .imports import FUNCTIONS, MODULES
 
 ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite)", re.I)
@@ -36,6 +36,7 @@ def finished(
 ) -> str:
     """`result` names the variable for the result, which the user may have asked for. Raises UnsoundError."""
     module = _on_real_data(code, variables, request)
+    spelling.respell(module, (label for table in variables.values() for label, _ in table.columns))
     tidied.in_pandas(module, tidyings or {})
     for name in variables.keys() & _stored(module) - _definitions(module) - {result, *re.findall(r"\w+", request)}:
         if not _reads_first(module, name):  # It has merely picked a name that is in use.

@@ -226,7 +226,8 @@ def _without_mentions(text: str) -> str:
 
 
 def _bare(label: str) -> str:
-    return label[1:-1] if label[1:-1].isidentifier() else label
+    """Double quotes make a name in pandas and in SQL."""
+    return label[1:-1] if label[1:-1].isidentifier() else re.sub(r"^'([^\"]*)'$", r'"\1"', label)
 
 
 def _shorter(facts: str) -> str:
