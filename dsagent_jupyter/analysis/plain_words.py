@@ -189,7 +189,7 @@ class _Reader:
                 return f"the {'commonest' if method == 'idxmax' else 'rarest'} {self._words(column)}"
             case ast.Call(ast.Attribute(inner, how), [], []) if method in _EXTREMES and how in _AGGREGATES:
                 if grouped := self._grouped(inner):
-                    figure = _AGGREGATES[how].removeprefix("the ")
+                    figure = f"{how}imum of" if how in ("min", "max") else _AGGREGATES[how].removeprefix("the ")
                     return f"the {grouped[0]} with the {_EXTREMES[method]} {figure} {grouped[1]}"
         if method in _AGGREGATES and not arguments:
             if grouped := self._grouped(owner):

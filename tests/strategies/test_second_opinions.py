@@ -338,3 +338,11 @@ def test_rows_agree_with_their_count_and_the_count_is_the_answer(agent, small):
     small.script(*code("shop[shop['price'] < 4]"), sql("SELECT count(*) FROM shop WHERE price < 4"))
     answer = agent.ask("How many are under four?").answer
     assert answer.startswith("**2**") and answer.endswith("Two attempts agreed.")
+
+
+def test_a_table_gets_the_name_that_the_request_gives_it_and_later_requests_see_it(agent, small):
+    cheap = code("shop[shop['price'] < 4]")[0], sql("SELECT * FROM shop WHERE price < 4")
+    small.script(*cheap, *code("len(bargains)"), sql("SELECT count(*) FROM bargains"))
+    agent.ask("Put the cheap ones into a table called `bargains`.")
+    assert len(agent["bargains"]) == 2 and "answer" not in agent
+    assert agent.ask("How many?").answer.startswith("**2**") and "Table bargains" in small.requests[2].text

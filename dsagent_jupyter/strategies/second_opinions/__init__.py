@@ -1,7 +1,9 @@
 """Has the step that computes a request's result written anew, in scratch runs, until two attempts agree."""
 
 import json
+import re
 from dataclasses import replace
+from keyword import iskeyword
 
 from ...agent import prompts
 from ...agent.context import Window
@@ -24,6 +26,7 @@ from .opinions import Examiner, Opinion, step_of, with_code
 from .poll import Poll
 
 MOST_ATTEMPTS = 6
+_CALLED = re.compile(r"(?i)\ban? (?:new )?(?:table|(?:data ?)?frame|variable) (?:called|named) \W?([a-z]\w*)")
 
 
 class SecondOpinions(Turn):
@@ -44,7 +47,9 @@ class SecondOpinions(Turn):
 
     def work(self) -> Steps[Answer]:
         yield from self.add_request()
-        self._examiner = Examiner(self.tools, self.task.out or unused_name(RESULT, self.conversation.variables))
+        called = _CALLED.search(self.task.prompt)
+        name = called[1] if called and not iskeyword(called[1]) else RESULT
+        self._examiner = Examiner(self.tools, self.task.out or unused_name(name, self.conversation.variables))
         if not self.task.writes_one_cell:
             self.conversation.tell(prompts.RESULT.format(name=self._examiner.name))
         return (yield from self.answer())
