@@ -13,6 +13,7 @@ from ..domain.text import as_shown, clip, encodable, left_out
 
 STREAM_HEAD = 200_000
 STREAM_TAIL = 20_000
+MOST_PIECES = 200
 MAX_OUTPUTS = 200
 LARGEST_SHOWN = 20_000_000
 LARGEST_KEPT = 1_000_000
@@ -32,7 +33,7 @@ class OutputLog:
         self._stream: list[str] = []
         self._stream_name = "stdout"
         self._printed = 0
-        self._tail = ""
+        self._tail: list[str] = []
         self._held_back = 0
         self._dropped = 0
         self._lock = threading.RLock()
@@ -40,25 +41,25 @@ class OutputLog:
     def write(self, name: str, text: str) -> str:
         """Returns the part to show now. Past the head, text is held back and only its tail is kept."""
         with self._lock:
-            if text.startswith("\r") and self._stream and self._is_progress(self._stream[-1]):
+            if text[:1] == "\r" and self._stream and self._is_progress(self._stream[-1]):
                 self._printed -= len(self._stream.pop())
-            shown = text[: max(0, STREAM_HEAD - self._printed)]
+            shown = text if (room := STREAM_HEAD - self._printed) >= len(text) else text[: max(0, room)]
             if shown:
                 self._printed += len(shown)
                 self._append_text(name, shown)
-            if len(shown) < len(text):
+            if shown is not text:
                 self._held_back += len(text) - len(shown)
-                self._tail += text[max(len(shown), len(text) - STREAM_TAIL) :]
-                if len(self._tail) > 2 * STREAM_TAIL:
-                    self._tail = self._tail[-STREAM_TAIL:]
+                self._tail.append(text[len(shown) :][-STREAM_TAIL:])
+                if len(self._tail) > MOST_PIECES:
+                    self._tail = ["".join(self._tail)[-STREAM_TAIL:]]
             return shown
 
     def release_tail(self) -> str:
         """The end of what was held back, to be shown when the step is over."""
         with self._lock:
-            tail = self._tail[-STREAM_TAIL:]
+            tail = "".join(self._tail)[-STREAM_TAIL:]
             text = (left_out(self._held_back - len(tail)) if self._held_back > len(tail) else "") + tail
-            self._tail, self._held_back = "", 0
+            self._tail, self._held_back = [], 0
             if text:
                 self._append_text("stdout", text)
             self._close_stream()

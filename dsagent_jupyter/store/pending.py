@@ -26,7 +26,8 @@ class Pending:
         self._path = _folder(database) / f"{conversation}-{revision}"
 
     def add(self, changes: Sequence[RowChange]) -> None:
-        private_folder(self._path.parent)
+        if not os.path.exists(self._path):
+            private_folder(self._path.parent)
         with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(f"{json.dumps(changes)}\n".encode())
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.transcript.entries import StepEntry, ToolEntry
 
 from ..support.harness import APPROVE, SKIP
@@ -78,3 +79,9 @@ def test_it_leaves_no_setting_changed(agent, model):
     model.script(scratch(f"{probe}; mpl.rcParams['axes.grid'] = True; warnings.filterwarnings('error')"), say("Seen."))
     turn = agent.ask()
     assert agent.shell.ev(state) == before and not any("left" in event.message for event in turn.events)
+
+
+def test_what_it_cannot_take_back_is_told(agent, model):
+    model.script(scratch("import sqlite3; sqlite3.connect('shop.db').execute('create table t (a)')"), say("Seen."))
+    notices = [event.message for event in agent.ask(allow_risky=True).of(EventType.NOTICE)]
+    assert any(notice.startswith("A scratch run left something behind.") for notice in notices)

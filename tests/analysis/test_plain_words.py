@@ -19,7 +19,7 @@ WOMEN = "df[df['sex'] == 'f']"
             "the share of rows where car contains 'van', among those where sex is 'f'",
         ),
         (f"{WOMEN}.groupby('day')['tip'].sum().idxmin()", "the day with the lowest total of tip where sex is 'f'"),
-        ("df.groupby(pd.to_datetime(df['at']).dt.month)['n'].max()", "the highest n for each the month of at"),
+        ("df.groupby(pd.to_datetime(df['at']).dt.month)['n'].max()", "the highest n for each month of at"),
         ("df['day'].value_counts().idxmax()", "the commonest day"),
         ("df.loc[df['km'].idxmax(), 'fee']", "the fee of the row with the highest km"),
         (

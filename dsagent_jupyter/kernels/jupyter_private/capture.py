@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from ..outputs import LARGEST_SHOWN, OutputLog, json_ready, within
@@ -48,8 +47,7 @@ class StepCapture:
                 for name, stream in streams.items():
                     if name not in tapped and not self._is_anothers():
                         tapped[name] = stream.write
-                        tap = self._for_the_step(self._stream_tap(name, stream.write), stream.write)
-                        stream.write = tap  # type: ignore[method-assign]
+                        stream.write = self._stream_tap(name, stream.write)  # type: ignore[method-assign]
 
             for event, callback in (("pre_run_cell", tap_streams), ("post_run_cell", lambda _: _drain(streams))):
                 shell.events.register(event, callback)
@@ -96,8 +94,11 @@ class StepCapture:
         return quiet
 
     def _stream_tap(self, name: str, write: Callable[[str], Any]) -> Callable[[str], int]:
+        ours = threading.get_ident()
+
         def tap(text: str) -> int:
-            if self._is_suspended or not isinstance(text, str):
+            is_ours = (self._thread and threading.get_ident() == ours) or not self._is_anothers()
+            if self._is_suspended or not is_ours or not isinstance(text, str):
                 write(text)
             elif (shown := text if self._echoing else self.log.write(name, text)) and not self._is_hidden:
                 write(shown)
@@ -173,10 +174,11 @@ def _has_caught_up(stream: Any) -> bool:
     if select.select([stream._fid], [], [], 0)[0]:
         return False
     try:
-        call = Path(f"/proc/self/task/{stream.watch_fd_thread.native_id}/syscall").read_text()
+        with open(f"/proc/self/task/{stream.watch_fd_thread.native_id}/syscall", "rb", buffering=0) as file:
+            call = file.read(256)
     except (OSError, AttributeError):
         return True
-    return call.split()[1:2] == [hex(stream._fid)]
+    return call.split()[1:2] == [hex(stream._fid).encode()]
 
 
 @contextmanager
