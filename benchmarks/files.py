@@ -105,7 +105,7 @@ def measure(path: Path, name: str, megabytes: float) -> tuple[str, bool]:
         f"{megabytes:g} MB, {name}: {by_cpu:.1f} times by CPU, {by_clock:.1f} on the clock (budget {case.budget}); "
         f"CPU seconds: plain {plain[0]:.3f}, describing {describing[0]:.3f}, loading {loading[0]:.3f}"
     )
-    return line, by_cpu <= case.budget
+    return line, by_clock <= case.budget
 
 
 def main() -> int:
