@@ -13,7 +13,7 @@ from tests.support.scripted import ScriptedModel, run, say
 from .harness import isolated, milliseconds, report
 
 ROUNDS = 20
-REPEATS = 7
+REPEATS = 31
 LARGE = """
 import numpy as np, pandas as pd
 rows = 10_000_000

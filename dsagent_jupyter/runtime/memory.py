@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from ..agent import prompts
@@ -22,6 +23,8 @@ FACT = "fact"
 FACT_CHARACTERS = 2000
 """Every fact goes into every conversation, so together they must stay small."""
 MOST_RECALLED = 2
+RECALL_DEPTH = 100
+"""Every request is looked up, so for a word that more entries hold, only so many of the newest are read."""
 LEAST_MATCHED = 0.4
 MOST_LISTED = 20
 
@@ -32,6 +35,7 @@ class ProjectMemory:
         self._redaction = redaction
         self._noted: dict[str, int] = {}
         """The journal's entry for each request."""
+        self._checked: tuple[Conversation | None, object] = (None, None)
         self._asked_under = ""
         """A step may change the folder, and its turn still belongs where it was asked."""
 
@@ -77,9 +81,7 @@ class ProjectMemory:
         """The task with what bears on it. What has been forgotten since leaves the conversation."""
         self._asked_under = self._key
         with suppress(StoreError), kept_open(self._journal.home):  # Saving the conversation reports a fault.
-            told = notes.told(conversation.messages)
-            if gone := told - self._journal.held(self._key, told):
-                conversation.messages = notes.without(conversation.messages, gone)
+            self._drop_what_is_forgotten(conversation)
             past_work = self._past_work(task, conversation, endpoints) if task.shares_values else ()
             return replace(task, facts=tuple(fact.text for fact in self.facts()), past_work=past_work)
         return task
@@ -101,16 +103,27 @@ class ProjectMemory:
         with suppress(StoreError):
             self._journal.delete([self._noted.pop(request) for request in requests if request in self._noted])
 
+    def _drop_what_is_forgotten(self, conversation: Conversation) -> None:
+        circumstances = (self._key, self._journal.losses())
+        if conversation is self._checked[0] and circumstances == self._checked[1]:
+            return
+        told = notes.told(conversation.messages)
+        if gone := told - self._journal.held(self._key, told):
+            conversation.messages = notes.without(conversation.messages, gone)
+        self._checked = (conversation, circumstances)
+
     def _past_work(self, task: Task, conversation: Conversation, endpoints: list[Endpoint]) -> tuple[str, ...]:
         wanted = len(keywords.keywords(task.prompt))
         if wanted < 2 or task.about or task.note == prompts.ASKED_AGAIN:
             return ()
-        found = self._journal.search(self._key, task.prompt, _work_seen_by(endpoints), limit=2 * MOST_RECALLED)
+        kind = _work_seen_by(endpoints)
+        found = self._journal.search(self._key, task.prompt, kind, limit=2 * MOST_RECALLED, depth=RECALL_DEPTH)
         relevant = [entry.text for entry in found if entry.matched >= max(LEAST_MATCHED, 2 / wanted)]
         known = tuple(_heading(message.text) for message in conversation.messages if relevant and message.is_request)
         return tuple(dict.fromkeys(text for text in relevant if not text.startswith(known)))[:MOST_RECALLED]
 
 
+@lru_cache(maxsize=512)
 def _heading(request: str) -> str:
     return f"{one_line(request[:1000], 150)} →"
 

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from ..agent.memory import keywords
 from ..domain.text import encodable
@@ -43,7 +44,13 @@ class Journal:
             return insert(database, key, kind, text, day or today())
 
     def search(
-        self, key: str, query: str = "", kind: str | None = None, day: str | None = None, limit: int = 5
+        self,
+        key: str,
+        query: str = "",
+        kind: str | None = None,
+        day: str | None = None,
+        limit: int = 5,
+        depth: int = COMMON,
     ) -> list[JournalEntry]:
         """Best first: those that hold most of the query's words, and its rarest. With no query, newest first."""
         scope = {name: value for name, value in (("key", encodable(key)), ("kind", kind), ("day", day)) if value}
@@ -56,7 +63,7 @@ class Journal:
             one = f"SELECT * FROM journal WHERE id = :id AND {where}"
             return [
                 replace(JournalEntry(*row), matched=matched)
-                for entry, matched in _ranked(database, _labels(**scope), keywords.keywords(query), limit)
+                for entry, matched in _ranked(database, _labels(**scope), keywords.keywords(query), limit, depth)
                 for row in database.execute(one, {**scope, "id": entry})
             ]
 
@@ -67,6 +74,14 @@ class Journal:
         with self.transaction() as database:
             found = "SELECT text FROM journal WHERE key = ? AND text IN (SELECT value FROM json_each(?))"
             return {row[0] for row in database.execute(found, (encodable(key), json.dumps(list(texts))))}
+
+    def losses(self) -> tuple[Any, ...]:
+        """A value that changes whenever an entry is deleted, or the whole file. It is quicker than `held`."""
+        with self.transaction() as database:
+            gone = "SELECT seq - (SELECT count(*) FROM journal) FROM sqlite_sequence WHERE name = 'journal'"
+            return tuple(
+                database.execute(f"SELECT ({gone}), (SELECT text FROM journal ORDER BY id LIMIT 1)").fetchone()
+            )
 
     def delete(self, ids: Iterable[int], key: str | None = None, kind: str | None = None) -> int:
         """Returns how many there were. With `key` or `kind`, other entries are out of reach."""
@@ -111,8 +126,10 @@ def _labels(**columns: str) -> list[str]:
     return [f"_{hashlib.sha256(f'{name} {value}'.encode()).hexdigest()[:16]}_" for name, value in columns.items()]
 
 
-def _ranked(database: sqlite3.Connection, labels: list[str], wanted: list[str], limit: int) -> list[tuple[int, float]]:
-    most = min(COMMON, READ_IN_ALL // max(1, len(wanted)))
+def _ranked(
+    database: sqlite3.Connection, labels: list[str], wanted: list[str], limit: int, depth: int
+) -> list[tuple[int, float]]:
+    most = min(depth, READ_IN_ALL // max(1, len(wanted)))
 
     def holding(all_of: list[str], any_of: Iterable[str] = ()) -> set[int]:
         groups = [*([term] for term in [*all_of, *labels]), any_of]

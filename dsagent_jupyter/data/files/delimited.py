@@ -179,7 +179,7 @@ def _names(rows: Sequence[Row], top: layout.Top, reader: str, recipe: Recipe) ->
 def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> Iterator[Batch]:
     """Arrow splits the blocks whose rows are regular, and Python the others."""
     number, rest = skipped, b""
-    blocks = _without_top(text.blocks(source.BLOCK_BYTES * min(max(1, width // 50), 20)), skipped, options)
+    blocks = _without_top(text.blocks(source.BLOCK_BYTES * min(max(1, width // 20), 20)), skipped, options)
     for block, batch in source.side_by_side(lambda block: (block, _split_by_arrow(block, width, options)), blocks):
         if rest:
             block, rest = rest + block, b""
