@@ -17,7 +17,8 @@ def frame_changes(checkpoint: Checkpoint, variables: dict[str, Any], code: str) 
     joins = _joins(code) if {"merge", "join"} & effects_of(code).attributes else {}
     lines: dict[int, str] = {}
     bindings = checkpoint.bindings
-    touched = (name for name, now in variables.items() if now is not bindings.get(name) or id(now) in snapshots)
+    altered = {id(saved.target) for name, saved in checkpoint.changed() if name}
+    touched = (n for n, now in variables.items() if now is not bindings.get(n) or (altered and id(now) in altered))
     for name in sorted(touched, key=lambda name: name not in checkpoint.reached):
         now, bound = variables[name], checkpoint.bindings.get(name)
         if name.startswith("_") or id(now) in lines or not changes.is_frame(now):
@@ -25,7 +26,7 @@ def frame_changes(checkpoint: Checkpoint, variables: dict[str, Any], code: str) 
         saved: Any = snapshots.get(id(bound))
         with suppress(Exception):  # A line about a step must never fail the step.
             if changes.is_frame(bound):
-                if now is not bound or (saved and not saved.is_current()):
+                if now is not bound or id(now) in altered:
                     lines[id(now)] = changes.change(name, saved.saved if saved else bound, now, name in joins)
             elif sources := {
                 n: variables[n] for n in joins.get(name, ()) if n != name and changes.is_frame(variables.get(n))

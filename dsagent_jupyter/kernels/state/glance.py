@@ -117,22 +117,23 @@ class Glance:
         return len(items), tuple(digests)
 
     def _array(self, array: Any, may_be_shared: bool = True) -> Hashable:
-        owner = array
-        while type(owner.base) is type(array):
-            owner = owner.base
         if may_be_shared:
+            owner = array
+            while type(owner.base) is type(array):
+                owner = owner.base
             self.parts.add(id(owner))
         self._room -= OBJECT_COST
         holds_objects = array.dtype.hasobject
         is_whole = self._affords(array.size if holds_objects else array.nbytes // BYTES_PER_UNIT)
-        seen = array if is_whole else array.flat[:: array.size // SAMPLE + 1]
+        seen = array if is_whole else (array if array.ndim == 1 else array.flat)[:: array.size // SAMPLE + 1]
         return array.shape, array.dtype.str, self._items(seen.ravel().tolist()) if holds_objects else seen.tobytes()
 
     def _frame(self, frame: Any) -> Hashable:
         may_be_shared, digests = not pandas_private.copies_on_write(), list[Hashable]()
+        ndarray = sys.modules["numpy"].ndarray
         self._is_exact &= frame.ndim == 1 or frame.shape[1] <= MOST_COLUMNS
         for column in islice(pandas_private.columns(frame), MOST_COLUMNS):
-            digests.append(self._pieces(column, may_be_shared))
+            digests.append((self._array if type(column) is ndarray else self._pieces)(column, may_be_shared))
         for axis in frame.axes:
             is_range = type(axis).__name__ == "RangeIndex"
             labels = (axis.start, axis.step) if is_range else self._pieces(axis, False)
