@@ -16,7 +16,9 @@ export function loadMarkdownAhead(
       model.changed.disconnect(load);
       const renderer = rendermime.createRenderer('text/markdown');
       void Promise.allSettled([
-        languages?.getLanguage('text/x-ipythongfm').then(found => found?.support?.language.parser.parse(SAMPLE)),
+        languages
+          ?.getLanguage('text/x-ipythongfm')
+          .then(found => found?.support?.language.parser.parse(SAMPLE)),
         renderer.renderModel(rendermime.createModel({ data: { 'text/markdown': SAMPLE } })),
         rendermime.latexTypesetter?.typeset(document.createElement('div'))
       ]).then(() => renderer.dispose());
