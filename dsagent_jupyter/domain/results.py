@@ -56,10 +56,13 @@ class Result:
         return all(any(min(len(row), len(o)) > 1 and _overlap(row, o) for o in theirs) for row in ours)
 
     def is_counted_by(self, other: "Result") -> bool:
-        """These are whole rows, and the other says how many they are, or whether there are any."""
+        """These are whole rows, and the other says how many they are, or whether there are any.
+
+        A single row is likelier to have been looked up for what it holds.
+        """
         match other.rows:
             case [[int() | float() as figure]] if self.shape == "table" and all(len(row) > 2 for row in self.rows):
-                return figure == (self.size > 0 if type(figure) is bool else self.size)
+                return figure == (self.size > 0) if type(figure) is bool else figure == self.size != 1
         return False
 
     def _labelled_rows(self) -> list[list[Any]]:
