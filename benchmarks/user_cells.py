@@ -38,18 +38,19 @@ KINDS = {
     + ", ".join(f"v{k}" for k in range(30))
     + "])",
 }
-# Only our own two hooks are timed: a round trip to the kernel varies by more than the budget.
+# Only our own hooks are timed: a round trip to the kernel varies by more than the budget.
 TIMER = """
 import time as _time
-_spent, _events = [], get_ipython().events.callbacks
-def _timed(hook):
+_spent, _events = [0], get_ipython().events.callbacks
+def _timed(hook, begins):
     def timed(argument):
         started = _time.perf_counter()
         hook(argument)
-        _spent.append((_time.perf_counter() - started) * 1000)
+        _spent.extend([0] * begins)
+        _spent[-1] += (_time.perf_counter() - started) * 1000
     return timed
 for _name in ("pre_run_cell", "post_run_cell"):
-    _events[_name][:] = [_timed(f) if "dsagent" in f.__module__ else f for f in _events[_name]]
+    _events[_name][:] = [_timed(f, _name[:3] == "pre") if "dsagent" in f.__module__ else f for f in _events[_name]]
 """
 STALE = "get_ipython().magics_manager.registry['AgentMagics']._cells.recorder.stale(None)"
 
@@ -62,9 +63,8 @@ def main() -> int:
             assert kernel.run(cell).ok
         for n in range(CELLS):
             assert kernel.run(sources[n % len(sources)].format(n=n, m=n % 400 + 1), cell_id=f"cell-{n}").ok
-        hooks = json.loads(kernel.run("print(_spent)").text)[1:]
+        added = json.loads(kernel.run("print(_spent)").text)[1:-1]
         first, later = milliseconds(kernel, STALE), milliseconds(kernel, STALE)
-    added = [before + after for before, after in zip(hooks[:-1:2], hooks[1::2], strict=True)]
     assert len(added) == CELLS
     print("| The cell uses | Median, ms | 99th percentile, ms |\n|---|---|---|")
     worst = {}
