@@ -1,4 +1,4 @@
-"""How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if a median is over 200 ms.
+"""How long a step's cell takes to appear in a notebook of 500 cells. Exits 1 if the first or a median is over 200 ms.
 
 The clock runs from the moment that the model's reply is released until the browser has drawn a frame
 with the cell in it. Run from the project's root: `.venv/bin/python -m benchmarks.cell_latency [--while-loading]`
@@ -70,7 +70,7 @@ def main() -> int:
         delays = measure(Path(folder))
     firsts, later = statistics.median(delays[::STEPS]), statistics.median(d for n, d in enumerate(delays) if n % STEPS)
     print(f"A turn's first cell {firsts:.0f} ms, and the page's first {delays[0]:.0f}; later cells {later:.0f}")
-    return 0 if max(firsts, later) <= BUDGET_MS else 1
+    return 0 if max(delays[0], firsts, later) <= BUDGET_MS else 1
 
 
 if __name__ == "__main__":

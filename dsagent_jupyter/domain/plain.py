@@ -15,7 +15,7 @@ def plain(value: Any, clean: Callable[[str], str] = str, name: str = "") -> Any:
     if isinstance(value, str):
         return clean(str(value)) if value else ""
     if isinstance(value, (list, tuple)):
-        return [plain(item, clean) for item in value] if value else []
+        return [plain(item, clean) for item in value]
     if isinstance(value, dict):
         return {key: plain(item, clean, key) for key, item in value.items()}
     if (names := _field_names(value.__class__)) is not None:

@@ -69,11 +69,12 @@ class Prompt:
 
     @property
     def tidyings(self) -> tidied.Tidyings:
-        def of_frame(name: str) -> dict[str, tidied.Tidying]:
-            found = ((label, tidied.described(_shorter(facts))[1]) for label, facts in self._facts(name).items())
-            return {literal_eval(label): how for label, how in found if how and label[0] in "'\""}
-
-        return {name: of_frame(name) for name in self._shown() if name in self.frames and self._is_tidied}
+        return {
+            name: {
+                literal_eval(label): how for label, (_, how) in self._facts(name).items() if how and label[0] in "'\""
+            }
+            for name in self._shown()
+        }
 
     @property
     def has_its_result(self) -> bool:
@@ -167,9 +168,7 @@ class Prompt:
     def _table(self, name: str, variable: Variable) -> str:
         if not variable.columns:
             return f"{name}: {variable.summary}"
-        facts = {label: _shorter(text) for label, text in self._facts(name).items()}
-        if name in self.frames and self._is_tidied:
-            facts = {label: tidied.described(text)[0] for label, text in facts.items()}
+        facts = {label: text for label, (text, _) in self._facts(name).items()}
         lines = [f"{_bare(label)}: {facts.get(label, kind)}" for label, kind in variable.columns]
         room, kept = TABLE_CHARACTERS, {}
         for place in by_mention([label for label, _ in variable.columns], self.asked):
@@ -181,10 +180,12 @@ class Prompt:
         about = [line.replace("'", "") if line.startswith(GRAIN) else line for line in about]
         return "\n".join([f"Table {name}{kind}", *about, *(kept[place] for place in sorted(kept))])
 
-    def _facts(self, name: str) -> dict[str, str]:
-        """By each column's label, as Python would write it."""
+    def _facts(self, name: str) -> dict[str, tuple[str, tidied.Tidying | None]]:
+        """What it is told of each column, and what makes that true. By label, as Python would write it."""
         found = {line.partition(": ")[0]: line.partition(": ")[2] for line in self._profile(name).splitlines()}
-        return {label: found[label] for label, _ in self.request.variables[name].columns if label in found}
+        told = {label: _shorter(found[label]) for label, _ in self.request.variables[name].columns if label in found}
+        is_tidied = self._is_tidied and name in self.frames
+        return {label: tidied.described(text) if is_tidied else (text, None) for label, text in told.items()}
 
     def _profile(self, name: str) -> str:
         heading = f"In {name}:\n"
