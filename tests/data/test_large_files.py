@@ -2,15 +2,18 @@
 
 import gzip
 import json
+import re
 import sqlite3
 from contextlib import closing
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsagent_jupyter.data.files import describe_file, source
+from dsagent_jupyter.data.files.rows.shapes import shapes_in
 from dsagent_jupyter.errors import AgentError
 
 from .loading import load, load_path, run, write
@@ -175,3 +178,13 @@ def test_where_blocks_end_makes_no_difference(tmp_path, monkeypatch, cells, bloc
     card = describe_file(path)
     assert (card.summary, card.load_code, card.columns) == (whole.summary, whole.load_code, whole.columns)
     pd.testing.assert_frame_equal(run(card)["df"], table)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(st.text("019.-/é ", max_size=5), min_size=7, max_size=7), min_size=1, max_size=4))
+def test_columns_examined_together_keep_their_own_examples(columns):
+    for cells, found in zip(columns, shapes_in(list(map(pa.array, columns))), strict=True):
+        shapes = [re.sub(r"[1-9]|(?<=[\d./])0", "1", cell) for cell in cells]
+        expected = {shape: (cells[shapes.index(shape)], shapes.count(shape)) for shape in shapes}
+        assert list(found.examples.items()) == list(expected.items())
+        assert [dict(zip(found.numbers, expected, strict=True))[kind] for kind in found.kinds] == shapes

@@ -72,7 +72,7 @@ def _dialect(text: Text) -> dict[str, Any]:
     """Options for pandas. Unlike `csv.Sniffer`, this is not misled by titles and decimal commas."""
     head = "".join(islice(io.StringIO(text.head[: 20 * text.head.find("\n") + 30_000], newline=""), 100))
     hint = re.match(r'"?sep=([^\r\n])"?[,;\t]*[\r\n]', head, re.IGNORECASE)
-    hint = hint or re.search(r"\w\\(?:time|geo)[\w ]*([\t;])", head, re.IGNORECASE)  # Eurostat's keys hold commas.
+    hint = hint or re.search(r"\\(?:time|geo)[\w ]*([\t;])", head, re.IGNORECASE)  # Eurostat's keys hold commas.
     tables = {sep: _filled_rows(head, sep) for sep in (hint[1] if hint else _SEPARATORS) if sep in head or sep == ","}
     separator = max(tables, key=lambda sep: _regularity(tables[sep]))
     if not hint and (score := _regularity(tables[separator])) < 2:
@@ -179,7 +179,7 @@ def _names(rows: Sequence[Row], top: layout.Top, reader: str, recipe: Recipe) ->
 def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> Iterator[Batch]:
     """Arrow splits the blocks whose rows are regular, and Python the others."""
     number, rest = skipped, b""
-    blocks = _without_top(text.blocks(source.BLOCK_BYTES * min(max(1, width // 20), 20)), skipped, options)
+    blocks = _without_top(text.blocks(source.BLOCK_BYTES * min(max(1, width // 50), 20)), skipped, options)
     for block, batch in source.side_by_side(lambda block: (block, _split_by_arrow(block, width, options)), blocks):
         if rest:
             block, rest = rest + block, b""
@@ -207,8 +207,9 @@ def _batches(text: Text, skipped: int, width: int, options: dict[str, Any]) -> I
 def _without_top(blocks: Iterator[bytes], rows: int, options: dict[str, Any]) -> Iterator[bytes]:
     for block in blocks:
         taken: list[str] = []
-        lines = _recorded(io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""), taken)
-        rows -= len(list(islice(_split(lines, options), rows)))
+        if rows:
+            lines = _recorded(io.TextIOWrapper(io.BytesIO(block), "utf-8", newline=""), taken)
+            rows -= len(list(islice(_split(lines, options), rows)))
         yield block[len("".join(taken).encode()) :]
 
 
@@ -231,12 +232,11 @@ def _split_by_arrow(block: bytes, width: int, options: dict[str, Any]) -> Batch 
     separator, names = options.get("sep", ","), list(map(str, range(width)))
     if len(separator) > 1 or width == 1 or "colspecs" in options or "skipinitialspace" in options:
         return None
-    has_quotes = b'"' in block
     try:
         found = pyarrow.csv.read_csv(
             pa.py_buffer(block),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=has_quotes and '"', newlines_in_values=has_quotes),
+            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=b'"' in block and '"'),
             pyarrow.csv.ConvertOptions(check_utf8=not block.isascii(), column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:

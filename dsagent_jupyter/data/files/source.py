@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import importlib
+import io
 import lzma
 import os
 import re
@@ -35,6 +36,7 @@ R = TypeVar("R")
 _SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY|\x17rE)", "xz": rb"\xfd7zXZ", "zip": rb"PK(\x03\x04|\x05\x06)"}
 _TWENTY_LINES = re.compile(r"(?:[^\r\n]*+[\r\n]++){20}")
 _WORD = re.compile(rb"(?:[@-{}~]+|[\x80-\xff]+[0-9|]?)+")  # A character's second byte can be a digit or a pipe.
+_SIGNS_AS_SPACES = bytes.maketrans(bytes(range(ord("0"))), b" " * ord("0"))
 # One accented word fits several code pages. These few words tip such a tie to the commonest; more text outweighs them.
 _WESTERN_WORDS = b"que les della og "
 _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {"gzip": gzip.open, "bz2": bz2.open, "xz": lzma.open}
@@ -102,17 +104,17 @@ class Text:
         decoder, rest, mark = codecs.getincrementaldecoder(self.encoding)(), b"", codecs.BOM_UTF8
         with self.opened() as (stream, _):
             while piece := stream.read(size):
-                block = rest + (piece if self.encoding.startswith("utf-8") else decoder.decode(piece).encode())
-                block, mark = block.removeprefix(mark), b""
-                if b"\0" in block:  # pandas would silently cut the cell there.
+                piece = piece if self.encoding.startswith("utf-8") else decoder.decode(piece).encode()
+                piece, mark = piece.removeprefix(mark), b""
+                if b"\0" in piece:  # pandas would silently cut the cell there.
                     raise corrupt(self.path, "it holds binary NUL bytes")
                 # The last lines, where footnotes are, come by themselves.
-                limit = len(block) - 1 - size // 500
-                end = block.rfind(b"\n", 0, max(limit, 0)) + 1 or block.rfind(b"\r", 0, max(limit, 0)) + 1
-                end += block[end - 1 : end + 1] == b"\r\n"
-                block, rest = block[:end], block[end:]
-                if block:
-                    yield block
+                limit = max(len(piece) - 1 - size // 500, 0)
+                end = piece.rfind(b"\n", 0, limit) + 1 or piece.rfind(b"\r", 0, limit) + 1
+                end += piece[end - 1 : end + 1] == b"\r\n"
+                if end:
+                    yield rest + memoryview(piece)[:end]
+                rest = piece[end:] if end else rest + piece
         if rest:
             yield rest if rest.endswith((b"\n", b"\r")) else rest + b"\n"
 
@@ -141,7 +143,10 @@ def open_text(file: Path, start: bytes, path: str) -> Text:
 
 def _telling_words(lines: bytes) -> bytes:
     """chardet knows prose. Figures, English headings, repeats and the capitals of names only mislead it."""
-    found = chain.from_iterable(map(_WORD.findall, filterfalse(bytes.isascii, lines.splitlines())))
+    parts = (
+        part for line in io.BytesIO(lines) if not line.isascii() for part in line.translate(_SIGNS_AS_SPACES).split()
+    )
+    found = chain.from_iterable(map(_WORD.findall, filterfalse(bytes.isascii, parts)))
     words = dict.fromkeys(islice(filterfalse(bytes.isascii, found), 200))
     return b",".join([*(word[:1].lower() + word[1:] for word in words), _WESTERN_WORDS])
 

@@ -10,11 +10,12 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import values
+from . import source, values
 from .rows import Batch, Row, Rows, Rule, Survey, Test
 
 _WORDS = (
@@ -54,7 +55,7 @@ class Finding:
 
 def is_label(cell: str) -> bool:
     """Such as `Total` or `Total sales`."""
-    return len(cell) < 60 and bool(_WORD.search(cell))
+    return len(cell) < 60 and bool(cell.strip("0123456789.,-") and _WORD.search(cell))
 
 
 def find(rows: Rows, survey: Survey, figures: list[Figure], hidden: set[int]) -> Finding | None:
@@ -114,8 +115,10 @@ def figure_columns(survey: Survey, marks: Sequence[set[str]]) -> list[Figure]:
     """`marks` has each column's decimal marks, should its own cells not settle them."""
     found: list[Figure] = []
     for index, cells in enumerate(survey.cells):
+        if len(found) == MOST_FIGURES:
+            break
         numbers = [] if survey.is_text[index] else [cell for cell in cells if values.is_number(cell)]
-        if not numbers or len(found) == MOST_FIGURES:
+        if not numbers:
             continue
         decimal = values.decimal_mark(numbers, marks[index])
         sizes = [values.value(re.sub(r"\d", "9", cell) if "e" not in cell else cell, decimal) or 0 for cell in numbers]
@@ -150,9 +153,19 @@ def _seeds(rows: Rows, survey: Survey, figures: list[Figure]) -> list[tuple[floa
     sums, parts = dict.fromkeys(figures, 0.0), dict.fromkeys(figures, 0)
     top = {figure: values.value(survey.first[0][figure.column], figure.decimal) or np.nan for figure in figures}
     above, seen, leads = survey.first[0], 0, False
-    for batch in rows:
+
+    def open_figures() -> list[Figure]:
+        return [figure for figure in figures if sums[figure] <= 2 * figure.bound]
+
+    def converted(batch: Batch) -> Batch:
+        for figure in open_figures():
+            batch.figures(figure.column, figure.decimal)  # The batch keeps them.
+        return batch
+
+    batches = iter(rows)
+    for batch in chain(islice(batches, 1), source.side_by_side(converted, batches)):  # Often one is enough.
         hits: dict[int, list[float]] = {}
-        for figure in (figure for figure in figures if sums[figure] <= 2 * figure.bound):
+        for figure in open_figures():
             cells = _or_zero(batch.figures(figure.column, figure.decimal))
             running, before = cells.cumsum() + sums[figure], parts[figure]
             sums[figure], parts[figure] = running[-1], before + int(np.count_nonzero(cells))
@@ -172,7 +185,7 @@ def _seeds(rows: Rows, survey: Survey, figures: list[Figure]) -> list[tuple[floa
             score = sum(agreeing) - FOR_A_MISS * misses + FOR_BLANKS * _is_marked(row, neighbour)
             found += [(score, row, neighbour)] * bool((agreeing and score >= 0) or any(map(is_label, row)))
         above, seen = batch.rows(len(batch) - 1, 1)[0], seen + len(batch)
-        if all(sums[figure] > 2 * figure.bound for figure in figures):
+        if not open_figures():
             break
     best = sorted(found, key=lambda seed: -seed[0])[:MOST_SEEDS]
     return best + [(0.0, survey.first[0], survey.first[1])] * leads
