@@ -47,7 +47,7 @@ class ConversationStore:
                 "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (record.id, record.revision + 1, time.time(), title, record.name, *where),
             )
-            lists, changes = unsaved_rows(record, redact)
+            tails, changes = unsaved_rows(record, redact)
             for change in (*record.pending, *changes):
                 if change.body is None:
                     database.execute(
@@ -56,7 +56,8 @@ class ConversationStore:
                     )
                 else:
                     database.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?)", (record.id, *change))
-        record.revision, record.saved, record.pending, record.is_claimed = record.revision + 1, lists, [], True
+        record.revision, record.pending, record.is_claimed = record.revision + 1, [], True
+        record.note_as_saved(tails)
         pending.drop()
         _lighten(record)
 
@@ -64,9 +65,10 @@ class ConversationStore:
         """Quicker than a save, and as safe unless the machine goes down."""
         with suppress(OSError):  # The save says what is wrong.
             if record.is_claimed:
-                lists, changes = unsaved_rows(record, redact)
+                tails, changes = unsaved_rows(record, redact)
                 self._pending(record.id, record.revision).add(changes)
-                record.saved, record.pending = lists, [*record.pending, *changes]
+                record.note_as_saved(tails)
+                record.pending += changes
                 return
         self.save(record, redact)
 
@@ -195,7 +197,7 @@ def _lighten(record: Record) -> None:
     if entries and isinstance(entries[-1], EndEntry) and not record.conversation.workflow:
         end = min(len(entries) - RECENT_ENTRIES, record.transcript.turn_start)
         for position in range(record.lightened, end):
-            entries[position] = without_bulk(entries[position])
+            entries[position] = record.saved["entries"][position] = without_bulk(entries[position])
         record.lightened, record.bulk_id = max(record.lightened, end), record.id
 
 

@@ -34,6 +34,10 @@ _STATE: tuple[str, ...] = (
 _STATE += ("settings", "has_stayed_home")
 
 
+Tail = tuple[int, list[Any]]
+"""The part of a list that may have changed, and where it starts."""
+
+
 def _new_id() -> str:
     return uuid.uuid4().hex[:10]
 
@@ -56,22 +60,27 @@ class Record:
     bulk_id: str = ""
     encoded: dict[str, tuple[Variable, str]] = field(default_factory=dict)
 
+    def note_as_saved(self, tails: dict[str, Tail]) -> None:
+        for name, (start, items) in tails.items():
+            self.saved.setdefault(name, [])[start:] = items
+
     def branch(self) -> None:
         """Go on as a copy, and leave what is stored under the old id as it is."""
         self.id, self.revision, self.saved, self.pending, self.is_claimed = _new_id(), 0, {}, [], False
 
 
-def unsaved_rows(record: Record, redact: Callable[[str], str]) -> tuple[dict[str, list[Any]], list[RowChange]]:
+def unsaved_rows(record: Record, redact: Callable[[str], str]) -> tuple[dict[str, Tail], list[RowChange]]:
     """Its lists as they are now, and the rows that have changed since they were last kept."""
-    conversation, changes = record.conversation, []
+    conversation, tails, changes = record.conversation, {}, []
     lists: dict[str, list[Any]] = {
-        "messages": list(conversation.messages),
-        "entries": list(record.transcript.entries),
+        "messages": conversation.messages,
+        "entries": record.transcript.entries,
         "state": [getattr(conversation, name) for name in _STATE],
     }
     for name, items in lists.items():
-        saved = record.saved.get(name, [])
-        for position in changed_positions(saved, items, record.lightened if name == "entries" else 0):
+        saved, start = record.saved.get(name, []), record.lightened if name == "entries" else 0
+        tails[name] = start, items[start:]
+        for position in changed_positions(saved, items, start):
             item = items[position]
             if name == "state" and item is conversation.variables:
                 if saved and saved[position] == item:
@@ -82,7 +91,7 @@ def unsaved_rows(record: Record, redact: Callable[[str], str]) -> tuple[dict[str
             changes.append(RowChange(name, position, item.key if isinstance(item, RequestEntry) else None, body))
         if len(items) < len(saved):
             changes.append(RowChange(name, len(items), None, None))
-    return lists, changes
+    return tails, changes
 
 
 def _encoded_variables(record: Record, redact: Callable[[str], str]) -> str:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 
@@ -62,6 +63,9 @@ def columns(frame: Any) -> Iterator[Any]:
     return iter(frame._iter_column_arrays() if hasattr(frame, "_iter_column_arrays") else [None])
 
 
+_name_of = lru_cache(64, typed=True)(str)  # Spelling out a type takes longer than sampling its column.
+
+
 def pieces(values: Any) -> Iterator[Any]:
     """What a column or an index is made of: NumPy arrays, memory, and texts that describe it. None for the unknown."""
     pandas = sys.modules["pandas"]
@@ -74,12 +78,12 @@ def pieces(values: Any) -> Iterator[Any]:
     elif type(values) is sys.modules["numpy"].ndarray or values is None:
         yield values
     elif (arrow := getattr(values, "_pa_array", None)) is not None:
-        yield str(arrow.type) if arrow.num_chunks == 1 else None
+        yield _name_of(arrow.type) if arrow.num_chunks == 1 else None
         for chunk in arrow.chunks[:1] if arrow.num_chunks < 100 else ():
             yield f"{chunk.offset} {len(chunk)}"
             yield from (memoryview(buffer) for buffer in chunk.buffers() if buffer is not None)
     else:
-        yield str(values.dtype)
+        yield _name_of(values.dtype)
         found = [getattr(values, name, None) for name in ("_ndarray", "_data", "_mask")]
         arrays = [part for part in found if type(part) is sys.modules["numpy"].ndarray]
         has_mask = isinstance(

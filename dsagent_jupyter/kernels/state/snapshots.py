@@ -1,13 +1,14 @@
 """For each kind of mutable object: how to save its contents, compare them, and put them back in place."""
 
 import copy
+import ctypes
 import operator
 import sys
 import types
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 
 class Snapshot:
@@ -213,7 +214,7 @@ class Randomness(Snapshot):
         return copy.deepcopy(self.target.bit_generator.state)
 
     def is_current(self) -> bool:
-        return bool(_flat(self._state()) == _flat(self.state))
+        return (now := self._state()) is self.state or bool(_flat(now) == _flat(self.state))
 
     def restore(self) -> None:
         if hasattr(self.target, "setstate"):
@@ -230,5 +231,27 @@ def _flat(state: Any) -> Any:
     return state.tobytes() if hasattr(state, "tobytes") else state
 
 
+class NumpyRandomness(Randomness):
+    """NumPy's global generator, which every step saves and compares. Its memory is far quicker to read than its state."""
+
+    _known: ClassVar[dict[bytes, Any]] = {}
+
+    def _state(self) -> Any:
+        generator = self.target.get_bit_generator()
+        if type(generator) is not self.target.MT19937:
+            return super()._state()
+        memory = ctypes.string_at(generator.ctypes.state_address, 625 * 4)  # Its 624 words, and the place among them.
+        if not (state := self._known.get(memory)):
+            state = super()._state()
+            # A normal draw that is kept for later lies outside that memory, and is gone once it is used.
+            NumpyRandomness._known = {memory: None if state["has_gauss"] or memory in self._known else state}
+        return state
+
+    def restore(self) -> None:
+        NumpyRandomness._known = {}
+        super().restore()
+
+
 def global_randomness() -> Iterable[Snapshot]:
-    return [Randomness(sys.modules[name]) for name in ("random", "numpy.random") if name in sys.modules]
+    savers = {"random": Randomness, "numpy.random": NumpyRandomness}
+    return [saver(sys.modules[name]) for name, saver in savers.items() if name in sys.modules]
