@@ -110,9 +110,10 @@ def measure_growth(contender: Contender, own: Figures, turns: int, folder: Path,
         return seat.turn([f"x = {number}\nprint(*range(x, x + 20))"], f"Count on from {number}.")
 
     with seated("old") as old, seated("new") as new:
-        for number in range(turns - BLOCK):
+        numbers = range(1000, 1000 + turns)  # Of one length, so that every turn prints as much.
+        for number in numbers[:-BLOCK]:
             turn(old, number)
-        times = [(turn(new, number), turn(old, turns - BLOCK + number)) for number in range(BLOCK)]
+        times = [(turn(new, number), turn(old, number)) for number in numbers[-BLOCK:]]
         own.turn_by_block = [median(block) for block in zip(*times, strict=True)]
         own.megabytes_by_block = [new.megabytes, old.megabytes]
 

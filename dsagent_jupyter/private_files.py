@@ -1,7 +1,6 @@
 """Files that are written whole, and folders that only their owner can read."""
 
 import os
-import shutil
 import uuid
 from pathlib import Path
 
@@ -24,9 +23,8 @@ def write_atomically(path: Path, text: str, mode: int = 0o666, after: int = 0) -
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if after:
-                shutil.copyfile(path, draft)
-                file.seek(after)
-                file.truncate()
+                with path.open("rb") as old:
+                    file.write(old.read(after))
             file.write(text.encode())
         os.replace(draft, path)
     finally:

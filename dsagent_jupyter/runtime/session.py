@@ -1,10 +1,9 @@
 """One conversation, with the kernel that it works in. Every interface runs its turns through this."""
 
-import gc
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from ..agent import lifecycle, prompts
@@ -16,11 +15,11 @@ from ..agent.rewinding import going_back
 from ..agent.rewinding.replacement import Replacement
 from ..agent.role import ModelKind
 from ..agent.task import Task
-from ..domain.events import Event, EventType
+from ..domain.events import Event
 from ..domain.messages import Reply, Usage
 from ..domain.outcome import Ending, TurnEnded
 from ..domain.text import encodable
-from ..domain.transcript import Transcript, Update, View
+from ..domain.transcript import Transcript, View
 from ..domain.transcript.entries import EndEntry, Entry, NoteEntry, RequestEntry
 from ..domain.transcript.standing import as_cells, open_findings
 from ..domain.transcript.turns import PastTurn, latest_first, with_earlier_parts
@@ -28,7 +27,7 @@ from ..domain.way_back import Undone
 from ..errors import AgentError
 from ..models.providers import Endpoint
 from ..store.conversations import ConversationStore
-from ..store.database import StoreError, kept_open
+from ..store.database import StoreError
 from ..store.place import Place
 from ..store.record import Record
 from ..trust.earlier_outputs import earlier_outputs
@@ -39,6 +38,7 @@ from .memory import ProjectMemory
 from .opening import Opening
 from .outside_tools.host import Host
 from .outside_tools.toolbox import Toolbox
+from .recording import Recording
 from .settings import Settings
 from .surroundings.data_files import DataFiles
 from .surroundings.inspection import Inspection
@@ -46,9 +46,6 @@ from .surroundings.project import Project
 
 if TYPE_CHECKING:
     from ..models.model import Model
-
-# A step may kill the kernel, so the conversation is jotted down before each. It is saved while the model thinks.
-_JOT_AT = {EventType.CODE_EXECUTING, EventType.TOOL_CALLED}
 
 
 class Session:
@@ -73,16 +70,13 @@ class Session:
         """What `%agent set` has set."""
         self.gateway = Gateway(lambda: self._more_secrets)
         self._opening = Opening()
-        self._store_problem = ""
+        self._recording = Recording(self.store, self.redaction)
         self._ground: list[Entry] = []
         """Code from before a new conversation, which an export of it may need. The model is not told."""
-        self._unread = ""
-        self._undrawn: Callable[[], None] | None = None
-        """Shows that the model is thinking. That waits until the request has left, and is spared if it is quick."""
         try:
             record = self.store.for_place(place) if place else record
         except StoreError as error:
-            self._unread = str(error)
+            self._recording.unread = str(error)
         self.record = record or Record(place or Place())
 
     @property
@@ -291,26 +285,9 @@ class Session:
     ) -> Generator[Event, None, Reply]:
         return (yield from background.wait_for(partial(self.gateway.ask, model, request), meanwhile))
 
-    def save(self, in_haste: bool = False) -> str:
-        """Returns a problem that the user has not been told yet. The analysis goes on without the store."""
-        try:
-            keep = self.store.jot if in_haste and not self._store_problem else self.store.save
-            keep(self.record, self.redaction())
-        except AgentError as error:
-            self._unread = ""
-            is_new, self._store_problem = str(error) != self._store_problem, str(error)
-            return self._store_problem if is_new else ""
-        unread, self._unread, self._store_problem = self._unread, "", ""
-        return unread
-
-    def _save_and_tell(self, in_haste: bool = False) -> list[Event]:
-        return [Event(EventType.NOTICE, problem)] if (problem := self.save(in_haste)) else []
-
-    def _while_the_model_thinks(self) -> list[Event]:
-        if self._undrawn:
-            self._undrawn()
-        _collect_after_imports()
-        return self._save_and_tell()
+    def save(self) -> str:
+        """Returns a problem that the user has not been told yet."""
+        return self._recording.save(self.record)
 
     def _driver(
         self,
@@ -322,7 +299,9 @@ class Session:
     ) -> Driver:
         return Driver(
             lambda request: without_fields(
-                self.ask_model(models[request.model], request, self._while_the_model_thinks)
+                self.ask_model(
+                    models[request.model], request, partial(self._recording.while_the_model_thinks, self.record)
+                )
             ),
             Inspection(self.kernel, self.transcript, self.project),
             kernel or self.kernel,
@@ -349,47 +328,15 @@ class Session:
         endpoints: list[Endpoint],
         views: Sequence[View],
     ) -> Generator[Event, None, None]:
-        def draw(update: Update) -> None:
-            self._undrawn = None if update.activity else self._undrawn
-            for view in views if update.entries or update.activity else ():
-                view(update)
-
-        def fold(event: Event) -> None:
-            update = self.transcript.apply(event)
-            if event.type is EventType.LLM_CALL_STARTED and not update.entries:
-                self._undrawn = partial(draw, update)
-            else:
-                draw(update)
+        def remember() -> None:
+            if self.memory:
+                self.memory.note(self.transcript.last_turn, endpoints)
 
         self.kernel.begin_turn(request.continues)
         self.inbox.open()
         self.transcript.entries += [request, *self._ground]
-        self._ground, is_saved = [], False
-        (cleanup := ExitStack()).enter_context(kept_open(self.store.home))
+        self._ground = []
         try:
-            for event in events:
-                fold(event)
-                if event.outcome and self.memory:
-                    self.memory.note(self.transcript.last_turn, endpoints)
-                is_first_call = event.type is EventType.LLM_CALL_STARTED and not is_saved
-                is_at_rest = event.type is EventType.AGENT_FINISHED or event.gate
-                if is_at_rest or is_first_call or event.type in _JOT_AT:
-                    is_saved = True
-                    for notice in self._save_and_tell(in_haste=not is_at_rest):
-                        fold(notice)
-                        yield notice
-                yield event
+            yield from self._recording.follow(self.record, events, views, remember)
         finally:
-            self._undrawn = None
-            cleanup.close()
             self.inbox.close()
-            events.close()
-            if self.transcript.close_broken_turn("This turn was cut short; ask to continue."):
-                self.conversation.close_open_calls()
-                self.save()
-
-
-@cache
-def _collect_after_imports() -> None:
-    """Importing an SDK makes a full collection due, which takes 0.1 s and would otherwise hold up the first step."""
-    gc.collect()

@@ -232,7 +232,7 @@ def _flat(state: Any) -> Any:
 
 
 class NumpyRandomness(Randomness):
-    """NumPy's global generator, which every step saves and compares. Its memory is far quicker to read than its state."""
+    """The global generator, which every step saves and compares. Its memory is much quicker to read than its state."""
 
     _known: ClassVar[dict[bytes, Any]] = {}
 
