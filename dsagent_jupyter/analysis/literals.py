@@ -20,6 +20,8 @@ def _literal(node: ast.expr | None, source_of: SourceOf, depth: int) -> ast.expr
         sides = (node.left, node.right)
         is_scaled = any(getattr(side, "value", None) in (100, 1000) for side in sides)
         return node if is_scaled and all(_literal(side, source_of, depth - 1) for side in sides) else None
+    if isinstance(node, ast.List | ast.Tuple):
+        return node if all(_literal(item, source_of, depth - 1) for item in node.elts) else None
     return node if isinstance(node, ast.Constant) else None
 
 

@@ -241,6 +241,22 @@ def test_a_field_that_was_left_out_or_guessed_is_asked_for(typed, small):
     assert small.requests[1].messages[-1]["content"].endswith("\nlevel =")
 
 
+def guess(value):
+    return [*code(f"average = {value}"), say(f" {value}")]
+
+
+def test_guesses_that_agree_do_not_outvote_what_was_computed(typed, small):
+    small.script(*guess(7), *guess(7), *code(MEAN, MEAN))
+    outcome = typed()
+    assert (outcome.output.average, outcome.warnings) == (2.33, ())
+    assert "average was guessed and not computed" in small.requests[2].text
+
+
+def test_a_value_that_was_only_ever_guessed_is_said_to_be(typed, small):
+    small.script(*guess(7) * 6)
+    assert typed().warnings == ("⚠ The model typed the value of `average`; nothing computed it.",)
+
+
 def test_values_that_the_type_refuses_lead_to_another_attempt(typed, small):
     class Small(BaseModel):
         average: float = Field(lt=5)

@@ -120,8 +120,10 @@ class SecondOpinions(Turn):
 
     def _settled(self, opinions: list[Opinion]) -> Reply:
         poll = Poll(opinions)
-        if not poll.winner and Poll(opinions, despite_findings=True).winner:
-            poll = Poll(opinions, despite_findings=True)
+        lenient = Poll(opinions, is_lenient=True)
+        # Guesses agree easily, so they never outvote what was computed.
+        if not poll.winner and lenient.winner and not (lenient.winner.guessed and poll.camps):
+            poll = lenient
         if poll.winner:
             self._agreement = wording.agreement(poll)
             self._doubt = wording.NO_ROWS * poll.winner.found_nothing if poll.is_clear else wording.dissent(poll)
@@ -164,7 +166,8 @@ class SecondOpinions(Turn):
                 raise no_usable_code(found.flaw if found else "it computed no result")
             text = json.dumps(found.values, ensure_ascii=False)
             self._own = Answer(text, output=self.task.output.parse(text))
-            return Reply(Message("assistant", f"The result is in `{examiner.name}`."), Usage(), doubt=self._doubt)
+            doubt = wording.guesses(found) or self._doubt
+            return Reply(Message("assistant", f"The result is in `{examiner.name}`."), Usage(), doubt=doubt)
         if not (found and found.result and found.result.shape != "other"):
             said = wording.of_a_step(step.code, output)
             self._own = Answer(said)

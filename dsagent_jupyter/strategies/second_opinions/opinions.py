@@ -10,6 +10,7 @@ from ...agent.tools.context import ToolContext
 from ...agent.tools.running import try_out
 from ...analysis import plain_words
 from ...analysis.flow import Scope
+from ...analysis.literals import is_typed
 from ...analysis.reader import effects_of
 from ...domain.execution import ExecutionResult, after_traceback
 from ...domain.messages import Message, Reply, Usage, last_request
@@ -35,6 +36,8 @@ class Opinion:
     """What the model would have been told, had this been a step."""
     found_nothing: bool = False
     """Its flaw is a filter that matched no row, which may be the truth."""
+    guessed: tuple[str, ...] = ()
+    """The fields that it sets to a literal. That is a flaw too, though the request may leave no other way."""
     must_run_once: bool = False
 
     @property
@@ -113,6 +116,8 @@ class Examiner:
             except ValueError as error:
                 return replace(opinion, flaw=str(error) if type(error) is UnfitError else "its values do not fit")
             opinion = replace(opinion, values=values)
+            if guessed := tuple(name for name in values if is_typed(f"{self.name}[{name!r}]", lambda _: opinion.code)):
+                return replace(opinion, flaw=f"{guessed[0]} was guessed and not computed", guessed=guessed)
         if result.is_missing and opinion.values is None:
             return replace(opinion, flaw="its result is missing")
         # Our checks do not see into a query, so there any nought is in doubt.

@@ -8,10 +8,10 @@ CLEAR_LEAD = 2
 
 
 class Poll:
-    def __init__(self, opinions: Iterable[Opinion], despite_findings: bool = False) -> None:
+    def __init__(self, opinions: Iterable[Opinion], is_lenient: bool = False) -> None:
         camps: list[list[Opinion]] = []
         for opinion in opinions:
-            if opinion.result and (not opinion.flaw or (despite_findings and opinion.found_nothing)):
+            if opinion.result and (not opinion.flaw or (is_lenient and (opinion.found_nothing or opinion.guessed))):
                 camp = next((camp for camp in camps if camp[0].agrees_with(opinion)), None)
                 if camp is None:
                     camps.append(camp := [])

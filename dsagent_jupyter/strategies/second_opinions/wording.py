@@ -34,6 +34,11 @@ def dissent(poll: Poll) -> str:
     return f"⚠ Check the code: another attempt gave {_told(poll.camps[1][0])}."
 
 
+def guesses(found: Opinion) -> str:
+    names = ", ".join(map(code_span, found.guessed))
+    return names and f"⚠ The model typed the value of {names}; nothing computed it."
+
+
 def disagreement(poll: Poll) -> str:
     lines = "\n".join(f"- {_told(camp[0])}" for camp in poll.camps)
     remedy = "Ask again with the names of the columns and values that you mean."
