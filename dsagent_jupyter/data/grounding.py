@@ -28,7 +28,7 @@ class Vocabulary:
             self._columns[label] = (texts, " ".join(texts).lower())
 
     def meant_by(self, request: str) -> dict[str, list[str]]:
-        """By column. Each word counts once, as a model makes a filter of whatever it is shown."""
+        """By column. A word counts only as often as it is said: a model makes a filter of whatever it is shown."""
         request = request[:LONGEST_REQUEST]
         asked = {
             word for word in words.asked(request) if len(word) > 2 and word.removesuffix("s") not in self._of_labels
@@ -42,10 +42,13 @@ class Vocabulary:
             weighed = islice(filter(near.__contains__, texts), MOST_WEIGHED)
             fits += [(*_fit(text, asked), texts[text], label, text) for text in weighed]
         found: dict[str, list[str]] = {}
+        said, used = Counter(words.words(request)), dict[str, list[str]]()
         for fit, met, _, label, text in sorted(fits, key=lambda entry: (-entry[0], -entry[2])):
-            if fit and met <= asked and len(found) < MOST_COLUMNS:
+            # A word that is said twice may mean two values of one column: the married, and the never married.
+            is_free = all(word not in used or 0 < used[word].count(label) < said[word] for word in met)
+            if fit and is_free and len(found) < MOST_COLUMNS:
                 found.setdefault(label, []).append(text)
-                asked -= met
+                used |= {word: [*used.get(word, ()), label] for word in met}
         return found
 
 

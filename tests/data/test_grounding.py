@@ -30,6 +30,12 @@ def test_a_word_that_only_looks_like_a_value_means_none_and_the_commoner_of_two_
     assert meant_by("cats flown to SAN") == {"'kind'": ["Cat"], "'to'": ["SAN"]}
 
 
+def test_a_word_that_is_said_twice_may_mean_two_values_of_one_column():
+    meant_by = vocabulary(pd.DataFrame({"state": ["Married", "Never married"]})).meant_by
+    assert meant_by("the age of the never married") == {"'state'": ["Never married"]}
+    assert meant_by("are the married older than the never married?") == {"'state'": ["Never married", "Married"]}
+
+
 def test_any_model_is_told_them_within_share_and_as_they_are_now(agent, model):
     agent.user_runs(f"import pandas as pd\npets = pd.DataFrame({{'breed': {BREEDS}}})")
     model.script(*[say("Yes.")] * 3)
