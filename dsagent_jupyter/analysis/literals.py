@@ -31,7 +31,11 @@ def _resolved(node: ast.expr | None, source_of: SourceOf, depth: int) -> ast.exp
     match node:
         case ast.UnaryOp(operand=inner):
             return _resolved(inner, source_of, depth - 1)
-        case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name), args=[inner, *_]) if name in _PASS_IT_ON:
+        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np" | "numpy"), name), [inner, *_]) if (
+            name in _PASS_IT_ON
+        ):
+            return _resolved(inner, source_of, depth - 1)
+        case ast.Call(ast.Attribute(inner, "round")):  # Its argument is only the number of places.
             return _resolved(inner, source_of, depth - 1)
         case ast.Name(name):
             return _resolved(_assigned(node, name, source_of), source_of, depth - 1)

@@ -80,3 +80,8 @@ def test_any_value_under_any_request_is_refused_or_valid(printed, kind, request_
     assert typed.x == found["x"]
     if kind is int and type(printed) is int and not request_text:
         assert typed.x == printed
+
+
+def test_choices_that_were_only_read_from_the_request_do_not_refuse_a_list():
+    (field,) = fields("Name the columns with gaps, which are written 'NaN' or 'null'.", columns=str)
+    assert field.choices and fitted({"columns": ["age", "town"]}, [field]) == {"columns": "age, town"}

@@ -83,6 +83,8 @@ def test_a_field_that_fails_goes_back_to_the_model(agent, model, field, told):
         ("x = 0.374\nfor each in df.left: x += each", "x", True),
         ("x = 0.1\nif len(df) > 1: x = 0.374", "x", True),
         ("x = df.left.mean()", "x", True),
+        ("x = df.left.mean().round(2)", "x", True),
+        ("import numpy as np; x = np.float64(0.3741).round(3)", "x", False),
     ],
 )
 def test_a_literal_that_the_model_typed_is_no_computed_figure(agent, model, code, field, is_computed):

@@ -36,7 +36,7 @@ def _fitted(value: Any, field: Field) -> Any:
     if field.choices:
         with suppress(StopIteration):
             return next(choice for choice in field.choices if _meaning(choice) == _meaning(value))
-        if field.is_enum or not isinstance(value, str | float):
+        if field.is_enum or not isinstance(value, str | float | list):
             raise UnfitError(f"{field.name} was not one of its choices")
     if isinstance(value, str) and not field.takes("string"):
         value = _parsed(value)
