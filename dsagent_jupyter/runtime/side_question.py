@@ -15,6 +15,7 @@ from ..domain.transcript import Transcript, View
 from ..domain.transcript.entries import AnswerEntry
 from ..store.record import Record
 from .driver import Kernel, LocalKernel, Notebook
+from .recording import Recording
 from .session import Session
 
 
@@ -25,15 +26,13 @@ class SideQuestion(Session):
         record = Record(main.record.place, conversation, Transcript(list(main.transcript.entries)), main.record.id)
         super().__init__(cast(Kernel, _BusyKernel(main)), None, main.chosen, main.store, record)
         self.gateway, self._opening, self._main = main.gateway, copy(main._opening), main
+        self._recording = _Unsaved(main.store, main.redaction)
 
     def ask(self, task: Task, notebook: Notebook, view: View) -> Generator[Event, None, None]:
         """Nobody answers its gates, so a provider that needs the user's word ends it before anything is sent."""
         role = replace(task.role, has_external_tools=False)
         task = replace(task, ask_only=True, role=role, note=prompts.KERNEL_BUSY)
         return self.turn(task, self.settings(), lambda _: None, notebook, [view])
-
-    def save(self, in_haste: bool = False) -> str:
-        return ""
 
     def join_main(self) -> None:
         """Between the turns of the conversation that it came from."""
@@ -46,6 +45,13 @@ class SideQuestion(Session):
         if answer := next((entry.text for entry in turn if isinstance(entry, AnswerEntry)), ""):
             theirs.shares_values |= ours.shares_values
             theirs.tell(prompts.ASKED_MEANWHILE.format(question=turn[0].text, answer=answer))
+
+
+class _Unsaved(Recording):
+    """The copy has its original's id, and must not be stored under it."""
+
+    def save(self, record: Record, in_haste: bool = False) -> str:
+        return ""
 
 
 class _BusyKernel:
