@@ -70,7 +70,7 @@ class Record:
 
 
 def unsaved_rows(record: Record, redact: Callable[[str], str]) -> tuple[dict[str, Tail], list[RowChange]]:
-    """Its lists as they are now, and the rows that have changed since they were last kept."""
+    """The tails of its lists as they are now, and the rows that have changed since they were last kept."""
     conversation, tails, changes = record.conversation, {}, []
     lists: dict[str, list[Any]] = {
         "messages": conversation.messages,

@@ -72,7 +72,7 @@ def _dialect(text: Text) -> dict[str, Any]:
     """Options for pandas. Unlike `csv.Sniffer`, this is not misled by titles and decimal commas."""
     head = "".join(islice(io.StringIO(text.head[: 20 * text.head.find("\n") + 30_000], newline=""), 100))
     hint = re.match(r'"?sep=([^\r\n])"?[,;\t]*[\r\n]', head, re.IGNORECASE)
-    hint = hint or re.search(r"\\(?:time|geo)[\w ]*([\t;])", head, re.IGNORECASE)  # Eurostat's keys hold commas.
+    hint = hint or re.search(r"\w\\(?:time|geo)[\w ]*([\t;])", head, re.IGNORECASE)  # Eurostat's keys hold commas.
     tables = {sep: _filled_rows(head, sep) for sep in (hint[1] if hint else _SEPARATORS) if sep in head or sep == ","}
     separator = max(tables, key=lambda sep: _regularity(tables[sep]))
     if not hint and (score := _regularity(tables[separator])) < 2:

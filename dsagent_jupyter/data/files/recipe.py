@@ -100,7 +100,7 @@ class Recipe:
         if rows is None and estimate:
             size = f"about {int(float(f'{estimate:.2g}')):,} rows"
         sampled = "" if rows is not None else " (described from a sample)"
-        first = frame.iloc[:1, :40].to_numpy(object).ravel()
+        first = frame.iloc[:1, :40].astype(object).to_numpy().ravel()
         secret = {
             place: str(label)
             for place, label in enumerate(frame.columns)

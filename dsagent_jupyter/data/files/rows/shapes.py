@@ -38,7 +38,8 @@ def _of_group(columns: Sequence[Any]) -> Iterator[Shapes]:
     pairs = (kinds + size * np.arange(len(columns))[:, None] if columns[1:] else kinds).ravel()  # Column and shape.
     counts = np.bincount(pairs)
     found = np.flatnonzero(counts)
-    firsts = _first_places(pairs, len(found), len(counts))
+    firsts = np.full(len(counts), len(pairs))
+    np.minimum.at(firsts, pairs, np.arange(len(pairs)))
     found = found[firsts[found].argsort()]
     bounds = firsts[found].searchsorted(np.arange(len(columns) + 1) * kinds.shape[1]).tolist()
     found = found[: bounds[-2] + MOST_SHAPES]
@@ -50,16 +51,6 @@ def _of_group(columns: Sequence[Any]) -> Iterator[Shapes]:
     for its_kinds, start, end in zip(kinds.astype(np.min_scalar_type(size)), bounds, bounds[1:], strict=False):
         its = slice(start, min(end, start + MOST_SHAPES))
         yield Shapes(dict(named[its]), numbers[its], its_kinds)
-
-
-def _first_places(numbers: Any, distinct: int, size: int) -> Any:
-    """For each number below `size`. Most often all of them come early."""
-    firsts, start = np.full(size, len(numbers)), 0
-    while np.count_nonzero(firsts < len(numbers)) < distinct:
-        end = min(len(numbers), 4 * start + 2000)
-        np.minimum.at(firsts, numbers[start:end], np.arange(start, end))
-        start = end
-    return firsts
 
 
 def bytes_of(column: Any) -> tuple[Any, Any]:
