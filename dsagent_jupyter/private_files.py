@@ -2,7 +2,10 @@
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from threading import Thread
 
 
 def private_folder(path: Path) -> Path:
@@ -26,6 +29,18 @@ def write_atomically(path: Path, text: str, mode: int = 0o666, after: int = 0) -
                 with path.open("rb") as old:
                     file.write(old.read(after))
             file.write(text.encode())
-        os.replace(draft, path)
+        with _freed_later(path) if after and os.name == "posix" else nullcontext():
+            os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _freed_later(path: Path) -> Iterator[None]:
+    """Freeing a replaced file takes longer than copying it, and falls to whoever closes it last."""
+    old = path.open("rb")
+    try:
+        yield
+    finally:
+        with suppress(RuntimeError):  # No thread starts while the interpreter exits.
+            Thread(target=old.close, name="dsagent-close").start()

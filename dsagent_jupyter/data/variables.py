@@ -62,6 +62,11 @@ def _describe(value: Any) -> Variable:
         return Variable(f"{kind.__name__} = {one_line(str(value), 40)}")
     if kind in _SIZED:
         return Variable(f"{kind.__name__} of length {len(value):,}")
+    if issubclass(kind, types.ModuleType):
+        return Variable(f"module {vars(value).get('__name__')}")
+    if kind is types.FunctionType:
+        code = value.__code__
+        return Variable(f"function({', '.join(code.co_varnames[: code.co_argcount])})")
     if in_engine := describe_engine(value):
         return in_engine
     if is_a(value, "pandas", "DataFrame"):
@@ -81,11 +86,6 @@ def _describe(value: Any) -> Variable:
         sizes = ", ".join(f"{safe_repr(name, 40)}: {size:,}" for name, size in value.sizes.items())
         of_type = f" of {value.dtype}" if is_a(value, "xarray", "DataArray") else ""
         return Variable(f"xarray {kind.__name__}{of_type}, shape ({sizes})")
-    if issubclass(kind, types.ModuleType):
-        return Variable(f"module {vars(value).get('__name__')}")
-    if kind is types.FunctionType:
-        code = value.__code__
-        return Variable(f"function({', '.join(code.co_varnames[: code.co_argcount])})")
     package = kind.__module__.partition(".")[0]
     return Variable(kind.__name__ if package in ("builtins", "__main__") else f"{package} {kind.__name__}")
 

@@ -32,6 +32,7 @@ def is_always_secret(name: str) -> bool:
     return bool(_ALWAYS.search(_words(name)))
 
 
+@lru_cache(maxsize=4096)
 def may_be_secret(name: str) -> bool:
     """A `token` may be a word of a text, and a `pass` a grade."""
     return is_always_secret(name) or bool(_SOMETIMES.search(_words(name)))
