@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ from .harness import isolated, milliseconds, report
 ROUNDS = 10
 LOADS, REPEATS = 5, 15
 BLOCK = 100
+GROWTH_RUNS = 3
+"""Two kernels that do the same differ by up to 2%."""
 TIMES_THE_BARE_ROUND = {MAGIC: 2, API: 2.5}
 FLAT_TIME, FLAT_MEMORY = 1.05, 1.2
 """The last hundred turns may take this much of the first hundred's time, and of the memory after them."""
@@ -37,6 +40,7 @@ class Figures:
     round: list[float] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     turn_by_block: list[float] = field(default_factory=list)
+    growth: list[float] = field(default_factory=list)
     megabytes_by_block: list[float] = field(default_factory=list)
 
 
@@ -100,8 +104,8 @@ def measure_tasks(figures: dict[Contender, Figures], folder: Path, model: Script
 def measure_growth(contender: Contender, own: Figures, turns: int, folder: Path, model: ScriptedModel) -> None:
     """The last hundred turns alternate with the first hundred of a new kernel, since a machine's pace drifts."""
 
-    def seated(name: str) -> closing[Seat]:
-        os.environ["DSAGENT_HOME"] = str(folder / f"{name} {contender.name}")
+    def seated() -> closing[Seat]:
+        os.environ["DSAGENT_HOME"] = tempfile.mkdtemp(dir=folder)
         seat = Seat(contender, folder, model)
         seat.run(contender.setup)
         return closing(seat)
@@ -109,12 +113,13 @@ def measure_growth(contender: Contender, own: Figures, turns: int, folder: Path,
     def turn(seat: Seat, number: int) -> float:
         return seat.turn([f"x = {number}\nprint(*range(x, x + 20))"], f"Count on from {number}.")
 
-    with seated("old") as old, seated("new") as new:
+    with seated() as old, seated() as new:
         numbers = range(1000, 1000 + turns)  # Of one length, so that every turn prints as much.
         for number in numbers[:-BLOCK]:
             turn(old, number)
         times = [(turn(new, number), turn(old, number)) for number in numbers[-BLOCK:]]
         own.turn_by_block = [median(block) for block in zip(*times, strict=True)]
+        own.growth.append(median(late / early for early, late in times))
         own.megabytes_by_block = [new.megabytes, old.megabytes]
 
 
@@ -136,6 +141,7 @@ def print_table(figures: dict[Contender, Figures]) -> None:
         "Ten rounds, bytes": lambda own: f"{sum(len(request.raw) for request in own.requests):,}",
         "Of which uncached": lambda own: f"{uncached_bytes(own.requests):,}",
         "A turn, first and last 100, ms": lambda own: f"{own.turn_by_block[0]:.0f}, {own.turn_by_block[-1]:.0f}",
+        "The last against the first": lambda own: ", ".join(f"{ratio:.3f}" for ratio in own.growth),
         "Memory after them, MB": lambda own: f"{own.megabytes_by_block[0]:.0f}, {own.megabytes_by_block[-1]:.0f}",
     }
     print(f"| | {' | '.join(contender.name for contender in figures)} |\n|{'---|' * (len(figures) + 1)}")
@@ -155,7 +161,7 @@ def budgets(figures: dict[Contender, Figures]) -> dict[str, bool]:
             ),
             "first request, KB": (len(own.requests[0].raw) / 1000, 4),
             "tenth request, KB": (len(own.requests[9].raw) / 1000, 10),
-            "growth of a turn's time": (own.turn_by_block[-1] / own.turn_by_block[0], FLAT_TIME),
+            "growth of a turn's time": (median(own.growth), FLAT_TIME),
             "growth of memory": (own.megabytes_by_block[-1] / own.megabytes_by_block[0], FLAT_MEMORY),
         }
         kept |= {
@@ -180,7 +186,8 @@ def main() -> int:
         measure_tasks(figures, folder, model)
         for contender, own in figures.items():
             turns = BLOCK if options.quick and contender is BARE else options.turns
-            measure_growth(contender, own, turns, folder, model)
+            for _ in range(GROWTH_RUNS if contender in TIMES_THE_BARE_ROUND else 1):
+                measure_growth(contender, own, turns, folder, model)
     print_table(figures)
     return report(budgets(figures))
 
