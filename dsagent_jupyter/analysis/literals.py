@@ -1,6 +1,7 @@
 """Whether an expression only gives back a literal that somebody typed."""
 
 import ast
+import builtins
 from collections.abc import Callable
 
 from .syntax import names_in, parse
@@ -12,6 +13,14 @@ SourceOf = Callable[[str], str]
 
 def is_typed(expression: str, source_of: SourceOf) -> bool:
     return _literal(ast.parse(expression, mode="eval").body, source_of, 10) is not None
+
+
+def is_guessed(expression: str, code: str, depth: int = 10) -> bool:
+    """Stricter, for a value that must come from the data: `5 * 3` counts too. `code` is what set it."""
+    node = _resolved(ast.parse(expression, mode="eval").body, lambda _: code, depth)
+    return node is not None and all(
+        hasattr(builtins, name.id) or is_guessed(name.id, code, depth // 2) for name in names_in(node)
+    )
 
 
 def _literal(node: ast.expr | None, source_of: SourceOf, depth: int) -> ast.expr | None:

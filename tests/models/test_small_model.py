@@ -5,6 +5,7 @@ import pytest
 
 from dsagent_jupyter.agent import prompts
 from dsagent_jupyter.agent.requests import AskModel
+from dsagent_jupyter.data.profiles import profile
 from dsagent_jupyter.domain.execution import Variable
 from dsagent_jupyter.domain.messages import Message
 from dsagent_jupyter.models.small_model import cell, openings, prompt
@@ -125,3 +126,31 @@ def test_only_a_comparison_of_two_sides_is_held_to_two_sides(question, pandas_ha
 )
 def test_a_misspelt_column_gets_the_tables_spelling_and_the_codes_own_names_keep_theirs(code, value):
     assert outcome(code)["answer"] == value
+
+
+@pytest.mark.parametrize(
+    ("code", "is_computed"),
+    [
+        ("x = 5 * 3", False),
+        ("y = 5\nx = round(y / 3, 2)", False),
+        ("x = len(df)\nx = 3", False),
+        ("y = len(df)", False),
+        ("x = len(df) * 3", True),
+        ("x = 1\nx = x + len(df)", True),
+        ("x = 0\nfor n in df.n:\n    x += n", True),
+        ("x = 'low'\nif df.n.max() > 3:\n    x = 'high'", True),
+        ("x, y = divmod(len(df), 2)", True),
+        ("y = df.n.mean()\nx = y.round(2)", True),
+    ],
+)
+def test_a_variable_is_computed_only_if_data_goes_into_it(code, is_computed):
+    assert cell.computes(code, "x") == is_computed
+
+
+@pytest.mark.parametrize("label", ["units", "Q1: units", "it's: units", "a\\': b\"", 2020])
+def test_the_facts_of_a_column_are_told_whatever_its_name(label):
+    table = pd.DataFrame({label: [17, 4242, 99], "other": "a"})
+    variables = {"sales": Variable("pandas DataFrame", ((repr(label), "int64"), ("'other'", "str")))}
+    note = f"<data>\nIn sales:\n{profile(table, '', 3000)}\n</data>"
+    request = AskModel("", (Message("user", "Total it.", note),), (), variables=variables)
+    assert re.search(r"17 to 4,?242", prompt.Prompt(request).continuing("#").messages[-2].note)

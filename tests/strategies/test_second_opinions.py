@@ -252,8 +252,9 @@ def test_guesses_that_agree_do_not_outvote_what_was_computed(typed, small):
     assert "average was guessed and not computed" in small.requests[2].text
 
 
-def test_a_value_that_was_only_ever_guessed_is_said_to_be(typed, small):
-    small.script(*guess(7) * 6)
+@pytest.mark.parametrize("value", ["7", "5 * 3", "sum([1, 2]) / 2"])
+def test_a_value_that_was_only_ever_guessed_is_said_to_be(typed, small, value):
+    small.script(*guess(value) * 6)
     assert typed().warnings == ("⚠ The model typed the value of `average`; nothing computed it.",)
 
 

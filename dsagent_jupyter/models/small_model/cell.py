@@ -1,11 +1,11 @@
 """Makes a cell of a small model's code: on the real data, sparing the user's variables, with its result in one."""
 
 import ast
-import builtins
 import re
 from collections.abc import Sequence
 
 from ...analysis.flow import Scope
+from ...analysis.literals import is_guessed
 from ...analysis.plain_words import query_in
 from ...analysis.syntax import names_in, parse, unused_name
 from ...domain.execution import Variable
@@ -117,8 +117,7 @@ def of_query(query: str, tables: Sequence[str], result: str, tidyings: tidied.Ti
 
 def computes(code: str, name: str) -> bool:
     """It is set, and not merely to a value that the model has guessed."""
-    setters = [statement for statement in parse(code).body if name in _stored(statement)]
-    return any(not isinstance(s, ast.Assign) or _names(s.value) - set(dir(builtins)) for s in setters)
+    return name in _stored(parse(code)) and not is_guessed(name, code)
 
 
 def _on_real_data(code: str, variables: dict[str, Variable], request: str) -> ast.Module:

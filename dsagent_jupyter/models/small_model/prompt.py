@@ -37,6 +37,7 @@ _NOT_FOR_US = re.compile(
     )
 )
 _POINTS = re.compile(r"(?i)\b(this cell|these cells|here|above|selected)\b|\bthis\W*$")
+_COLUMN_LINE = re.compile(r"""(?m)^('(?:[^'\\\n]|\\.)*'|"[^"\n]*"|.*?): (.*)""")  # A label may hold a colon.
 _SHORTER = (
     (r"; [\d,]+ missing|; about [\d.]+% missing|; ⚠ values that differ.*|; all distinct, a likely key$", ""),
     (r"[\d,]+ values, most often ([^;]*)", r"\1, ..."),
@@ -182,7 +183,7 @@ class Prompt:
 
     def _facts(self, name: str) -> dict[str, tuple[str, tidied.Tidying | None]]:
         """What it is told of each column, and what makes that true. By label, as Python would write it."""
-        found = {line.partition(": ")[0]: line.partition(": ")[2] for line in self._profile(name).splitlines()}
+        found = dict(_COLUMN_LINE.findall(self._profile(name)))
         told = {label: _shorter(found[label]) for label, _ in self.request.variables[name].columns if label in found}
         is_tidied = self._is_tidied and name in self.frames
         return {label: tidied.described(text) if is_tidied else (text, None) for label, text in told.items()}

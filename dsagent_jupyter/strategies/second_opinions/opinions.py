@@ -10,7 +10,7 @@ from ...agent.tools.context import ToolContext
 from ...agent.tools.running import try_out
 from ...analysis import plain_words
 from ...analysis.flow import Scope
-from ...analysis.literals import is_typed
+from ...analysis.literals import is_guessed
 from ...analysis.reader import effects_of
 from ...domain.execution import ExecutionResult, after_traceback
 from ...domain.messages import Message, Reply, Usage, last_request
@@ -116,7 +116,7 @@ class Examiner:
             except ValueError as error:
                 return replace(opinion, flaw=str(error) if type(error) is UnfitError else "its values do not fit")
             opinion = replace(opinion, values=values)
-            if guessed := tuple(name for name in values if is_typed(f"{self.name}[{name!r}]", lambda _: opinion.code)):
+            if guessed := tuple(name for name in values if is_guessed(f"{self.name}[{name!r}]", opinion.code)):
                 return replace(opinion, flaw=f"{guessed[0]} was guessed and not computed", guessed=guessed)
         if result.is_missing and opinion.values is None:
             return replace(opinion, flaw="its result is missing")
