@@ -45,6 +45,15 @@ def test_a_change_that_was_asked_for_is_made():
     assert "twice" in outcome("sales['twice'] = sales['units'] * 2", "Add a column.")["sales"]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("code", "units"),
+    [("sales.dropna(inplace=True)", [1, 3]), ("sales['units'].fillna(0, inplace=True)", [1, 0, 3])],
+)
+def test_a_change_in_place_takes_effect_without_a_warning(code, units):
+    assert outcome(code, "Clean the table.")["sales"]["units"].tolist() == units
+
+
 def test_a_name_that_is_in_use_is_not_taken_over_unless_the_request_names_it():
     variables, code = {**SALES, "model": Variable("Ridge")}, "model = sales['units'].max()"
     assert finished(code, "Give the top.", variables).startswith(code.replace("model", "model_2"))
