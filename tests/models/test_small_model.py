@@ -54,6 +54,25 @@ def test_a_change_in_place_takes_effect_without_a_warning(code, units):
     assert outcome(code, "Clean the table.")["sales"]["units"].tolist() == units
 
 
+@pytest.mark.parametrize(
+    ("request_", "code", "units"),
+    [
+        ("Fill the gaps with 0.", "sales['units'].fillna(0)", [1, 0, 3]),
+        ("Please drop empty rows", "sales.dropna()", [1, 3]),
+        ("Remove the rows under 2.", "sales[sales['units'] >= 2]", [3]),
+        ("Drop the empty rows and count the rest.", "len(sales.dropna())", None),
+        ("Drop the empty rows and show the rest.", "sales.dropna()", None),
+        ("Drop the empty rows into a table called full.", "sales.dropna()", None),
+        ("Which rows remain if we drop the empty ones", "sales.dropna()", None),
+        ("Drop the empty units.", "sales['units'].dropna()", None),
+        ("Replace the units under 2.", "sales[sales['units'] < 2]", None),
+    ],
+)
+def test_a_changed_copy_is_kept_only_where_that_change_alone_was_ordered(request_, code, units):
+    found = outcome(code, request_)["sales"]["units"]
+    assert found.tolist() == units if units else found.isna().tolist() == [False, True, False]
+
+
 def test_a_name_that_is_in_use_is_not_taken_over_unless_the_request_names_it():
     variables, code = {**SALES, "model": Variable("Ridge")}, "model = sales['units'].max()"
     assert finished(code, "Give the top.", variables).startswith(code.replace("model", "model_2"))

@@ -1,11 +1,13 @@
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
 import pytest
 from pydantic import BaseModel, Field, create_model
 
 from dsagent_jupyter import PlannerAgent
 from dsagent_jupyter.agent.task import OutputType, Task
+from dsagent_jupyter.domain.answering.answer_cell import answer_code
 from dsagent_jupyter.domain.events import EventType
 
 from ..support.harness import APPROVE, feedback
@@ -58,6 +60,16 @@ def test_pandas_and_sql_agree_and_the_answer_says_what_was_computed(agent, small
     assert first[-2]["content"] == (
         "Table shop\nsize: 'Small', 'Large'\nprice: 1 to 4\n\n(shop['size'] has 'Small')\nWhat do the small ones cost?"
     )
+
+
+def test_the_counts_of_rows_follow_new_data_as_the_result_does(agent, small, capsys):
+    small.script(*code(SMALL_MEAN), sql("SELECT avg(price) FROM shop WHERE size = 'Small'"))
+    turn = agent.ask("What do the small ones cost?")
+    answer = turn.of(EventType.ANSWER_ACCEPTED)[0].answer
+    shop = pd.DataFrame({"size": ["Small"] * 1200 + ["Large"] * 34, "price": 8.0})
+    exec("\n".join([*turn.ran, answer_code(answer.text, answer.receipts, {})]), {"shop": shop})
+    shown = capsys.readouterr().out
+    assert "**8.00**" in shown and "on 1,200 of the 1,234 rows of `shop`" in shown
 
 
 def test_only_the_agreed_attempt_leaves_a_cell_or_a_variable(agent, small):

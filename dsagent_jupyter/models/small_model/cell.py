@@ -12,13 +12,12 @@ from ...domain.execution import Variable
 from ...domain.results import RESULT, SIDES
 from ...domain.text import fenced
 from ...strategies.second_opinions.wanted import Field
-from . import spelling, tidied
+from . import changes, spelling, tidied
 from .imports import FUNCTIONS, MODULES
 
 ASKS_FOR_CHANGE = re.compile(r"\b(drop|delete|remove|replace|fill|impute|rename|convert|clean|overwrite)", re.I)
 _DRAWS = re.compile(r"\b(plt|sns|px)\.|\.(plot|hist|boxplot|show)\b")
 _ACTS = re.compile(r"inplace=True|\.info\(")
-_KEEP_THE_ROWS = ("fillna", "ffill", "bfill", "interpolate", "replace", "clip", "where", "mask")
 _SHOWS = ("print(", "display(")
 
 
@@ -37,7 +36,8 @@ def finished(
 ) -> str:
     """`result` names the variable for the result, which the user may have asked for. Raises UnsoundError."""
     module = _on_real_data(code, variables, request)
-    module.body = list(map(_without_inplace, module.body))
+    frames = [name for name, variable in variables.items() if variable.summary.startswith("pandas DataFrame")]
+    changes.as_assignments(module, frames, "" if fields or is_asked_for else request)
     spelling.respell(module, (label for table in variables.values() for label, _ in table.columns))
     tidied.in_pandas(module, tidyings or {})
     for name in variables.keys() & _stored(module) - _definitions(module) - {result, *re.findall(r"\w+", request)}:
@@ -138,23 +138,6 @@ def _on_real_data(code: str, variables: dict[str, Variable], request: str) -> as
     if len(own) == 1 and "df" not in variables and _reads_first(module, "df"):  # What it calls every table.
         _rename(module, "df", *own)
     return module
-
-
-def _without_inplace(statement: ast.stmt) -> ast.stmt:
-    """pandas 3 warns of `inplace=True`, and on a column it leaves the table as it was."""
-    match statement:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name() as owner)) as call):
-            pass
-        case ast.Expr(ast.Call(ast.Attribute(ast.Subscript(ast.Name(), ast.Constant()) as owner, method)) as call) if (
-            method in _KEEP_THE_ROWS
-        ):
-            pass
-        case _:
-            return statement
-    others = [keyword for keyword in call.keywords if ast.unparse(keyword) != "inplace=True"]
-    if others == call.keywords:
-        return statement
-    return ast.parse(f"{ast.unparse(owner)} = {ast.unparse(ast.Call(call.func, call.args, others))}").body[0]
 
 
 def _with_imports(code: str, variables: dict[str, Variable]) -> str:

@@ -174,6 +174,5 @@ class SecondOpinions(Turn):
             doubt = wording.UNCHECKED * (self.task.second_opinions and "```" in said)
             return Reply(Message("assistant", "The step has run."), Usage(), doubt=doubt)
         words, table = wording.of_a_result(found, examiner.name, self.task.prompt)
-        line = "\n\n".join(filter(None, [table, f"{wording.what_was_computed(found)} {self._agreement}".strip()]))
-        self.task = replace(self.task, postscript=Postscript(line))
+        self.task = replace(self.task, postscript=wording.what_was_computed(found, table, self._agreement, step.cell))
         return Reply(Message("assistant", words), Usage(), doubt=self._doubt)

@@ -5,7 +5,9 @@ import re
 from typing import Any
 
 from ...analysis.reader import effects_of
-from ...domain.results import SIDES, Result
+from ...domain.answering.answers import Postscript
+from ...domain.answering.receipt import Receipt
+from ...domain.results import SIDES
 from ...domain.text import clip, code_span, counted, fenced, one_line
 from .opinions import Opinion
 from .poll import Poll
@@ -14,6 +16,7 @@ UNCHECKED = "⚠ No second attempt has checked this."
 NO_AGREEMENT = "The attempts did not agree, so I cannot give an answer."
 NO_ROWS = "⚠ No row meets the conditions, so check that they are yours."
 LONGEST_FIELD = 150
+_UNTOLD = "what the cell's code says"
 _SHOWS = re.compile(r"\b(print|display|info)\(")
 _ASKS_FOR_SHARE = re.compile(r"(?i)\b(share|percent\w*|proportion|fraction)\b")
 
@@ -111,16 +114,17 @@ def _format(value: Any) -> str:
     return ",.2f" if abs(value) >= 1 else ".3g"
 
 
-def what_was_computed(found: Opinion) -> str:
+def what_was_computed(found: Opinion, table: str, agreed: str, cell: str) -> Postscript:
+    """Its counts of rows follow the data, as the answer's figures do. Below a `table` as text, they stay with that."""
     reading, result = found.reading, found.result
     assert reading and result
-    words = reading.words or "what the cell's code says"
-    return f"Computed: {words}{_on_rows(len(reading.selections), reading.tables, result)}."
-
-
-def _on_rows(selections: int, tables: tuple[str, ...], result: Result) -> str:
-    chosen, whole = result.counts[:selections], result.counts[selections:]
-    if None in result.counts or not tables:
-        return ""
-    sizes = " and ".join(f"{counted(n or 0, 'row')} of `{table}`" for table, n in zip(tables, whole, strict=True))
-    return f", on {' and '.join(f'{n:,}' for n in chosen)} of the {sizes}" if chosen else f", from the {sizes}"
+    text = f"{table}\n\n" * bool(table) + f"Computed: {reading.words or _UNTOLD}"
+    receipts, picks = [], len(reading.selections)
+    rows = (*reading.selections, *reading.tables) if reading.tables and None not in result.counts else ()
+    for place, (expression, count) in enumerate(zip(rows, result.counts, strict=False)):
+        first = ", on " if picks else ", from the "
+        text += first if not place else " of the " if place == picks else " and "
+        figure, start = f"{count:,}", len(text)
+        receipts.append(Receipt(figure, start, start + len(figure), True, cell, "", f"len({expression})", ","))
+        text += figure if place < picks else f"{counted(count or 0, 'row')} of `{expression}`"
+    return Postscript(f"{text}. {agreed}".strip(), () if table else tuple(receipts))
