@@ -146,7 +146,8 @@ def test_receipts_changes_staleness_and_the_guard(open_notebook, model, page, ke
     notebook.button("Approve").click()
     shown = page.locator("[data-dsagent=answer]")
     expect(shown).to_contain_text("12% (⚠ unverified)")
-    expect(notebook.text("df: ⚠ 3 → 2 rows (1 lost)")).to_be_visible()
+    change = page.locator(".dsagent-note", has_text="1 lost")
+    expect(change).to_have_text("df: ⚠ 3 → 2 rows (1 lost)")
     assert [output["text"].strip() for output in notebook.cells[3]["outputs"]] == ["hello"]
     shown.get_by_role("link", name="3.5").click()
     assert notebook.evaluate("panel.content.activeCellIndex") == 2
@@ -157,3 +158,4 @@ def test_receipts_changes_staleness_and_the_guard(open_notebook, model, page, ke
     notebook.set_source(0, notebook.sources[0].replace("[3, 24", "[3, 4"))
     notebook.run_all()
     expect(shown).not_to_contain_text("Stale")
+    expect(change).to_have_text("On its first run: df: ⚠ 3 → 2 rows (1 lost)")

@@ -116,7 +116,8 @@ def _cell(cell: Cell, markup: Markup, answer: str = "") -> str:
 
 def _code_cell(cell: Cell, markup: Markup, answer: str) -> str:
     found = results(cell.outputs, markup, answer)
-    folded = [*found.folded, *(f'<p class="change">{markup.text(line)}</p>' for line in cell.changes)]
+    changes = (f'<p class="change">On its first run: {markup.text(line)}</p>' for line in cell.changes)
+    folded = [*found.folded, *changes]
     label = "Output" if not cell.source else "Code and output" if found.folded else "Code"
     if cell.source:
         code = highlight(markup.redacted(cell.source), PythonLexer(), HtmlFormatter(nowrap=True))

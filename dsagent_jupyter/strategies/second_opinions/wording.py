@@ -64,7 +64,7 @@ def _briefly(opinion: Opinion) -> str:
 def of_a_step(code: str, output: str) -> str:
     """That left no result: a plot, a change, or something printed."""
     if "[plot shown]" in output:
-        return "The plot is above."
+        return "The step drew a plot."
     is_meant = output.strip() and _SHOWS.search(code)  # Otherwise it is a library's warning.
     return fenced(clip(output.strip(), 2000), "text") if is_meant else "The step has run."
 

@@ -61,6 +61,9 @@ export function onReceiptClick(node: HTMLElement, goTo: (id: string) => unknown)
 function watch(notebook: INotebookModel, stale: StaleCells, cell: Cell, onClick: OnClick): () => void {
   let shown = '';
   let widget: Widget | null = null;
+  // Only the agent's own run is watched, so its notes may not hold for a later one.
+  let mayHaveRunAgain = notesOfFirstRun(cell).length > 0;
+  let wasRunning = false;
   const refresh = () => {
     if (cell.isDisposed) {
       return;
@@ -74,8 +77,10 @@ function watch(notebook: INotebookModel, stale: StaleCells, cell: Cell, onClick:
     cell.toggleClass('dsagent-stale', Boolean(reason));
     const offer =
       tag?.role === 'request' ? 'Regenerate' : needsFix ? 'Fix' : reason ? 'Run stale cells' : null;
-    const findings = (tag?.findings ?? []).map(finding => `⚠ ${finding}`);
-    const changes = isAsWritten(cell.model) ? [...(tag?.changes ?? []), ...findings] : [];
+    const noted = notesOfFirstRun(cell);
+    mayHaveRunAgain ||= isRunning && !wasRunning && noted.length > 0;
+    wasRunning = isRunning;
+    const changes = noted.map(note => (mayHaveRunAgain ? `On its first run: ${note}` : note));
     const notes = reason ? [`Stale: ${reason}.`] : isStale(notebook, cell.model) ? [STALE] : changes;
     const wanted = [offer, ...notes].join('');
     if (wanted !== shown && !cell.isPlaceholder()) {
@@ -95,6 +100,11 @@ function watch(notebook: INotebookModel, stale: StaleCells, cell: Cell, onClick:
   // A cell out of view has no layout yet.
   void cell.ready.then(refresh);
   return refresh;
+}
+
+function notesOfFirstRun({ model }: Cell): string[] {
+  const { changes = [], findings = [] } = (isAsWritten(model) && tagOf(model)) || {};
+  return [...changes, ...findings.map(finding => `⚠ ${finding}`)];
 }
 
 function footer(notes: string[], offer: Offer | null, onClick: () => void): Widget {
