@@ -4,7 +4,7 @@ import json
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from ..domain.results import MARK
@@ -21,6 +21,8 @@ def report(value: Any, counted: Sequence[Callable[[], Any]]) -> None:
     named = {str(key): _plain(item) for key, item in value.items()} if shape == "mapping" else None
     fields = {"shape": shape, "rows": [[_plain(cell) for cell in row] for row in rows], "size": size, "named": named}
     shown = repr(value)[:LONGEST_TEXT] if shape not in ("scalar", "other") else ""
+    if is_a(value, "pandas", "DataFrame") and all(map(_is_scalar, chain(value.columns, *rows))):
+        fields["width"] = value.shape[1]
     print(f"\n{MARK}{json.dumps({**fields, 'shown': shown, 'counts': [_count(table) for table in counted]})}")
 
 
@@ -38,8 +40,11 @@ def _taken_apart(value: Any) -> tuple[str, list[Sequence[Any]], int]:
         return "tuple", [value[:MOST_ROWS]], 1
     if isinstance(value, list) or getattr(value, "ndim", 0) == 1 or is_a(value, "polars", "Series"):
         return "list", [[item] for item in islice(value, MOST_ROWS)], len(value)
-    is_scalar = isinstance(value, str | numbers.Number) or hasattr(value, "isoformat") or getattr(value, "ndim", 1) == 0
-    return ("scalar", [[value]], 1) if is_scalar else ("other", [], 0)
+    return ("scalar", [[value]], 1) if _is_scalar(value) else ("other", [], 0)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str | numbers.Number) or hasattr(value, "isoformat") or getattr(value, "ndim", 1) == 0
 
 
 def _plain(value: Any) -> Any:

@@ -24,6 +24,8 @@ class Result:
     shown: str = ""
     counts: tuple[int | None, ...] = ()
     """The rows of the tables that were to be counted."""
+    width: int = 0
+    """The number of columns, if it is a pandas table whose labels and first rows are single values."""
 
     @classmethod
     def in_output(cls, output: str) -> "Result | None":

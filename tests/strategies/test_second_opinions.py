@@ -1,8 +1,11 @@
+import re
 from pathlib import Path
 from typing import Literal
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
+from markdown_it import MarkdownIt
 from pydantic import BaseModel, Field, create_model
 
 from dsagent_jupyter import PlannerAgent
@@ -72,6 +75,16 @@ def test_the_counts_of_rows_follow_new_data_as_the_result_does(agent, small, cap
     assert "**8.00**" in shown and "on 1,200 of the 1,234 rows of `shop`" in shown
 
 
+def test_a_small_table_follows_new_data_and_its_values_stay_text(agent, small):
+    small.script(*code("shop.head(1)"), sql("SELECT * FROM shop LIMIT 1"))
+    answer = agent.ask().of(EventType.ANSWER_ACCEPTED)[0].answer
+    shop = pd.DataFrame({"size": ["a|<b>"], "price": 8.0})
+    with patch("IPython.display.display") as display:
+        exec(answer_code(answer.text, answer.receipts, {}), {"shop": shop, "answer": shop})
+    page = MarkdownIt("gfm-like", {"linkify": False}).render(display.call_args[0][0]["text/markdown"])
+    assert re.findall(r"<td><a[^>]*>(.*?)</a></td>", page) == ["a|&lt;b&gt;", "8"]
+
+
 def test_only_the_agreed_attempt_leaves_a_cell_or_a_variable(agent, small):
     top = sql("SELECT max(price) FROM shop")
     small.script(*code("total = shop['price'].sum()"), top, *code("shop['price'].max()"), top)
@@ -135,7 +148,17 @@ def test_a_value_that_is_truly_absent_gives_none_with_its_finding(agent, small):
         (
             "shop.head(1)",
             "SELECT * FROM shop LIMIT 1",
-            "The result is in `answer`:\n\n```text\n    size  price\n0  Small",
+            "| size | price |\n| --- | --- |\n| Small | 1 |\n",
+        ),
+        (
+            "shop.groupby('size')['price'].agg(['min', 'max'])",
+            "SELECT size, min(price), max(price) FROM shop GROUP BY 1",
+            "|  | min | max |\n| --- | --- | --- |\n| Large | 4 | 4 |\n| Small | 1 | 2 |\n",
+        ),
+        (
+            "shop.head(4)",
+            "SELECT * FROM shop",
+            "The result is in `answer`. As first computed:\n\n```text\n    size  price\n0  Small",
         ),
     ],
 )

@@ -15,7 +15,7 @@ from .poll import Poll
 UNCHECKED = "⚠ No second attempt has checked this."
 NO_AGREEMENT = "The attempts did not agree, so I cannot give an answer."
 NO_ROWS = "⚠ No row meets the conditions, so check that they are yours."
-LONGEST_FIELD = 150
+LONGEST_FIELD, WIDEST_TABLE = 150, 6
 _UNTOLD = "what the cell's code says"
 _SHOWS = re.compile(r"\b(print|display|info)\(")
 _ASKS_FOR_SHARE = re.compile(r"(?i)\b(share|percent\w*|proportion|fraction)\b")
@@ -99,7 +99,14 @@ def of_a_result(found: Opinion, name: str, request: str) -> tuple[str, str]:
                 (f"{{{{{name}.index[{n}]}}}}", field(f"{name}.iloc[{n}]", r[1])) for n, r in enumerate(result.rows)
             )
             return "\n".join(f"- {label}: {value}" for label, value in pairs), ""
-    return f"The result is in `{name}`:", fenced(result.shown or str(cells[0]), "text")
+        if 0 < result.width <= WIDEST_TABLE:
+            places = range(result.width - len(result.rows[0]), result.width)  # From -1, if rows have labels.
+            lines = [[f"{{{{{name}.columns[{at}]}}}}" * (at >= 0) for at in places], ["---"] * len(places)]
+            for n, row in enumerate(result.rows):
+                parts = (f"{name}.iloc[{n}, {at}]" if at >= 0 else f"{name}.index[{n}]" for at in places)
+                lines.append(list(map(field, parts, row)))
+            return "\n".join(f"| {' | '.join(line)} |" for line in lines), ""
+    return f"The result is in `{name}`. As first computed:", fenced(result.shown or str(cells[0]), "text")
 
 
 def _fits_a_field(value: Any) -> bool:
