@@ -77,12 +77,12 @@ def test_the_counts_of_rows_follow_new_data_as_the_result_does(agent, small, cap
 
 def test_a_small_table_follows_new_data_and_its_values_stay_text(agent, small):
     small.script(*code("shop.head(1)"), sql("SELECT * FROM shop LIMIT 1"))
-    answer = agent.ask().of(EventType.ANSWER_ACCEPTED)[0].answer
-    shop = pd.DataFrame({"size": ["a|<b>"], "price": 8.0})
+    answer = agent.ask("The first row's share and price?").of(EventType.ANSWER_ACCEPTED)[0].answer
+    shop = pd.DataFrame({"size": ["a|<b>"], "price": 8.25})
     with patch("IPython.display.display") as display:
         exec(answer_code(answer.text, answer.receipts, {}), {"shop": shop, "answer": shop})
     page = MarkdownIt("gfm-like", {"linkify": False}).render(display.call_args[0][0]["text/markdown"])
-    assert re.findall(r"<td><a[^>]*>(.*?)</a></td>", page) == ["a|&lt;b&gt;", "8"]
+    assert re.findall(r"<td><a[^>]*>(.*?)</a></td>", page) == ["a|&lt;b&gt;", "8.25"]
 
 
 def test_only_the_agreed_attempt_leaves_a_cell_or_a_variable(agent, small):

@@ -75,6 +75,7 @@ def of_a_result(found: Opinion, name: str, request: str) -> tuple[str, str]:
     assert result
     cells = [cell for row in result.rows for cell in row]
     is_share = bool(found.reading and found.reading.is_share) or bool(_ASKS_FOR_SHARE.search(request))
+    is_share = is_share and result.width < 2  # Which of several columns holds it is not known.
 
     def field(expression: str, value: Any) -> str:
         if type(value) is bool:
@@ -117,7 +118,7 @@ def _format(value: Any) -> str:
     if type(value) is not float:
         return ""  # A whole number may be a year or a postcode.
     if value.is_integer() and abs(value) < 1e15:
-        return ".0f"
+        return f".{max(6, len(str(int(value))) + 3)}g"  # On new data it may have decimals.
     return ",.2f" if abs(value) >= 1 else ".3g"
 
 
