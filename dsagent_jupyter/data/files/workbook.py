@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, partial
 from importlib.util import find_spec
+from inspect import signature
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -170,7 +171,9 @@ def _xls_marks(file: Path, book: Any, name: str) -> _Marks:
 
 def _calamine_marks(file: Path, book: Any, name: str) -> _Marks:
     """It does not tell of formats. Without them, per cent signs are read as a spreadsheet would read them."""
-    areas = book.get_sheet_by_name(name).merged_cell_ranges or []
+    # Older releases always load them, and later ones will only if asked.
+    asking = {"load_merged_cells": True} if "load_merged_cells" in signature(book.get_sheet_by_name).parameters else {}
+    areas = book.get_sheet_by_name(name, **asking).merged_cell_ranges or []
     merged = [(range(top, bottom + 1), range(left, right + 1)) for (top, left), (bottom, right) in areas]
     if file.suffix.lower() == ".xlsb" or not find_spec("xlrd"):
         return _Marks(merged)
