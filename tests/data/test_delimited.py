@@ -150,6 +150,7 @@ def test_no_data_row_is_lost(tmp_path, text, rows):
         ("firm,sales\nShell,5\nBP,7\nTotal,9\n", "'Total'"),
         ("item,mass\n,kg\na,1\nb,2\n", "may be units"),
         ("date,n\n45000,1\n45001,2\n", "Excel's days"),
+        ("Day,n\n45000,1\n45001,2\n", "Excel's days"),
         ("item,n\na,１２\nb,2\n", "full-width"),
         ("fruit,kg\nApple,52\n,143\nPear,61\n,19\n", "ffill"),
         ("a,b,c\n1,2,3\nEnd of report\n", "may be a footnote"),

@@ -251,7 +251,7 @@ def _conversion(parts: Sequence[_Parts], decimal: str, example: str, as_fraction
 
 
 def may_be_serials(name: str, values: Sequence[str]) -> bool:
-    is_named = re.search(r"(?i:(?<![a-z])(date|datum|fecha)(?![a-z]))|[a-z]Date(?![a-z])", name)
+    is_named = re.search(r"(?i:(?<![a-z])(date|datum|fecha)(?![a-z])|^(day|month)$)|[a-z]Date(?![a-z])", name)
     return bool(is_named and values) and all(re.fullmatch(r"[2-5]\d{4}(\.\d+)?", text) for text in values)
 
 
