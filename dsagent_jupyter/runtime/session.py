@@ -328,7 +328,8 @@ class Session:
         endpoints: list[Endpoint],
         views: Sequence[View],
     ) -> Generator[Event, None, None]:
-        def remember() -> None:
+        def end() -> None:
+            self.inbox.close()  # What came now would be heard by the next request.
             if self.memory:
                 self.memory.note(self.transcript.last_turn, endpoints)
 
@@ -337,6 +338,6 @@ class Session:
         self.transcript.entries += [request, *self._ground]
         self._ground = []
         try:
-            yield from self._recording.follow(self.record, events, views, remember)
+            yield from self._recording.follow(self.record, events, views, end)
         finally:
             self.inbox.close()

@@ -306,6 +306,8 @@ def test_a_program_can_answer_a_question_and_steer(model):
             if event.type is EventType.HITL_AWAITING_REPLY:
                 agent.reply(event.gate.options[1])
                 assert agent.steer("In euros.")
+            if event.type is EventType.AGENT_FINISHED:
+                assert not agent.steer("Too late.")
         assert (
             agent.get_result().success and "says: 2026" in model.requests[1].text and "euros" in model.requests[1].last
         )
