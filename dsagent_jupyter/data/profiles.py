@@ -9,6 +9,7 @@ import math
 import random
 import re
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -196,7 +197,9 @@ def _rhythm(dates: Any) -> str:
     if is_a(dates, "pandas", "PeriodIndex") or len(distinct) < 3:
         return "; ".join(facts or ["sorted"])
     whole = dates if is_sorted and len(head) == len(distinct) and len(dates) <= COUNTED_CELLS else distinct
-    if frequency := dates.freqstr or whole.inferred_freq:
+    with warnings.catch_warnings(action="ignore"):  # pandas 3.1 announces an offset in place of the text.
+        frequency = dates.freqstr or whole.inferred_freq
+    if frequency := getattr(frequency, "freqstr", frequency):
         where = "" if dates.freqstr or whole is dates or len(dates) <= SAMPLE_ROWS else " in the first rows"
         return "; ".join([f"frequency {frequency}{where}", *facts])
     step = Counter((distinct[1:] - distinct[:-1]).tolist()).most_common(1)[0][0]
