@@ -22,6 +22,8 @@ PATIENCE_SECONDS = 5
 LONGEST = 200
 _SCALARS = (str, numbers.Number, datetime.date, datetime.time, datetime.timedelta)
 _LIBRARY_SCALARS = {"numpy.generic", "pandas.Period", "pandas.Interval"}
+_WHOLES = {"builtins.list", "builtins.dict", "numpy.ndarray"}
+_WHOLES |= {"pandas.Series", "pandas.DataFrame", "polars.Series", "polars.DataFrame"}
 
 
 def fill(expression: str, spec: str, namespace: dict[str, Any], history: History, steps: Collection[str]) -> Filled:
@@ -48,7 +50,16 @@ def fill(expression: str, spec: str, namespace: dict[str, Any], history: History
         return run.source if run and run.cell in steps else ""
 
     cells = [run.origin.cell for name in names if (run := history.last_changed_by(name))]
-    return Filled(text, _as_json(value, text, spec), next(iter(cells), ""), is_typed(expression, source_of))
+    origin = next(iter(cells), ""), is_typed(expression, source_of)
+    return Filled(text, _as_json(value, text, spec), *origin, "", *_whole(expression, names, namespace))
+
+
+def _whole(expression: str, names: list[str], namespace: dict[str, Any]) -> tuple[str, tuple[int, ...]]:
+    """The variable from which the expression takes an item, and its shape."""
+    for name in filter(namespace.__contains__, names) if "[" in expression else ():
+        if _WHOLES.intersection(lineage(type(value := namespace[name]))):
+            return name, tuple(value.shape) if hasattr(type(value), "shape") else (len(value),)
+    return "", ()
 
 
 def _scalar(value: Any) -> Any:

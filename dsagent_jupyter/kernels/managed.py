@@ -110,7 +110,7 @@ class ManagedKernel:
     def query(self, request: Query) -> Any:
         reply = self._call("query", request)
         if isinstance(request, FillFields):
-            return [Filled(**fields) for fields in reply]
+            return [Filled(**{**fields, "shape": tuple(fields["shape"])}) for fields in reply]
         kind = Digest if isinstance(request, DigestVariables) else Outline
         return {name: kind(**fields) for name, fields in reply.items()} if isinstance(reply, dict) else reply
 

@@ -60,7 +60,8 @@ def filled_in(answer: str, fields: Sequence[Field], values: Sequence[Filled]) ->
         start, position = len(text), field.end
         text += PENDING if value.error else value.text
         if not (value.error or value.is_typed):
-            receipts.append(Receipt(value.text, start, len(text), True, value.cell, "", field.expression, field.spec))
+            origin = field.expression, field.spec, value.whole, value.shape
+            receipts.append(Receipt(value.text, start, len(text), True, value.cell, "", *origin))
     return text + answer[position:], receipts
 
 

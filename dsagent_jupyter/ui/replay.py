@@ -6,7 +6,7 @@ from ..agent.requests import FillFields, Steps
 from ..agent.rewinding.going_back import go_back
 from ..agent.rewinding.rerun import run_again
 from ..domain.answering.answer_cell import CHANGED
-from ..domain.answering.receipt import Filled
+from ..domain.answering.receipt import Filled, reshaped
 from ..domain.cells import NotebookCell
 from ..domain.outcome import Ending, TurnEnded
 from ..domain.transcript import Update, View, with_result
@@ -42,8 +42,8 @@ def replay(turn: list[Entry], host: str, view: View, allow_risky: bool, redact: 
                 fields = tuple((field.expression, field.spec) for field in entry.fields)
                 values: list[Filled] = (yield FillFields(fields)) if fields else []
                 now = entry.refilled([value.text or PENDING for value in values])
-                if redact(now.text) != entry.text:
-                    show(NoteEntry(CHANGED))
+                if (sizes := reshaped(entry.fields, values)) or redact(now.text) != entry.text:
+                    show(NoteEntry(" ".join([CHANGED, *sizes])))
                 elif is_stale:
                     show(NoteEntry(f"The outputs have changed, so this earlier answer may be out of date; {AGAIN}."))
                 show(now)

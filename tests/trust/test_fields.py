@@ -1,8 +1,10 @@
+import io
 import json
 import subprocess
 import sys
 
 import nbformat
+import pandas as pd
 import pydantic
 import pytest
 from hypothesis import given
@@ -15,6 +17,7 @@ from dsagent_jupyter.domain.answering.answer_cell import CHANGED
 from dsagent_jupyter.domain.answering.receipt import Filled
 from dsagent_jupyter.domain.events import EventType
 from dsagent_jupyter.domain.transcript.entries import AnswerEntry
+from dsagent_jupyter.store.entry_rows import as_row, from_row
 from dsagent_jupyter.trust import fields
 
 from ..domain.answering.test_markdown import PIECES, rendered_tags
@@ -187,6 +190,51 @@ def test_an_answer_goes_stale_refreshes_and_is_verified_figure_by_figure(kernel,
         "answer",
     ]
     assert not notebook.undo() and len(notebook.cells) == 2
+
+
+BY_PLACE = "- {{by_region.index[0]}}: {{by_region.iloc[0]}}\n- {{by_region.index[1]}}: {{by_region.iloc[1]}}"
+BY_LABEL = "North {{by_region['North']}}, South {{by_region['South']}}"
+TWO_REGIONS = "region,left\nNorth,1\nSouth,0\n"
+
+
+@pytest.mark.parametrize(
+    ("making", "words", "rows", "last_line"),
+    [
+        ("", BY_PLACE, "North,1\nSouth,0\nWest,-1", "West    -1.0"),
+        ("", BY_PLACE, "South,0", "South    0.0"),
+        ("", BY_LABEL, "North,1\n```<b>,0", "```<b>    0.0"),
+        (".to_dict()", BY_LABEL, "North,1\nSouth,0\nWest,-1", "{'North': 1.0, 'South': 0.0, 'West': -1.0}"),
+        (
+            ".to_frame()",
+            "{{by_region.iloc[0, 0]}}, {{by_region.iloc[1, 0]}}",
+            "North,1\nSouth,0\nWest,-1",
+            "West    -1.0",
+        ),
+        ("", BY_PLACE, "East,5\nWest,4", None),
+        ("", CHURN, "North,1\nSouth,0\nWest,-1", None),
+    ],
+)
+def test_an_answer_that_lists_every_group_shows_them_all_on_new_data(agent, model, making, words, rows, last_line):
+    agent.user_runs(f"import io, pandas as pd\ndf = pd.read_csv(io.StringIO({TWO_REGIONS!r}))")
+    model.script(run(RATES + making), say(words))
+    agent.ask()
+    stored = from_row(json.loads(json.dumps(as_row(answer_of(agent), str))))
+    with capture_output() as shown:
+        exec(f"{RATES}{making}\n{stored.code}", {"df": pd.read_csv(io.StringIO(f"region,left\n{rows}"))})
+    page = shown.outputs[0].data["text/markdown"]
+    blocks = [token.content for token in MarkdownIt().parse(page) if token.type == "fence"]
+    assert [last_line in block for block in blocks] == [True] * bool(last_line) and page.endswith(CHANGED)
+
+
+def test_verify_and_replay_tell_of_a_group_that_the_answer_does_not_list(kernel, model, tmp_path):
+    data, load = tmp_path / "data.csv", "import pandas as pd\ndf = pd.read_csv('data.csv')"
+    told = "The answer lists all of `by_region`, whose size was 2 and is now 3."
+    model.script(run(RATES), say(BY_PLACE))
+    for rows, is_told in (("", False), ("", False), ("West,-1\n", True)):
+        data.write_text(TWO_REGIONS + rows)
+        kernel.run(load, cell_id="load")
+        assert (told in kernel.run("%%agent\nChurn?", cell_id="ask").text) == is_told
+        assert ("whose size was 2 and is now 3" in kernel.run("%agent verify").text) == is_told
 
 
 def test_a_replayed_answer_follows_the_data_and_has_a_report(kernel, model, tmp_path):

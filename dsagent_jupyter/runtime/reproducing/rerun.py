@@ -12,7 +12,7 @@ from ...analysis.comparison import ADDRESS
 from ...analysis.reader import effects_of
 from ...data.folded import unfolded
 from ...data.inputs import differences
-from ...domain.answering.receipt import Filled
+from ...domain.answering.receipt import Filled, reshaped
 from ...domain.approvals import Action, Gate, GateKind
 from ...domain.cells import NotebookCell
 from ...domain.execution import Outline
@@ -66,7 +66,9 @@ def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool =
     for entry in code.needed():
         if isinstance(entry, AnswerEntry) and entry.fields:
             figures += len(entry.fields)
-            changed += yield from _changed_figures(entry, redact)
+            values: list[Filled] = yield FillFields(tuple((field.expression, field.spec) for field in entry.fields))
+            changed += _changed_figures(entry, values, redact)
+            lines += reshaped(entry.fields, values)
         if not isinstance(entry, CellEntry | StepEntry):
             continue
         cell = NotebookCell(entry.id, "code", entry.text)
@@ -91,8 +93,7 @@ def verify(code: Reproduction, redact: Callable[[str], str], allow_risky: bool =
     return [*drift, *lines, *changed, f"{verdict}."]
 
 
-def _changed_figures(answer: AnswerEntry, redact: Callable[[str], str]) -> Steps[list[str]]:
-    values: list[Filled] = yield FillFields(tuple((field.expression, field.spec) for field in answer.fields))
+def _changed_figures(answer: AnswerEntry, values: list[Filled], redact: Callable[[str], str]) -> list[str]:
     return [
         f"The figure `{field.expression}` was {field.figure}, and "
         + (f"now fails: {now.error}" if now.error else f"is now {now.text}.")
