@@ -53,3 +53,20 @@ def test_an_answer_follows_the_data_and_becomes_a_report(open_notebook, model, p
     expect(report.get_by_text("How high is churn?").first).to_be_visible()
     assert len(model.requests) == 4
     report.screenshot(path=lab.root / "report.png", full_page=True)
+
+
+def test_a_list_of_groups_survives_one_more_and_one_fewer(open_notebook, model, page, lab):
+    data = lab.root / "churn.csv"
+    data.write_text("region,left\nNorth,1\nSouth,0\n")
+    listed = (f"- {{{{by_region.index[{n}]}}}}: {{{{by_region.iloc[{n}]}}}}" for n in range(2))
+    model.script(run(RATES), say("\n".join(listed)))
+    notebook = open_notebook(LOAD)
+    notebook.run_all()
+    Panel(notebook).ask("Churn by region?")
+    answer = page.locator("[data-dsagent=answer] .jp-RenderedMarkdown")
+    expect(answer).to_contain_text("South: 0.0")
+    for rows, line in (("North,1\nSouth,0\n<b>$W$</b>,-1\n", "<b>$W$</b> -1.0"), ("East,1\n", "East 1.0")):
+        data.write_text(f"region,left\n{rows}")
+        notebook.run_all()
+        expect(answer.locator("pre")).to_contain_text(line)
+        notebook.wait_idle()
