@@ -50,14 +50,16 @@ def fill(expression: str, spec: str, namespace: dict[str, Any], history: History
         return run.source if run and run.cell in steps else ""
 
     cells = [run.origin.cell for name in names if (run := history.last_changed_by(name))]
-    origin = next(iter(cells), ""), is_typed(expression, source_of)
-    return Filled(text, _as_json(value, text, spec), *origin, "", *_whole(expression, names, namespace))
+    cell, as_json = next(iter(cells), ""), _as_json(value, text, spec)
+    whole, shape = _whole(names, namespace) if "[" in expression else ("", ())
+    return Filled(text, as_json, cell, is_typed(expression, source_of), whole=whole, shape=shape)
 
 
-def _whole(expression: str, names: list[str], namespace: dict[str, Any]) -> tuple[str, tuple[int, ...]]:
-    """The variable from which the expression takes an item, and its shape."""
-    for name in filter(namespace.__contains__, names) if "[" in expression else ():
-        if _WHOLES.intersection(lineage(type(value := namespace[name]))):
+def _whole(names: list[str], namespace: dict[str, Any]) -> tuple[str, tuple[int, ...]]:
+    """The first of these variables that holds items, and its shape."""
+    for name in names:
+        value: Any = namespace.get(name)
+        if _WHOLES.intersection(lineage(type(value))):
             return name, tuple(value.shape) if hasattr(type(value), "shape") else (len(value),)
     return "", ()
 

@@ -62,9 +62,9 @@ def answer_code(text: str, receipts: Sequence[Receipt], plots: Mapping[str, str]
     if shown_plots:
         pairs = [(f"({alt}: see its new plot)", f"![{alt}]({address})") for alt, address in shown_plots]
         arguments.append(f"plots={pairs!r}")
-    listed = "\n".join(f"    {argument}," for argument in arguments)
+    lines = "\n".join(f"    {argument}," for argument in arguments)
     notes = {"changed": f"\n\n{CHANGED}", "outgrown": f"\n\n{_OUTGROWN}"}
-    return _SOURCE.format(not_plain=NOT_PLAIN, plain=_as_format(plain), arguments=listed, **notes)
+    return _SOURCE.format(not_plain=NOT_PLAIN, plain=_as_format(plain), arguments=lines, **notes)
 
 
 def _as_format(template: str) -> str:
